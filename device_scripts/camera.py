@@ -1,0 +1,10 @@
+#!/usr/bin/env python3
+"""Classify live, and log FPS and watts. The same as `smobilenet camera`."""
+
+from _clone import use_environment
+
+if __name__ == "__main__":
+    use_environment()
+    from edge.camera import main
+
+    raise SystemExit(main())

@@ -1,0 +1,38 @@
+"""ONNX files on the CPU, through ONNX Runtime."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from edge.backends import from_channels_first
+from edge.errors import UserError, require
+
+
+class OnnxRuntimeBackend:
+    name = "ONNX Runtime"
+
+    def __init__(self, content: bytes, threads: int) -> None:
+        runtime = require("onnxruntime", "Run `pip install onnxruntime`, or use the .tflite file.")
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        # Otherwise its threads keep spinning, and drawing power, while we wait for the camera.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._session = runtime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        except Exception as error:  # Its errors share no narrower base class.
+            raise UserError(
+                f"ONNX Runtime cannot load the model ({error}). Copy it again, or convert again."
+            ) from error
+        self._names = [output.name for output in self._session.get_outputs()]
+        self._outputs: dict[str, np.ndarray] = {}
+
+    def run(self, pixels: np.ndarray) -> None:
+        batch = np.ascontiguousarray(pixels.transpose(2, 0, 1)[None])
+        self._outputs = dict(zip(self._names, self._session.run(self._names, {"picture": batch})))
+
+    def output(self, name: str) -> np.ndarray:
+        return from_channels_first(self._outputs[name])
+
+    def close(self) -> None:
+        self._session = None

@@ -1,0 +1,30 @@
+"""What an engine needs of CUDA, whichever binding provides it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+
+class Buffer(NamedTuple):
+    """Page-locked host memory, and the address of as much on the device."""
+
+    host: np.ndarray
+    address: int
+
+
+class Cuda(Protocol):
+    gpu: str
+    stream: int
+
+    def allocate(self, shape: tuple[int, ...], dtype: type) -> Buffer: ...
+
+    def upload(self, buffer: Buffer) -> None: ...
+
+    def download(self, buffer: Buffer) -> None: ...
+
+    def synchronise(self) -> None: ...
+
+    def close(self) -> None:
+        """Free every buffer and the stream."""

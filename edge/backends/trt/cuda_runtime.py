@@ -1,0 +1,103 @@
+"""CUDA through the runtime library itself, as stock JetPack has no Python binding."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+from ctypes import POINTER, byref, c_char, c_char_p, c_int, c_size_t, c_uint, c_void_p
+from typing import Any
+
+import numpy as np
+
+from edge.backends.trt.cuda import Buffer
+from edge.errors import UserError
+
+LIBRARIES = (
+    "libcudart.so",
+    "libcudart.so.13",
+    "libcudart.so.12",
+    "libcudart.so.11.0",
+    "/usr/local/cuda/lib64/libcudart.so",
+)
+# Without these, ctypes would cut addresses to 32 bits.
+ARGUMENT_TYPES: dict[str, list[Any]] = {
+    "cudaDeviceGetAttribute": [POINTER(c_int), c_int, c_int],
+    "cudaGetDeviceProperties": [c_void_p, c_int],
+    "cudaStreamCreate": [POINTER(c_void_p)],
+    "cudaStreamSynchronize": [c_void_p],
+    "cudaStreamDestroy": [c_void_p],
+    "cudaMalloc": [POINTER(c_void_p), c_size_t],
+    "cudaFree": [c_void_p],
+    "cudaHostAlloc": [POINTER(c_void_p), c_size_t, c_uint],
+    "cudaFreeHost": [c_void_p],
+    "cudaMemcpyAsync": [c_void_p, c_void_p, c_size_t, c_int, c_void_p],
+    "cudaGetErrorString": [c_int],
+}
+TO_DEVICE, TO_HOST = 1, 2
+COMPUTE_MAJOR, COMPUTE_MINOR = 75, 76
+
+
+def load_library() -> ctypes.CDLL:
+    for name in LIBRARIES:
+        with contextlib.suppress(OSError):
+            library = ctypes.CDLL(name)
+            for function, types in ARGUMENT_TYPES.items():
+                getattr(library, function).argtypes = types
+            library.cudaGetErrorString.restype = c_char_p
+            return library
+    raise UserError(
+        "Cannot load the CUDA runtime library, libcudart. On a Jetson, run "
+        "`sudo apt install nvidia-jetpack`; elsewhere add its folder to LD_LIBRARY_PATH."
+    )
+
+
+class CudaRuntime:
+    def __init__(self) -> None:
+        self._library = load_library()
+        self._owned: list[tuple[str, int]] = []
+        # The structure differs between versions, but always starts with the name.
+        properties = ctypes.create_string_buffer(8192)
+        self._call("cudaGetDeviceProperties", properties, 0)
+        major, minor = c_int(), c_int()
+        self._call("cudaDeviceGetAttribute", byref(major), COMPUTE_MAJOR, 0)
+        self._call("cudaDeviceGetAttribute", byref(minor), COMPUTE_MINOR, 0)
+        self.gpu = f"{properties.value.decode()} (compute {major.value}.{minor.value})"
+        self.stream = self._create("cudaStreamCreate", "cudaStreamDestroy")
+
+    def allocate(self, shape: tuple[int, ...], dtype: type) -> Buffer:
+        size_bytes = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        host = self._create("cudaHostAlloc", "cudaFreeHost", size_bytes, 0)
+        array: np.ndarray = np.frombuffer(memoryview((c_char * size_bytes).from_address(host)), dtype)
+        return Buffer(array.reshape(shape), self._create("cudaMalloc", "cudaFree", size_bytes))
+
+    def upload(self, buffer: Buffer) -> None:
+        self._copy(buffer.address, buffer.host.ctypes.data, buffer.host.nbytes, TO_DEVICE)
+
+    def download(self, buffer: Buffer) -> None:
+        self._copy(buffer.host.ctypes.data, buffer.address, buffer.host.nbytes, TO_HOST)
+
+    def synchronise(self) -> None:
+        self._call("cudaStreamSynchronize", self.stream)
+
+    def close(self) -> None:
+        while self._owned:
+            release, handle = self._owned.pop()
+            # Unchecked: after a GPU fault every call fails, and the first error is the one to show.
+            getattr(self._library, release)(handle)
+
+    def _copy(self, target: int, source: int, size_bytes: int, direction: int) -> None:
+        self._call("cudaMemcpyAsync", target, source, size_bytes, direction, self.stream)
+
+    def _create(self, function: str, release: str, *arguments: int) -> int:
+        handle = c_void_p()
+        self._call(function, byref(handle), *arguments)
+        self._owned.append((release, handle.value or 0))
+        return handle.value or 0
+
+    def _call(self, function: str, *arguments: Any) -> None:
+        status = getattr(self._library, function)(*arguments)
+        if status:
+            raise UserError(
+                f"{function} failed: {self._library.cudaGetErrorString(status).decode()}. Check that "
+                "the GPU's driver is installed, that memory is free, and that you are in group `video`."
+            )

@@ -1,0 +1,77 @@
+"""Which board this is. Needs only the standard library, as the installer uses it too."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path("/")
+
+
+@dataclass(frozen=True)
+class Board:
+    kind: str  # "jetson", "pi" or "other"
+    name: str
+    l4t: str | None
+
+
+def read_system_file(path: Path) -> str:
+    """Empty where the file is missing, forbidden, or belongs to a sensor that is switched off."""
+    try:
+        return path.read_bytes().decode(errors="replace").strip("\0 \n")
+    except (OSError, AttributeError):  # A read that would block gives None.
+        return ""
+
+
+def read_system_number(path: Path) -> int | None:
+    text = read_system_file(path)
+    return int(text) if re.fullmatch(r"-?\d+", text) else None
+
+
+def find_program(name: str, root: Path) -> str | None:
+    folders = [str(root / "usr/bin"), str(root / "usr/sbin")]
+    on_path = os.get_exec_path()
+    order = on_path + folders if root == ROOT else folders + on_path
+    return shutil.which(name, path=os.pathsep.join(order))
+
+
+def ask_program(name: str, *arguments: str, root: Path) -> str:
+    """All that a board's tool prints; empty if it is absent or hangs."""
+    program = find_program(name, root)
+    if program is None:
+        return ""
+    try:
+        done = subprocess.run(
+            [program, *arguments], capture_output=True, text=True, errors="replace", timeout=2
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return (done.stdout + done.stderr).strip()
+
+
+def detect_board(root: Path = ROOT) -> Board:
+    model = read_system_file(root / "proc/device-tree/model")
+    compatible = read_system_file(root / "proc/device-tree/compatible")
+    release = re.match(
+        r"# R(\d+) \(release\), REVISION: ([\d.]+)", read_system_file(root / "etc/nv_tegra_release")
+    )
+    if release or "nvidia,tegra" in compatible or model.startswith("NVIDIA"):
+        return Board("jetson", model or "NVIDIA Jetson", ".".join(release.groups()) if release else None)
+    if model.startswith("Raspberry Pi"):
+        return Board("pi", model, None)
+    cpu = re.search(r"model name\s*: (.+)", read_system_file(root / "proc/cpuinfo"))
+    return Board("other", model or (cpu[1] if cpu else platform.machine()), None)
+
+
+def power_mode(root: Path = ROOT) -> str | None:
+    """A Jetson's nvpmodel mode, else the CPU's frequency governor."""
+    mode = re.search(r"NV Power Mode: *(.+)", ask_program("nvpmodel", "-q", root=root))
+    if mode:
+        return mode[1].strip()
+    governor = read_system_file(root / "sys/devices/system/cpu/cpu0/cpufreq/scaling_governor")
+    return f"{governor} governor" if governor else None

@@ -1,0 +1,25 @@
+"""The error that users see, and the one way that messages reach them."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from types import ModuleType
+
+
+class UserError(Exception):
+    """Something the user can put right. The message names the cause and the cure."""
+
+
+def say(message: str, end: str = "\n") -> None:
+    """Print a line to standard error, so that standard output holds only results."""
+    erase_status_line = "\r\x1b[K" if sys.stderr.isatty() else ""
+    print(erase_status_line + message, end=end, file=sys.stderr, flush=True)
+
+
+def require(module: str, cure: str) -> ModuleType:
+    """Import an optional dependency, or say how to get it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise UserError(f"Cannot import {module} ({error}). {cure}") from error

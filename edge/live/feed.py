@@ -1,0 +1,66 @@
+"""Reading a source on its own thread."""
+
+from __future__ import annotations
+
+import threading
+
+from edge.sources import Frame, Source
+
+
+class Feed:
+    """Holds one frame. A live source overwrites it, so that the newest is classified; a file waits."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.dropped = 0
+        self.ended = False
+        self._frame: Frame | None = None
+        self._finished = self._closing = False
+        self._error: Exception | None = None
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._read_all, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def take(self, timeout_s: float) -> Frame | None:
+        """None if no frame came in time. `ended` tells whether any more will."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._frame or self._finished, timeout_s)
+            frame, self._frame = self._frame, None
+            self._changed.notify_all()
+            if frame is None and self._finished:
+                self.ended = True
+                if self._error is not None:
+                    raise self._error
+            return frame
+
+    def close(self) -> None:
+        with self._changed:
+            self._closing = True
+            self._changed.notify_all()
+        if self._thread.ident is None:
+            self.source.close()
+        else:
+            # The reader closes the source: releasing a camera in the middle of a read can crash.
+            self._thread.join(timeout=1)
+
+    def _read_all(self) -> None:
+        try:
+            while self._await_room() and (frame := self.source.read()) is not None:
+                with self._changed:
+                    self.dropped += self._frame is not None
+                    self._frame = frame
+                    self._changed.notify_all()
+        except Exception as error:
+            self._error = error
+        finally:
+            self.source.close()
+            with self._changed:
+                self._finished = True
+                self._changed.notify_all()
+
+    def _await_room(self) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: self.source.live or not self._frame or self._closing)
+            return not self._closing

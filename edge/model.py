@@ -1,0 +1,99 @@
+"""A model that is ready to answer: its record and a backend."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from edge.backends import Backend, RuntimeSettings
+from edge.backends.litert import LiteRtBackend
+from edge.backends.onnx_runtime import OnnxRuntimeBackend
+from edge.check import DEVIATION_LIMITS, check_picture, deviation
+from edge.errors import UserError
+from edge.preprocess import preprocess
+from edge.record import Record, read_record
+
+CPU_BACKENDS: dict[str, Callable[[bytes, int], Backend]] = {
+    ".tflite": LiteRtBackend,
+    ".onnx": OnnxRuntimeBackend,
+}
+
+
+class WrongAnswers(UserError):
+    pass
+
+
+@dataclass(frozen=True)
+class Model:
+    path: Path
+    record: Record
+    backend: Backend
+
+    @property
+    def runtime(self) -> str:
+        return f"{self.backend.name} {self.record.precision}"
+
+    def outputs(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
+        self.backend.run(pixels)
+        return {name: self.backend.output(name) for name in ("logits", "embedding")}
+
+    def logits(self, pixels: np.ndarray) -> np.ndarray:
+        self.backend.run(pixels)
+        return self.backend.output("logits")
+
+    def scores(self, picture: Image.Image) -> np.ndarray:
+        return softmax(self.logits(preprocess(picture, self.record.size_px)))
+
+    def checked(self) -> Model:
+        """This model, once it has given its record's check answers. It is closed if it does not."""
+        try:
+            wanted = {name: np.array(values) for name, values in (self.record.check or {}).items()}
+            strayed = deviation(self.outputs(check_picture(self.record.size_px)), wanted)
+            limit = DEVIATION_LIMITS[self.record.precision]
+            if strayed > limit:
+                raise WrongAnswers(
+                    f"{self.path.name} on {self.runtime} strays {strayed:.2f} from its check answers, "
+                    f"where {limit} is allowed."
+                )
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def close(self) -> None:
+        self.backend.close()
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    weights = np.exp(logits - logits.max())
+    return weights / weights.sum()
+
+
+def open_file(path: Path, settings: RuntimeSettings) -> Model:
+    """A .tflite or .onnx file."""
+    content = path.read_bytes()
+    record = read_record(path, content)
+    try:
+        return Model(path, record, CPU_BACKENDS[path.suffix](content, settings.threads)).checked()
+    except WrongAnswers as error:
+        raise UserError(f"{error} Copy it again, or convert again.") from error
+
+
+def time_in_turn(models: Sequence[Model], rounds: int, runs: int = 5) -> list[float]:
+    """Each model's median latency in ms. Taking turns spreads a machine's moods over all of them."""
+    times_ms: list[list[float]] = [[] for _ in models]
+    pictures = [check_picture(model.record.size_px) for model in models]
+    for _ in range(rounds):
+        for model, pixels, times in zip(models, pictures, times_ms):
+            model.logits(pixels)
+            for _ in range(runs):
+                start_s = time.perf_counter()
+                model.logits(pixels)
+                times.append((time.perf_counter() - start_s) * 1000)
+    return [statistics.median(times) for times in times_ms]

@@ -1,0 +1,30 @@
+"""Power meters, one a file, and the board's temperature and throttling."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+
+class NoReading(Exception):
+    """A meter is there but gives nothing. The message says why."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    power_w: float
+    # Only the rails that add up to power_w, in watts.
+    rails: dict[str, float]
+    covers: str
+
+
+class PowerMeter(Protocol):
+    name: str
+
+    def present(self) -> bool:
+        """Whether this board has the meter's files or program at all."""
+
+    def read(self) -> Reading:
+        """The power now. Raises NoReading."""
+
+    def close(self) -> None: ...

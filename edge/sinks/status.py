@@ -1,0 +1,58 @@
+"""The status line."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import time
+
+from edge.errors import say
+from edge.live.figures import Row
+from edge.sinks import Answer
+
+REDRAW_EVERY_S = 0.1
+
+
+def describe_answer(label: str | None, score: float | None) -> str:
+    return "no frames" if label is None else f"{label} {score:.0%}"
+
+
+def describe_figures(row: Row) -> str:
+    figures = (
+        ("{:.1f} FPS", row.fps),
+        ("{}", row.runtime),
+        ("{:.1f} W", row.power_w),
+        ("{:.1f} ms latency", row.latency_p50_ms),
+        ("{:.0f} C", row.temperature_c),
+        ("{}", None if row.throttling == "none" else row.throttling),
+    )
+    return " | ".join(form.format(value) for form, value in figures if value is not None)
+
+
+class StatusLine:
+    """Redrawn in place on a terminal; a line a second anywhere else."""
+
+    def __init__(self, runtime: str) -> None:
+        self._figures = runtime
+        self._on_terminal = sys.stderr.isatty()
+        self._drawn_s = 0.0
+
+    def answer(self, answer: Answer) -> None:
+        if self._on_terminal and time.monotonic() - self._drawn_s > REDRAW_EVERY_S:
+            self._draw(answer.label, answer.score)
+
+    def second(self, row: Row) -> None:
+        self._figures = describe_figures(row)
+        self._draw(row.label, row.score)
+
+    def _draw(self, label: str | None, score: float | None) -> None:
+        line = f"{describe_answer(label, score)} | {self._figures}"
+        if self._on_terminal:
+            self._drawn_s = time.monotonic()
+            say(line[: shutil.get_terminal_size().columns - 1], end="")
+        else:
+            say(line)
+
+    def close(self) -> None:
+        if self._on_terminal:
+            say("", end="")

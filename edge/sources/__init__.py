@@ -1,0 +1,28 @@
+"""Where frames come from, one kind a file. Every source gives true RGB."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+from PIL import Image
+
+
+class Frame(NamedTuple):
+    picture: Image.Image
+    # time.perf_counter() when the frame reached us, before any decoding that we can tell apart.
+    captured_s: float
+
+
+class Source(Protocol):
+    name: str
+    # The rate at which it was recorded or is asked to deliver.
+    fps: float
+    # Whether frames arrive by themselves, and are lost if nobody takes them.
+    live: bool
+    # Whether each frame shows nearly the scene of the one before.
+    continuous: bool
+
+    def read(self) -> Frame | None:
+        """The next frame, or None at the end."""
+
+    def close(self) -> None: ...
