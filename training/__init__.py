@@ -1,0 +1,1 @@
+"""The network, data sets, the trainer and inherited weights. Needs torch."""

@@ -1,0 +1,53 @@
+"""Varying a photo as another camera, in another light, would have seen it.
+
+There is no mirroring and no change of hue, as either can be what tells two classes apart.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from PIL import Image
+
+WHOLE_PICTURE_SHARE = 0.25
+# Width over height of the frames that a view may take: a portrait phone photo to a wide camera.
+FRAME_SHAPES = (3 / 4, 16 / 9)
+SMALLEST_ZOOM = 0.65
+
+
+def vary(picture: Image.Image, size_px: int, rng: np.random.Generator) -> np.ndarray:
+    if rng.random() < WHOLE_PICTURE_SHARE:
+        width, height = float(picture.width), float(picture.height)
+    else:
+        shape = math.exp(rng.uniform(*np.log(FRAME_SHAPES)))
+        # From a frame that lies inside the picture to one that holds it all and reaches past it.
+        inside, around = sorted((picture.height, picture.width / shape))
+        height = rng.uniform(inside * SMALLEST_ZOOM, around)
+        width = height * shape
+    left, right, before_x, after_x = _place(picture.width, width, size_px, rng)
+    top, bottom, before_y, after_y = _place(picture.height, height, size_px, rng)
+    seen_px = (size_px - before_x - after_x, size_px - before_y - after_y)
+    seen = picture.resize(seen_px, Image.Resampling.BILINEAR, (left, top, right, bottom))
+    padding = ((before_y, after_y), (before_x, after_x), (0, 0))
+    return relight(np.pad(np.asarray(seen), padding, mode="edge"), rng)
+
+
+def _place(
+    length: int, frame: float, size_px: int, rng: np.random.Generator
+) -> tuple[float, float, int, int]:
+    """Along one axis: where the view starts and ends, and the input pixels to fill on each side."""
+    if frame <= length:
+        start = rng.uniform(0, length - frame)
+        return start, min(length, start + frame), 0, 0
+    spare = size_px - max(1, round(size_px * length / frame))
+    before = int(rng.integers(spare + 1))
+    return 0, length, before, spare - before
+
+
+def relight(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Another exposure, contrast and, slightly, white balance."""
+    gains = np.exp(rng.uniform(-0.35, 0.3) + rng.uniform(-0.04, 0.04, 3))
+    levels = (np.arange(256) / 255) ** math.exp(rng.uniform(-0.2, 0.2))
+    table = (255 * gains[:, None] * levels).clip(0, 255).round().astype(np.uint8)
+    return np.asarray(Image.fromarray(pixels).point(table.ravel().tolist()))

@@ -1,0 +1,112 @@
+"""Checkpoints, and the ImageNet weights that training starts from."""
+
+from __future__ import annotations
+
+import io
+import pickle
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+
+from edge.errors import UserError, say
+from edge.files import keep_in_runs, sha256, write_whole
+from edge.imagenet import PRETRAINED_FOLDER, imagenet_names
+from edge.record import Record, require_known_version
+from training.baseline import pretrained_mobilenetv2
+from training.network import Network
+
+FORMAT_VERSION = 1
+SHIPPED_WEIGHTS = PRETRAINED_FOLDER / "smobilenet.safetensors"
+IMAGENET_SIZE_PX = 224
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    network: Network
+    record: Record
+    # Where the photos were, and [path below that, label] for those of "train" and of "val".
+    data_root: Path | None = None
+    split: dict[str, list[list[str]]] = field(default_factory=dict)
+    seed: int = 0
+
+
+def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
+    record, network = checkpoint.record, checkpoint.network
+    stored = {
+        "format_version": FORMAT_VERSION,
+        "arch": network.arch,
+        "width": network.width,
+        "labels": record.labels,
+        "size_px": record.size_px,
+        "resize": record.resize,
+        "trained_on": record.trained_on,
+        "synthetic": record.synthetic,
+        "data_root": str(checkpoint.data_root),
+        "split": checkpoint.split,
+        "seed": checkpoint.seed,
+        "state_dict": {name: value.cpu() for name, value in network.state_dict().items()},
+    }
+    buffer = io.BytesIO()
+    torch.save(stored, buffer)
+    replace_keeping_earlier(path, buffer.getvalue())
+
+
+def replace_keeping_earlier(path: Path, content: bytes) -> None:
+    if path.exists():
+        say(f"The earlier {path.name} is kept in {keep_in_runs([path])}")
+    write_whole(path, content)
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    """A .pt from `train`, or a .safetensors of ImageNet weights from `inherit`."""
+    if not path.is_file():
+        raise UserError(f"{path} is not a file. Make a checkpoint with `smobilenet train PHOTOS`.")
+    content = path.read_bytes()
+    try:
+        return _from_weights(content) if path.suffix == ".safetensors" else _from_pt(path, content)
+    except (
+        pickle.UnpicklingError, safetensors.SafetensorError,
+        EOFError, OSError, LookupError, RuntimeError, TypeError, ValueError,
+    ) as error:  # fmt: skip
+        raise UserError(
+            f"{path} is damaged, or is not a smobilenet checkpoint. "
+            "Copy it again, take an earlier one from runs/, or train again."
+        ) from error
+
+
+def _from_pt(path: Path, content: bytes) -> Checkpoint:
+    stored = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+    require_known_version(stored["format_version"], FORMAT_VERSION, path)
+    network = Network(stored["arch"], len(stored["labels"]), stored["width"])
+    network.load_state_dict(stored["state_dict"])
+    shared = ("labels", "size_px", "arch", "resize", "trained_on", "synthetic")
+    record = Record(checkpoint_hash=sha256(content), **{key: stored[key] for key in shared})
+    return Checkpoint(network.eval(), record, Path(stored["data_root"]), stored["split"], stored["seed"])
+
+
+def _from_weights(content: bytes) -> Checkpoint:
+    network = Network()
+    network.load_state_dict(safetensors.torch.load(content))
+    labels = list(imagenet_names().values())
+    record = Record(labels, IMAGENET_SIZE_PX, network.arch, sha256(content), "ImageNet", False)
+    return Checkpoint(network.eval(), record)
+
+
+def save_weights(network: Network, path: Path) -> None:
+    halved = {
+        name: (value.half() if value.is_floating_point() else value).cpu().contiguous()
+        for name, value in network.state_dict().items()
+    }
+    metadata = {"format_version": str(FORMAT_VERSION)}
+    replace_keeping_earlier(path, safetensors.torch.save(halved, metadata))
+
+
+def pretrained_network(arch: str, classes: int) -> Network:
+    """With ImageNet's weights, and a fresh classifier unless there are 1,000 classes."""
+    network = pretrained_mobilenetv2() if arch == "mobilenetv2" else load_checkpoint(SHIPPED_WEIGHTS).network
+    if classes != network.classifier.out_features:
+        network.classifier = torch.nn.Linear(network.classifier.in_features, classes)
+    return network

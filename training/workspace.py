@@ -1,0 +1,53 @@
+"""What an output folder already holds: the last data used, and models trained on real photos."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from edge.errors import UserError, say
+from edge.files import write_whole
+from edge.selection import records_in
+from training.checkpoint import load_checkpoint
+from training.sample import draw_sample
+
+LAST_DATA = Path("runs", "last-data.txt")
+
+
+def real_model_in(out: Path) -> Path | None:
+    """A file there that was trained on real photos, or that we cannot vouch was not."""
+    for path in (out / "smobilenet.pt", out / "mobilenetv2.pt"):
+        try:
+            if path.exists() and not load_checkpoint(path).record.synthetic:
+                return path
+        except UserError:
+            return path
+    return next((path for path, record in records_in(out).items() if not record.synthetic), None)
+
+
+def refuse_to_displace_real_model(out: Path) -> None:
+    if real := real_model_in(out):
+        raise UserError(
+            f"{real} was trained on real photos, and the synthetic sample never takes such a model's "
+            "place. Name your photos (DATA=folder), or try the sample with `smobilenet demo`."
+        )
+
+
+def remember_data(out: Path, data: Path) -> None:
+    (out / LAST_DATA).parent.mkdir(parents=True, exist_ok=True)
+    write_whole(out / LAST_DATA, os.fsencode(data.resolve()))
+
+
+def default_data(out: Path) -> Path:
+    """The last folder given, else ./data, else the drawn sample."""
+    if (out / LAST_DATA).exists():
+        last = Path(os.fsdecode((out / LAST_DATA).read_bytes().strip(b"\r\n")))
+        if not last.is_dir():
+            raise UserError(f"The photos last used, {last}, are gone. Name them again (DATA=folder).")
+        say(f"Using the photos last given, {last}")
+        return last
+    if Path("data").is_dir():
+        return Path("data")
+    refuse_to_displace_real_model(out)
+    say("No photos were named and there is no ./data, so this trains on a synthetic sample.")
+    return draw_sample(out / "sample")[0]
