@@ -1,0 +1,72 @@
+"""Measuring what each tensor of the graph holds on real photos."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from convert.graph import INPUT, Graph, Node
+
+BATCH = 8
+# Photos are also shown dimmer and brighter, so that the board's light is not clipped.
+EXPOSURES = (0.6, 1.6)
+
+
+@dataclass
+class Statistics:
+    """Of each channel of one tensor."""
+
+    low: np.ndarray
+    high: np.ndarray
+    mean: np.ndarray
+
+
+def calibrate(graph: Graph, pictures: Sequence[np.ndarray]) -> dict[str, Statistics]:
+    views = [*pictures, *(_exposed(p, EXPOSURES[i % 2]) for i, p in enumerate(pictures))]
+    measured: dict[str, Statistics] = {}
+    for start in range(0, len(views), BATCH):
+        batch = np.stack(views[start : start + BATCH])
+        for name, tensor in execute(graph, batch):
+            rows = tensor.movedim(1, -1).reshape(-1, tensor.shape[1])
+            low, high = rows.amin(0).numpy(), rows.amax(0).numpy()
+            seen = measured.setdefault(name, Statistics(low, high, np.zeros_like(low)))
+            seen.low, seen.high = np.minimum(seen.low, low), np.maximum(seen.high, high)
+            seen.mean += rows.mean(0).numpy() * len(batch) / len(views)
+    return measured
+
+
+def _exposed(pixels: np.ndarray, gain: float) -> np.ndarray:
+    return (pixels * np.float32(gain)).clip(0, 255).astype(np.uint8)
+
+
+def execute(graph: Graph, pixels: np.ndarray) -> Iterator[tuple[str, Tensor]]:
+    """Every tensor of the graph in float32, channels first, for a batch of picture bytes."""
+    tensors = {INPUT: torch.from_numpy(pixels).float().permute(0, 3, 1, 2)}
+    for node in graph.nodes.values():
+        tensors[node.name] = _compute(node, [tensors[name] for name in node.inputs])
+        yield node.name, tensors[node.name]
+
+
+def _compute(node: Node, inputs: list[Tensor]) -> Tensor:
+    x, weight, bias = inputs[0], torch.from_numpy(node.weight), torch.from_numpy(node.bias)
+    match node.kind:
+        case "offset":
+            return x + bias[:, None, None]
+        case "slice":
+            return x[:, node.start : node.start + node.shape[-1]]
+        case "concat":
+            return torch.cat(inputs, dim=1)
+        case "add":
+            return x + inputs[1]
+        case "mean":
+            return x.mean((2, 3))
+        case "dense":
+            return F.linear(x, weight, bias)
+    groups = len(weight) if node.kind == "depthwise" else 1
+    x = F.conv2d(x, weight, bias, node.stride, weight.shape[-1] // 2, groups=groups)
+    return x.clamp_(0, 6) if node.relu6 else x

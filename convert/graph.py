@@ -1,0 +1,124 @@
+"""The small graph that both writers read, with batch norm and the channel shuffle folded away."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from torch import nn
+
+from training.network import PIXEL_MEAN, PIXEL_STD, Bottleneck, ConvUnit, Network, ResidualBlock, SplitBlock
+
+INPUT = "picture"
+OUTPUTS = ("logits", "embedding", "features")
+
+
+@dataclass
+class Node:
+    """One operator, named as the tensor that it makes. Shapes are (H, W, C) or (C,), without the batch.
+
+    offset: input + bias          conv, depthwise: padded by kernel // 2; weight is (out, in, k, k)
+    slice: channels from `start`  concat: along channels       add: two tensors
+    mean: over the picture        dense: weight is (out, in)
+    """
+
+    kind: str
+    name: str
+    inputs: list[str]
+    shape: tuple[int, ...]
+    weight: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+    bias: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+    stride: int = 1
+    relu6: bool = False
+    start: int = 0
+
+
+@dataclass
+class Graph:
+    size_px: int
+    nodes: dict[str, Node] = field(default_factory=dict)
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        return (self.size_px, self.size_px, 3) if name == INPUT else self.nodes[name].shape
+
+
+class Channel(NamedTuple):
+    """Where one of the network's channels lives in the graph."""
+
+    tensor: str
+    position: int
+
+
+def trace(network: Network, size_px: int) -> Graph:
+    return _Tracer(size_px).trace(network)
+
+
+class _Tracer:
+    """Follows each channel through the splits and shuffles, so that none has to be moved.
+
+    A convolution takes its inputs in the order in which they happen to lie, with its weights
+    reordered to match. That is exact, and leaves only slices and concatenations.
+    """
+
+    def __init__(self, size_px: int) -> None:
+        self.graph = Graph(size_px)
+
+    def trace(self, network: Network) -> Graph:
+        # An operator of its own: inside the zero-padded stem, the mean would be wrong at the border.
+        mean = np.array(PIXEL_MEAN, np.float32)
+        x = self._add(Node("offset", "centred", [INPUT], self.graph.shape(INPUT), bias=-mean))
+        x = self._conv(network.stem, x, "stem")
+        self.graph.nodes["stem"].weight /= np.array(PIXEL_STD, np.float32)[:, None, None]
+        for stage in range(len(network.stages)):
+            for number, block in enumerate(network.blocks(stage)):
+                x = self._block(block, x, f"stage{stage}.{number}")
+        x = self._conv(network.head, x, "features")
+        self._add(Node("mean", "embedding", ["features"], (len(x),)))
+        weight, bias = (p.detach().numpy().copy() for p in network.classifier.parameters())
+        self._add(Node("dense", "logits", ["embedding"], bias.shape, weight, bias))
+        return self.graph
+
+    def _add(self, node: Node) -> list[Channel]:
+        self.graph.nodes[node.name] = node
+        return [Channel(node.name, position) for position in range(node.shape[-1])]
+
+    def _block(self, block: nn.Module, x: list[Channel], name: str) -> list[Channel]:
+        if isinstance(block, SplitBlock):
+            half = len(x) // 2
+            worked = self._block(block.branch, x[half:], name)
+            return [channel for pair in zip(x[:half], worked) for channel in pair]
+        if isinstance(block, ResidualBlock):
+            inputs = [x[0].tensor, self._block(block.branch, x, name)[0].tensor]
+            return self._add(Node("add", f"{name}.sum", inputs, self.graph.shape(inputs[0])))
+        assert isinstance(block, Bottleneck)
+        if block.expand is not None:
+            x = self._conv(block.expand, x, f"{name}.expand")
+        x = self._conv(block.depthwise, x, f"{name}.depthwise")
+        return self._conv(block.project, x, f"{name}.project")
+
+    def _conv(self, unit: ConvUnit, x: list[Channel], name: str) -> list[Channel]:
+        weight, bias = (tensor.detach().numpy().copy() for tensor in unit.folded())
+        order = sorted(range(len(x)), key=x.__getitem__)
+        source = self._gather([x[index] for index in order], name)
+        kind, stride = "depthwise" if unit.conv.groups > 1 else "conv", unit.conv.stride[0]
+        if kind == "conv":
+            weight = weight[:, order]
+        side = (self.graph.shape(source)[0] - 1) // stride + 1
+        shape = (side, side, len(bias))
+        return self._add(Node(kind, name, [source], shape, weight, bias, stride, not unit.linear))
+
+    def _gather(self, channels: list[Channel], name: str) -> str:
+        """One tensor of these sorted channels. A shuffle keeps order, so each tensor gives one run."""
+        parts = []
+        for tensor, group in itertools.groupby(channels, key=lambda channel: channel.tensor):
+            positions = [channel.position for channel in group]
+            *plane, depth = self.graph.shape(tensor)
+            parts.append(tensor)
+            if len(positions) < depth:
+                parts[-1] = f"{name}.part{len(parts)}"
+                self._add(Node("slice", parts[-1], [tensor], (*plane, len(positions)), start=positions[0]))
+        if len(parts) == 1:
+            return parts[0]
+        return self._add(Node("concat", f"{name}.input", parts, (*plane, len(channels))))[0].tensor

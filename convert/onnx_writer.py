@@ -1,0 +1,106 @@
+"""The graph as ONNX, in float32 or float16, within what TensorRT 8.5's parser reads."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from convert.graph import INPUT, OUTPUTS, Graph, Node
+from edge.record import ONNX_KEY, Record
+
+OPSET, IR_VERSION = 13, 7
+
+
+def write_onnx(graph: Graph, precision: str) -> bytes:
+    return _Writer(graph, np.dtype(precision)).write()
+
+
+def append_to_onnx(model: bytes, record: Record) -> bytes:
+    """Protobuf messages that follow each other merge, so this adds to `metadata_props`."""
+    addition = onnx.ModelProto()
+    helper.set_model_props(addition, {ONNX_KEY: record.to_json()})
+    return model + addition.SerializeToString()
+
+
+class _Writer:
+    def __init__(self, graph: Graph, dtype: np.dtype) -> None:
+        self.graph, self.dtype = graph, dtype
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: dict[str, TensorProto] = {}
+
+    def write(self) -> bytes:
+        # Outputs stay float32, so in a float16 graph they are casts of tensors named otherwise.
+        half = self.dtype == np.float16
+        inner = {name: f"{name}.half" if half else name for name in OUTPUTS}
+        inner[INPUT] = self._emit("Cast", [INPUT], "bytes", to=TensorProto.FLOAT)
+        if half:
+            inner[INPUT] = self._emit("Cast", ["bytes"], "bytes.half", to=TensorProto.FLOAT16)
+        for node in self.graph.nodes.values():
+            self._translate(node, [inner.get(n, n) for n in node.inputs], inner.get(node.name, node.name))
+        for name in OUTPUTS if half else ():
+            self._emit("Cast", [inner[name]], name, to=TensorProto.FLOAT)
+
+        inputs = [self._describe(INPUT, TensorProto.UINT8)]
+        outputs = [self._describe(name, TensorProto.FLOAT) for name in OUTPUTS]
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "smobilenet", inputs, outputs, list(self.constants.values())),
+            opset_imports=[helper.make_opsetid("", OPSET)],
+            ir_version=IR_VERSION,
+            producer_name="smobilenet",
+        )
+        onnx.checker.check_model(model, full_check=True)
+        return model.SerializeToString()
+
+    def _describe(self, name: str, kind: int) -> onnx.ValueInfoProto:
+        *plane, channels = self.graph.shape(name)
+        return helper.make_tensor_value_info(name, kind, [1, channels, *plane])
+
+    def _emit(self, operator: str, inputs: list[str], output: str, **attributes: Any) -> str:
+        self.nodes.append(helper.make_node(operator, inputs, [output], output, **attributes))
+        return output
+
+    def _constant(self, name: str, values: Any, dtype: Any = None) -> str:
+        self.constants[name] = numpy_helper.from_array(np.array(values, dtype or self.dtype), name)
+        return name
+
+    def _weights(self, node: Node) -> list[str]:
+        return [
+            self._constant(f"{node.name}.weight", node.weight),
+            self._constant(f"{node.name}.bias", node.bias),
+        ]
+
+    def _translate(self, node: Node, inputs: list[str], output: str) -> None:
+        match node.kind:
+            case "offset":
+                self._emit("Add", [*inputs, self._constant("offset", node.bias.reshape(1, -1, 1, 1))], output)
+            case "add":
+                self._emit("Add", inputs, output)
+            case "slice":
+                bounds = {"start": node.start, "end": node.start + node.shape[-1], "axis": 1}
+                names = [self._constant(f"{output}.{key}", [at], np.int64) for key, at in bounds.items()]
+                self._emit("Slice", inputs + names, output)
+            case "concat":
+                self._emit("Concat", inputs, output, axis=1)
+            case "mean":
+                self._emit("Flatten", [self._emit("GlobalAveragePool", inputs, "pooled")], output)
+            case "dense":
+                self._emit("Gemm", inputs + self._weights(node), output, transB=1)
+            case _:
+                self._convolution(node, inputs, output)
+
+    def _convolution(self, node: Node, inputs: list[str], output: str) -> None:
+        kernel = node.weight.shape[-1]
+        linear = self._emit(
+            "Conv",
+            inputs + self._weights(node),
+            f"{output}.linear" if node.relu6 else output,
+            kernel_shape=[kernel] * 2,
+            strides=[node.stride] * 2,
+            pads=[kernel // 2] * 4,
+            group=len(node.weight) if node.kind == "depthwise" else 1,
+        )
+        if node.relu6:
+            self._emit("Clip", [linear, self._constant("zero", 0), self._constant("six", 6)], output)

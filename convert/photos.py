@@ -1,0 +1,87 @@
+"""The photos that a conversion calibrates on, and the others that it is judged on."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edge.datasets import Photo, Skipped, load_photos
+from edge.errors import UserError
+from edge.pictures import find_pictures
+from edge.preprocess import preprocess
+from training.checkpoint import Checkpoint
+from training.data import read_dataset
+
+CALIBRATION_PHOTOS = 120
+MOST_VALIDATION_PHOTOS = 500
+
+
+@dataclass(frozen=True)
+class ConversionPhotos:
+    calibration: list[np.ndarray]
+    validation: list[np.ndarray]
+    # None for ImageNet weights, which are converted with unlabelled photos.
+    truth: np.ndarray | None
+
+
+def choose_photos(checkpoint: Checkpoint, data: Path | None) -> ConversionPhotos:
+    record = checkpoint.record
+    train, val = _recorded(checkpoint, data) if checkpoint.split else _unlabelled(data)
+    calibration = _inputs(_evenly(train, CALIBRATION_PHOTOS), record.size_px)
+    validation = _inputs(_evenly(val, MOST_VALIDATION_PHOTOS), record.size_px)
+    if not calibration or not validation:
+        raise UserError("Too few of the photos can be read. Name a folder of good ones with --data.")
+    truth = None
+    if checkpoint.split:
+        missing = set(record.labels) - {photo.label for photo in calibration}
+        if missing:
+            raise UserError(
+                f"int8 is calibrated on every class, and there is no photo of {', '.join(sorted(missing))}. "
+                "Name the training photos with --data."
+            )
+        truth = np.array([record.labels.index(photo.label) for photo in validation])
+    return ConversionPhotos(list(calibration.values()), list(validation.values()), truth)
+
+
+def _recorded(checkpoint: Checkpoint, data: Path | None) -> tuple[list[Photo], list[Photo]]:
+    """The checkpoint's own split if its photos are there, else a split of what --data names."""
+    root = data or checkpoint.data_root
+    assert root is not None
+    train, val = (
+        [Photo(root / name, label) for name, label in checkpoint.split[role] if (root / name).exists()]
+        for role in ("train", "val")
+    )
+    if train and val:
+        return train, val
+    if data is None:
+        raise UserError(f"The training photos are no longer in {root}. Say where they are with --data.")
+    found = read_dataset(data, checkpoint.record.size_px, checkpoint.seed)
+    if found.labels != checkpoint.record.labels:
+        raise UserError(
+            f"{data} has the classes {', '.join(found.labels)}, but the checkpoint's are "
+            f"{', '.join(checkpoint.record.labels)}. Name photos of those with --data."
+        )
+    return [example.photo for example in found.train], [example.photo for example in found.val]
+
+
+def _unlabelled(data: Path | None) -> tuple[list[Photo], list[Photo]]:
+    if data is None:
+        raise UserError("ImageNet weights name no photos to calibrate on. Give varied ones with --data.")
+    photos = [Photo(path, "") for path in find_pictures(data)]
+    return photos[::2], photos[1::2]
+
+
+def _evenly(photos: list[Photo], most: int) -> list[Photo]:
+    """Up to `most` photos at random, the classes taken in turn; more if a class would be left out."""
+    by_label: dict[str, list[Photo]] = {}
+    for index in np.random.default_rng(0).permutation(len(photos)):
+        by_label.setdefault(photos[index].label, []).append(photos[index])
+    in_turn = [photo for turn in itertools.zip_longest(*by_label.values()) for photo in turn if photo]
+    return in_turn[: max(most, len(by_label))]
+
+
+def _inputs(photos: list[Photo], size_px: int) -> dict[Photo, np.ndarray]:
+    return {photo: preprocess(picture, size_px) for photo, picture in load_photos(photos, Skipped())}

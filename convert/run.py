@@ -1,0 +1,119 @@
+"""One conversion: write every variant, prove each, and swap in those that pass."""
+
+from __future__ import annotations
+
+import tempfile
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from convert.graph import trace
+from convert.onnx_writer import append_to_onnx, write_onnx
+from convert.photos import ConversionPhotos, choose_photos
+from convert.quantise import quantise
+from convert.tflite import write_float32, write_int8
+from convert.verify import Verdict, answers, judge
+from edge.backends import RuntimeSettings
+from edge.check import check_picture
+from edge.engine import onnx_files, open_engine
+from edge.errors import UserError, say
+from edge.files import keep_in_runs, write_whole
+from edge.model import CPU_BACKENDS, Model, time_in_turn
+from edge.record import Record, append_to_tflite, sidecar_path
+from edge.selection import tensorrt_problem
+from training.backend import as_model
+from training.checkpoint import Checkpoint, load_checkpoint
+from training.workspace import refuse_to_displace_real_model
+
+SUFFIXES = (".tflite", ".fp32.tflite", ".onnx", ".fp16.onnx", ".trt", ".trt.json")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    runtime: str
+    verdict: Verdict
+    latency_ms: float
+    size_bytes: int
+
+
+@dataclass(frozen=True)
+class Conversion:
+    record: Record
+    photos: int
+    outcomes: list[Outcome]
+
+
+def convert(path: Path, out: Path, data: Path | None) -> Conversion:
+    checkpoint = load_checkpoint(path)
+    record = checkpoint.record
+    if record.synthetic:
+        refuse_to_displace_real_model(out)
+    photos = choose_photos(checkpoint, data)
+    say(f"Converting {path}: {len(photos.calibration)} photos calibrate, {len(photos.validation)} judge")
+    out.mkdir(parents=True, exist_ok=True)
+    wanted = answers(as_model(path, checkpoint), photos.validation)
+    settings = RuntimeSettings()
+    with tempfile.TemporaryDirectory(prefix=".converting-", dir=out) as staging, ExitStack() as stack:
+        stem = Path(staging, record.arch)
+        models = _write_variants(checkpoint, photos, stem, settings) + _build_engine(stem, settings)
+        for model in models:
+            stack.enter_context(closing(model))
+        outcomes = [
+            Outcome(
+                model.path.name,
+                model.runtime,
+                judge(answers(model, photos.validation), wanted, photos.truth, model.record.precision),
+                latency_ms,
+                model.path.stat().st_size,
+            )
+            for model, latency_ms in zip(models, time_in_turn(models, rounds=8))
+        ]
+        passed = [Path(staging, o.name) for o in outcomes if not o.verdict.failure]
+        _swap_in(passed + [sidecar_path(p) for p in passed if p.suffix == ".trt"], out / record.arch)
+    return Conversion(record, len(photos.validation), outcomes)
+
+
+def _write_variants(
+    checkpoint: Checkpoint, photos: ConversionPhotos, stem: Path, settings: RuntimeSettings
+) -> list[Model]:
+    graph = trace(checkpoint.network, checkpoint.record.size_px)
+    variants = (
+        (".tflite", "int8", write_int8(quantise(graph, photos.calibration)), append_to_tflite),
+        (".fp32.tflite", "float32", write_float32(graph), append_to_tflite),
+        (".onnx", "float32", write_onnx(graph, "float32"), append_to_onnx),
+        (".fp16.onnx", "float16", write_onnx(graph, "float16"), append_to_onnx),
+    )
+    models = []
+    for suffix, precision, bare, append in variants:
+        path, record = stem.with_suffix(suffix), replace(checkpoint.record, precision=precision)
+        backend = CPU_BACKENDS[path.suffix]
+        with closing(Model(path, record, backend(bare, settings.threads))) as model:
+            check = model.outputs(check_picture(record.size_px))
+        record = replace(record, check={k: v.astype(float).round(4).tolist() for k, v in check.items()})
+        write_whole(path, append(bare, record))
+        models.append(Model(path, record, backend(path.read_bytes(), settings.threads)))
+    return models
+
+
+def _build_engine(stem: Path, settings: RuntimeSettings) -> list[Model]:
+    if tensorrt_problem(settings) is not None:
+        return []
+    engine = stem.with_suffix(".trt")
+    try:
+        return [open_engine(engine, onnx_files(engine), settings)]
+    except UserError as error:
+        say(f"Warning: no engine was made. {error}")
+        return []
+
+
+def _swap_in(staged: list[Path], stem: Path) -> None:
+    """Clear the whole earlier set first, so that files of two checkpoints never lie side by side."""
+    new = {path.name: path.read_bytes() for path in staged}
+    earlier = [path for path in map(stem.with_suffix, SUFFIXES) if path.exists()]
+    if any(new.get(path.name) != path.read_bytes() for path in earlier):
+        say(f"The earlier files are kept in {keep_in_runs(earlier)}")
+        for path in earlier:
+            path.unlink()
+    for path in staged:
+        path.replace(stem.with_name(path.name))

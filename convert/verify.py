@@ -1,0 +1,55 @@
+"""Comparing a converted file's answers with the checkpoint's."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.check import DEVIATION_LIMITS, deviation
+from edge.model import Model
+
+ALLOWED_LOSS = 0.02
+CHANCE_LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Verdict:
+    top1: float | None
+    checkpoint_top1: float | None
+    agreement: float
+    deviation: float
+    failure: str | None
+
+
+def answers(model: Model, pictures: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+    each = [model.outputs(pixels) for pixels in pictures]
+    return {name: np.stack([outputs[name] for outputs in each]) for name in each[0]}
+
+
+def judge(
+    got: dict[str, np.ndarray], wanted: dict[str, np.ndarray], truth: np.ndarray | None, precision: str
+) -> Verdict:
+    best, reference = got["logits"].argmax(1), wanted["logits"].argmax(1)
+    strayed, limit = deviation(got, wanted), DEVIATION_LIMITS[precision]
+    top1 = checkpoint_top1 = None
+    faults = []
+    if strayed > limit:
+        faults.append(f"its outputs stray {strayed:.2f} from the checkpoint's, where {limit} is allowed")
+    if truth is not None:
+        right, was_right = best == truth, reference == truth
+        top1, checkpoint_top1 = float(right.mean()), float(was_right.mean())
+        lost, gained = int((was_right & ~right).sum()), int((right & ~was_right).sum())
+        real_loss = lost - gained > ALLOWED_LOSS * len(truth) and _chance(lost, gained) < CHANCE_LEVEL
+        if real_loss or faults:
+            faults.insert(0, f"it scores {top1:.1%} against the checkpoint's {checkpoint_top1:.1%}")
+    agreement = float((best == reference).mean())
+    return Verdict(top1, checkpoint_top1, agreement, strayed, ", and ".join(faults) or None)
+
+
+def _chance(lost: int, gained: int) -> float:
+    """How often tossing a coin for each changed answer would lose as many: McNemar's exact test."""
+    changed = lost + gained
+    return sum(math.comb(changed, count) for count in range(lost, changed + 1)) / 2**changed
