@@ -1,0 +1,40 @@
+# make                          set up .venv: for training on a PC, for running on a board
+# make demo                     train on a synthetic sample, convert, and run the camera on a clip
+# make train convert DATA=dir   also OUT=dir, ARCH=mobilenetv2, and ARGS="--size 128" for train
+# make test                     lint, types, import rules and tests
+
+PYTHON = python3
+DATA =
+OUT = .
+ARCH = smobilenet
+ARGS =
+BIN = .venv/bin
+
+# Folder names reach the commands through the environment, so that no character in them is special.
+export SMOBILENET_DATA := $(value DATA)
+export SMOBILENET_OUT := $(value OUT)
+
+.PHONY: setup demo train convert test
+.NOTPARALLEL:
+
+setup: .venv/for-default
+
+.venv/for-%: pyproject.toml edge/install.py
+	$(PYTHON) device_scripts/install.py $*
+	@touch $@
+
+demo: .venv/for-train
+	@$(BIN)/smobilenet demo --out "$$SMOBILENET_OUT"
+
+train: .venv/for-train
+	@$(BIN)/smobilenet train $${SMOBILENET_DATA:+"$$SMOBILENET_DATA"} --out "$$SMOBILENET_OUT" --arch $(ARCH) $(ARGS)
+
+convert: .venv/for-train
+	@$(BIN)/smobilenet convert "$$SMOBILENET_OUT/$(ARCH).pt" --out "$$SMOBILENET_OUT" $${SMOBILENET_DATA:+--data "$$SMOBILENET_DATA"}
+
+test: .venv/for-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest

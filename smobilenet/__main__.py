@@ -1,0 +1,3 @@
+from smobilenet.cli import main
+
+raise SystemExit(main())

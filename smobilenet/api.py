@@ -1,0 +1,74 @@
+"""The Python interface."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from edge.errors import UserError
+from edge.pictures import load_picture, upright_rgb
+from smobilenet.models import ARCHITECTURES, open_for_scoring, require_training_packages
+
+if TYPE_CHECKING:
+    from training.network import Network
+
+__all__ = ["Classifier", "Prediction", "UserError", "create_model"]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    label: str
+    score: float
+    scores: dict[str, float]
+
+
+class Classifier:
+    """A .pt, .tflite, .onnx or .trt file, a folder of them, or "pretrained". For one thread at a time."""
+
+    def __init__(self, model: str | os.PathLike[str]) -> None:
+        self.notes: list[str] = []
+        self._model = open_for_scoring(os.fspath(model), self.notes)
+        self.labels = self._model.record.labels
+        self.runtime = self._model.runtime
+
+    def classify(self, picture: str | os.PathLike[str] | Image.Image | np.ndarray) -> Prediction:
+        """Takes a file, a Pillow image, or a uint8 array in RGB order (OpenCV's frames are BGR)."""
+        if isinstance(picture, np.ndarray):
+            if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
+                raise UserError(
+                    f"The array is {picture.dtype} {picture.shape}. Give uint8 RGB (height, width, 3)."
+                )
+            picture = Image.fromarray(picture)
+        image = upright_rgb(picture) if isinstance(picture, Image.Image) else load_picture(Path(picture))
+        scores = self._model.scores(image)
+        best = int(scores.argmax())
+        return Prediction(self.labels[best], float(scores[best]), dict(zip(self.labels, scores.tolist())))
+
+    def close(self) -> None:
+        self._model.close()
+
+    def __enter__(self) -> Classifier:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def create_model(
+    arch: str = "smobilenet", pretrained: bool = False, num_classes: int = 1000, width: float = 1.0
+) -> Network:
+    """A torch module that takes (N, 3, H, W) pictures, normalised by ImageNet's mean and deviation."""
+    if arch not in ARCHITECTURES:
+        raise UserError(f"There is no architecture {arch!r}. Choose {' or '.join(ARCHITECTURES)}.")
+    if pretrained and width != 1:
+        raise UserError("Pretrained weights exist only for width 1. Leave out `width` or `pretrained`.")
+    require_training_packages()
+    from training.checkpoint import pretrained_network
+    from training.network import Network
+
+    return pretrained_network(arch, num_classes) if pretrained else Network(arch, num_classes, width)

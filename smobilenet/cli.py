@@ -1,0 +1,26 @@
+"""The command table."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+
+from edge.command import add_json_option, run_command
+from smobilenet.commands import camera, convert, demo, evaluate, inherit, power, predict, summary, train
+
+COMMANDS = (demo, train, convert, camera, predict, evaluate, power, summary, inherit)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="smobilenet", description="From a folder of photos to a camera that classifies live."
+    )
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        name = command.__name__.rpartition(".")[2]
+        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
+        command.add_arguments(subparser)
+        add_json_option(subparser)
+        subparser.set_defaults(run=command.run)
+    arguments = parser.parse_args(argv)
+    return run_command(arguments.run, arguments)

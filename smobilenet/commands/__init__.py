@@ -1,0 +1,31 @@
+"""One command a file: its docstring is its help, and it has `add_arguments` and `run`.
+
+Whatever needs torch is imported inside `run`, so that --help and the board never load it.
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from edge.command import number
+from edge.pictures import MAX_INPUT_PX
+from smobilenet.models import ARCHITECTURES
+
+
+def add_out(parser: argparse.ArgumentParser, default: str = ".") -> None:
+    parser.add_argument(
+        "--out", type=Path, default=Path(default), metavar="DIR", help="where to write (default: %(default)s)"
+    )
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=number(int, 0, 2**32), default=0, metavar="N", help="default: 0")
+
+
+def add_network(parser: argparse.ArgumentParser, size_px: int) -> None:
+    parser.add_argument("--arch", choices=ARCHITECTURES, default=ARCHITECTURES[0])
+    parser.add_argument(
+        "--size", type=number(int, 32, MAX_INPUT_PX), default=size_px, metavar="PX",
+        help="side of the input (default: %(default)s)",
+    )  # fmt: skip

@@ -1,0 +1,72 @@
+"""Convert a checkpoint to TFLite, ONNX and TensorRT, and prove each file."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from edge.command import report
+from edge.errors import say
+from edge.imagenet import PRETRAINED
+from smobilenet.commands import add_out
+from smobilenet.models import require_training_packages
+
+if TYPE_CHECKING:
+    from convert.run import Conversion
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("checkpoint", metavar="CHECKPOINT", help="a .pt file, or `pretrained`")
+    add_out(parser)
+    parser.add_argument("--data", type=Path, help="the photos, if they have moved since training")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    require_training_packages()
+    from convert.run import convert
+    from training.checkpoint import SHIPPED_WEIGHTS
+
+    path = SHIPPED_WEIGHTS if arguments.checkpoint == PRETRAINED else Path(arguments.checkpoint)
+    conversion = convert(path, arguments.out, arguments.data and arguments.data.expanduser())
+    result = {
+        outcome.name: {
+            **asdict(outcome.verdict),
+            "latency_ms": outcome.latency_ms,
+            "bytes": outcome.size_bytes,
+            "runtime": outcome.runtime,
+            "synthetic": conversion.record.synthetic,
+        }
+        for outcome in conversion.outcomes
+    }
+    report(arguments, result, _table(path, conversion))
+    failed = [outcome for outcome in conversion.outcomes if outcome.verdict.failure]
+    for outcome in failed:
+        say(f"error: {outcome.name} was not written: {outcome.verdict.failure}.")
+    if failed:
+        say("Deploy a file that passed, or train again with more, and more varied, photos.")
+    return 1 if failed else 0
+
+
+def _table(checkpoint: Path, conversion: Conversion) -> str:
+    def percent(share: float | None) -> str:
+        return "-" if share is None else f"{share:.1%}"
+
+    rows = [
+        ["file", "runtime", "top-1", "agreement", "deviation", "ms", "MB", ""],
+        [checkpoint.name, "PyTorch float32", percent(conversion.outcomes[0].verdict.checkpoint_top1)],
+    ]
+    for outcome in conversion.outcomes:
+        verdict = outcome.verdict
+        rows.append(
+            [
+                outcome.name, outcome.runtime, percent(verdict.top1), percent(verdict.agreement),
+                f"{verdict.deviation:.3f}", f"{outcome.latency_ms:.2f}", f"{outcome.size_bytes / 1e6:.1f}",
+                "FAILED" if verdict.failure else "ok",
+            ]
+        )  # fmt: skip
+    widths = [max(len(row[i]) for row in rows if i < len(row)) for i in range(len(rows[0]))]
+    lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
+    judged = f"Judged on {conversion.photos} validation pictures of {conversion.record.provenance}"
+    return "\n".join([*lines, f"{judged}; timed on this machine."])

@@ -1,0 +1,35 @@
+"""Classify pictures, or folders of them, a line each."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from edge.command import MODEL_HELP, report
+from edge.errors import say
+from edge.pictures import UnreadablePicture, find_pictures
+from smobilenet.api import Classifier
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    files = [file for path in arguments.paths for file in find_pictures(path)]
+    status = 0
+    with Classifier(arguments.model) as classifier:
+        for note in classifier.notes:
+            say(note)
+        for file in files:
+            try:
+                answer = classifier.classify(file)
+            except UnreadablePicture as error:
+                say(f"error: {error}")
+                status = 2
+                continue
+            # No model holds rejection data, so whether a picture is unknown is not measured.
+            result = {"file": str(file), "label": answer.label, "score": answer.score, "unknown": None}
+            report(arguments, result, f"{file}\t{answer.label}\t{answer.score:.1%}")
+    return status

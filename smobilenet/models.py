@@ -1,0 +1,43 @@
+"""Opening any kind of model, checkpoints included, without loading torch for those that need none."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from edge.backends import RuntimeSettings
+from edge.errors import UserError
+from edge.imagenet import PRETRAINED, PRETRAINED_FOLDER
+from edge.model import Model
+from edge.selection import open_model
+
+ARCHITECTURES = ("smobilenet", "mobilenetv2")
+TRAINING_PACKAGES = ("torch", "safetensors", "tqdm", "onnx", "onnxruntime", "ai_edge_litert")
+
+
+def require_training_packages() -> None:
+    missing = [name for name in TRAINING_PACKAGES if find_spec(name) is None]
+    if missing:
+        raise UserError(
+            f"This needs packages that are not installed: {', '.join(missing)}. In the project's folder "
+            'run `pip install ".[train]"` (Python 3.10 or later), or do this step on a PC.'
+        )
+
+
+def open_any_model(name: str, settings: RuntimeSettings, notes: list[str]) -> Model:
+    path = Path(name)
+    if path.suffix not in (".pt", ".safetensors"):
+        return open_model(name, settings, notes)
+    require_training_packages()
+    from training.backend import as_model
+    from training.checkpoint import load_checkpoint
+
+    return as_model(path, load_checkpoint(path))
+
+
+def open_for_scoring(name: str, notes: list[str]) -> Model:
+    """As `open_any_model`, but `pretrained` is its most exact file, whatever is fastest here."""
+    if name == PRETRAINED:
+        exact = find_spec("onnxruntime") is not None
+        name = str(PRETRAINED_FOLDER / ("smobilenet.fp16.onnx" if exact else "smobilenet.tflite"))
+    return open_any_model(name, RuntimeSettings(), notes)

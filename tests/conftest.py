@@ -1,0 +1,88 @@
+import shutil
+import sys
+from types import SimpleNamespace
+
+import cv2
+import pytest
+
+from edge.backends.trt import cuda_runtime
+from smobilenet.cli import main
+from tests.fakes.camera import Webcam
+from tests.fakes.gpu import Gpu, libcudart, pycuda_driver
+from tests.fakes.tensorrt import Behaviour, make_tensorrt
+from tests.helpers import BLUE, RED, Result, write_classes
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    monkeypatch.setitem(sys.modules, "tensorrt", None)
+
+
+@pytest.fixture
+def cli(capfd):
+    def run(*words):
+        capfd.readouterr()
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        return Result(status, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def colours(tmp_path_factory):
+    return write_classes(tmp_path_factory.mktemp("data") / "colours", {"red": RED, "blue": BLUE}, 20)
+
+
+@pytest.fixture(scope="session")
+def trained(colours, tmp_path_factory):
+    """A red-versus-blue checkpoint and its converted files. Not to be changed: see `models`."""
+    out = tmp_path_factory.mktemp("trained")
+    assert main(["train", str(colours), "--out", str(out), "--size", "64", "--epochs", "2"]) == 0
+    assert main(["convert", str(out / "smobilenet.pt"), "--out", str(out)]) == 0
+    return out
+
+
+@pytest.fixture(scope="session")
+def retrained(colours, tmp_path_factory):
+    """The same files from other weights."""
+    out = tmp_path_factory.mktemp("retrained")
+    assert main(["train", str(colours), "--out", str(out), "--size", "64", "--epochs", "0"]) == 0
+    assert main(["convert", str(out / "smobilenet.pt"), "--out", str(out)]) == 0
+    return out
+
+
+@pytest.fixture
+def models(trained, tmp_path):
+    """A copy of `trained` in the current folder."""
+    for path in trained.glob("smobilenet.*"):
+        shutil.copy(path, tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def webcam(monkeypatch):
+    camera = Webcam()
+    monkeypatch.setattr(cv2, "VideoCapture", camera.capture)
+    monkeypatch.setattr("edge.sources.usb.camera_indices", lambda: [0, 2])
+    return camera
+
+
+@pytest.fixture
+def jetson(monkeypatch):
+    """A stand-in GPU with TensorRT 10; `install` swaps in another version."""
+    gpu, behaviour = Gpu(), Behaviour()
+    library = libcudart(gpu)
+    loader = SimpleNamespace(**{**vars(cuda_runtime.ctypes), "CDLL": lambda name: library})
+    monkeypatch.setattr(cuda_runtime, "ctypes", loader)
+    monkeypatch.setitem(sys.modules, "pycuda.driver", pycuda_driver(gpu))
+
+    def install(version):
+        monkeypatch.setitem(sys.modules, "tensorrt", make_tensorrt(version, gpu, behaviour))
+
+    install("10.3.0")
+    return SimpleNamespace(gpu=gpu, behaviour=behaviour, install=install)

@@ -1,0 +1,78 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from smobilenet import Classifier
+from tests.helpers import CLONE, RED, write_video
+
+SCRIPT = CLONE / "device_scripts/camera.py"
+# The kernel's own high-water mark, which unlike ru_maxrss does not count the parent's memory.
+REPORT_ON_EXIT = """
+import atexit, runpy, sys
+peak_kb = lambda: open('/proc/self/status').read().split('VmHWM:')[1].split()[0]
+atexit.register(lambda: print('torch' in sys.modules, peak_kb()))
+sys.argv.pop(0)
+sys.path.insert(0, sys.argv[0].rpartition('/')[0])
+runpy.run_path(sys.argv[0], run_name='__main__')
+"""
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_signal_gives_the_summary(models, stop):
+    video = write_video(models / "long.avi", [RED] * 600, fps=10)
+    command = [sys.executable, SCRIPT, "--source", video, "--realtime", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if " FPS |" in line)
+        process.send_signal(stop)
+        out, _ = process.communicate(timeout=30)
+    assert process.returncode == 0 and 0 < json.loads(out)["frames"] < 600
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_loop_stays_under_200_mb_without_torch(models):
+    video = write_video(models / "a.avi", [RED] * 100)
+    command = [
+        sys.executable,
+        "-c",
+        REPORT_ON_EXIT,
+        SCRIPT,
+        "--engine",
+        "smobilenet.tflite",
+        "--source",
+        video,
+    ]
+    torch_loaded, peak_kb = subprocess.check_output(command, text=True).split()[-2:]
+    assert torch_loaded == "False" and int(peak_kb) < 200_000
+
+
+def test_a_bare_python_is_handed_to_the_clones_environment(tmp_path, trained, colours):
+    for package in ("edge", "device_scripts"):
+        shutil.copytree(CLONE / package, tmp_path / package, ignore=shutil.ignore_patterns("pretrained"))
+    command = [sys.executable, "-S", "device_scripts/camera.py", "--engine", trained, "--source", colours]
+    bare = subprocess.run(command, capture_output=True, text=True)
+    assert bare.returncode == 2 and "Run `make`" in bare.stderr
+    (tmp_path / ".venv").symlink_to(sys.prefix)
+    assert "40 frames" in subprocess.check_output(command, text=True)
+
+
+@pytest.mark.parametrize("name", ["smobilenet.tflite", "smobilenet.fp32.tflite"])
+def test_python_38_with_tflite_runtime_213_gives_the_same_answers(models, colours, name):
+    python = os.environ.get("SMOBILENET_PYTHON38")
+    if not python:
+        pytest.skip("needs SMOBILENET_PYTHON38, a Python 3.8 with tflite-runtime 2.13; .ci/run makes one")
+
+    def run(*words):
+        environment = {**os.environ, "PYTHONPATH": str(CLONE)}
+        command = [python, "-m", "smobilenet", *words, "--json"]
+        return json.loads(subprocess.check_output(command, env=environment))
+
+    photo = colours / "blue/1.png"
+    answer, here = run("predict", name, photo), Classifier(name).classify(photo)
+    assert answer["label"] == "blue" and answer["score"] == pytest.approx(here.score, abs=0.02)
+    summary = run("camera", "--engine", name, "--source", colours)
+    assert summary["runtime"].startswith("tflite-runtime") and summary["frames"] == 40

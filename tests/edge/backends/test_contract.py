@@ -1,0 +1,41 @@
+"""Every backend gives the checkpoint's outputs, in the same shapes."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from edge.backends import RuntimeSettings
+from edge.check import DEVIATION_LIMITS, deviation
+from edge.preprocess import preprocess
+from smobilenet.models import open_any_model
+from tests.fakes.tensorrt import VERSIONS
+from tests.helpers import BLUE, RED, tinted
+
+CASES = [(suffix, None, "cudart") for suffix in ("pt", "tflite", "fp32.tflite", "onnx", "fp16.onnx")]
+CASES += [("trt", version, cuda) for version in VERSIONS for cuda in ("cudart", "pycuda")]
+
+
+@pytest.mark.parametrize(("suffix", "version", "cuda"), CASES)
+def test_backend_matches_checkpoint(models, jetson, suffix, version, cuda):
+    if version:
+        jetson.install(version)
+    settings = RuntimeSettings(cuda=cuda)
+    reference = open_any_model("smobilenet.pt", settings, [])
+    with closing(open_any_model(f"smobilenet.{suffix}", settings, [])) as model:
+        assert model.record.labels == ["blue", "red"]
+        assert model.record.checkpoint_hash == reference.record.checkpoint_hash
+        limit = {**DEVIATION_LIMITS, "float32": 1e-4}[model.record.precision]
+        kept = []
+        for rgb in (BLUE, RED):
+            pixels = preprocess(tinted(rgb, 99), 64)
+            kept.append(model.outputs(pixels))
+            assert deviation(kept[-1], reference.outputs(pixels)) < limit
+            got, wanted = (m.backend.output("features") for m in (model, reference))
+            assert got.shape == (2, 2, 1280) and got.dtype == np.float32
+            assert np.linalg.norm(got - wanted) < 1.5 * limit * np.linalg.norm(wanted)
+    assert [outputs["logits"].argmax() for outputs in kept] == [0, 1]
+    assert jetson.gpu.leaked == 0
+    if version:
+        assert model.runtime == f"TensorRT {version} float16"
+        assert jetson.behaviour.builds == ["float16"]

@@ -1,0 +1,55 @@
+import threading
+
+import pytest
+
+from edge.live.feed import Feed
+from edge.sources import Frame
+
+
+class Numbered:
+    def __init__(self, live, then=lambda: None):
+        self.live, self._numbers, self._then = live, iter(range(1, 51)), then
+        self.closed = threading.Event()
+
+    def read(self):
+        number = next(self._numbers, None)
+        return self._then() if number is None else Frame(None, number)
+
+    def close(self):
+        self.closed.set()
+
+
+def started(source):
+    feed = Feed(source)
+    feed.start()
+    return feed
+
+
+def test_a_camera_gives_its_newest_frame_and_counts_the_rest():
+    source = Numbered(live=True)
+    feed = started(source)
+    assert source.closed.wait(10)
+    assert (feed.take(10).captured_s, feed.dropped) == (50, 49)
+
+
+def test_a_file_gives_every_frame_in_order():
+    feed = started(Numbered(live=False))
+    assert [frame.captured_s for frame in iter(lambda: feed.take(10), None)] == list(range(1, 51))
+    assert feed.ended and feed.dropped == 0
+
+
+def test_a_read_that_never_returns_blocks_neither_taking_nor_closing():
+    stuck, release = threading.Event(), threading.Event()
+    source = Numbered(live=True, then=lambda: (stuck.set(), release.wait(), None)[-1])
+    feed = started(source)
+    assert stuck.wait(10) and feed.take(10)
+    assert feed.take(0.01) is None and not feed.ended
+    feed.close()
+    assert not source.closed.is_set()
+    release.set()
+
+
+def test_a_sources_error_reaches_the_loop():
+    feed = started(Numbered(live=False, then=lambda: 1 / 0))
+    with pytest.raises(ZeroDivisionError):
+        list(iter(lambda: feed.take(10), None))

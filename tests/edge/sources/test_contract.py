@@ -1,0 +1,42 @@
+"""A red-versus-blue model is right through every source."""
+
+import csv
+
+import pytest
+from PIL import Image
+
+from tests.helpers import BLUE, RED, write_video
+
+
+@pytest.mark.parametrize(("label", "rgb"), [("red", RED), ("blue", BLUE)])
+@pytest.mark.parametrize("kind", ["camera", "video", "paced video", "folder", "picture"])
+def test_source_gives_true_rgb(cli, models, request, kind, label, rgb):
+    options = []
+    if kind == "camera":
+        request.getfixturevalue("webcam").rgb = rgb
+    elif "video" in kind:
+        options = ["--source", write_video(models / "12:30 é.avi", [rgb] * 3).name]
+        options += ["--realtime"] * (kind == "paced video")
+    else:
+        (models / "photos").mkdir()
+        Image.new("RGB", (90, 60), rgb).save(models / "photos/a.png")
+        options = ["--source", "photos" if kind == "folder" else "photos/a.png"]
+    result = cli("camera", "--engine", "smobilenet.tflite", "--frames", 3, "--log", "a.csv", *options)
+    assert result.status == 0
+    with open("a.csv") as log:
+        assert {row["label"] for row in csv.DictReader(log)} == {label}
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("nowhere.mp4", "does not exist"),
+        ("smobilenet.pt", "not a video"),
+        (".", "holds no pictures"),
+        ("rtsp://user:secret@127.0.0.1/live", "streams cannot be read"),
+    ],
+)
+def test_bad_sources_are_explained(cli, models, source, message):
+    result = cli("camera", "--engine", "smobilenet.tflite", "--source", source)
+    assert result.refused(message) and "secret" not in result.err
+    assert not (models / "logs").exists()

@@ -1,0 +1,72 @@
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge.pictures import UnreadablePicture, find_pictures, load_picture
+from edge.preprocess import preprocess
+from smobilenet.models import open_for_scoring
+from tests.helpers import RED, shared, tinted
+
+UNDO_ORIENTATION = {
+    2: Image.FLIP_LEFT_RIGHT, 3: Image.ROTATE_180, 4: Image.FLIP_TOP_BOTTOM, 5: Image.TRANSPOSE,
+    6: Image.ROTATE_90, 7: Image.TRANSVERSE, 8: Image.ROTATE_270,
+}  # fmt: skip
+
+
+def difference(path, picture):
+    return np.abs(np.asarray(load_picture(path), float) - np.asarray(picture)).mean()
+
+
+@pytest.mark.parametrize("tag", UNDO_ORIENTATION)
+def test_orientation_tags_are_honoured(tmp_path, tag):
+    upright, exif = tinted(RED, 4), Image.Exif()
+    exif[0x0112] = tag
+    upright.transpose(UNDO_ORIENTATION[tag]).save(tmp_path / "a.png", exif=exif)
+    assert difference(tmp_path / "a.png", upright) == 0
+
+
+def test_cmyk_16_bit_and_see_through_pictures_look_as_a_viewer_shows_them(tmp_path):
+    picture = tinted(RED)
+    picture.convert("CMYK").save(tmp_path / "cmyk.jpg", quality=95)
+    assert difference(tmp_path / "cmyk.jpg", picture) < 2
+    grey = picture.convert("L")
+    Image.fromarray(np.asarray(grey).astype(np.uint16) * 257).save(tmp_path / "deep.png")
+    assert difference(tmp_path / "deep.png", grey.convert("RGB")) == 0
+    Image.new("RGBA", (4, 4), (9, 9, 9, 0)).save(tmp_path / "clear.png")
+    assert difference(tmp_path / "clear.png", Image.new("RGB", (4, 4), "white")) == 0
+
+
+def test_real_phone_and_scanner_files_load():
+    assert {load_picture(path).mode for path in find_pictures(shared("data/formats"))} == {"RGB"}
+
+
+def test_heic_without_its_decoder_names_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(UnreadablePicture, match="pillow-heif"):
+        load_picture(tmp_path / "a.HEIC")
+
+
+def test_a_folder_linked_to_itself_is_read_once(tmp_path):
+    tinted(RED).save(tmp_path / "a.JPG")
+    (tmp_path / "again").symlink_to(tmp_path)
+    assert find_pictures(tmp_path) == [tmp_path / "a.JPG"]
+
+
+@pytest.mark.parametrize("period_px", [2, 3])
+def test_fine_stripes_resize_to_grey(period_px):
+    stripes = np.tile((np.arange(1280) % period_px == 0).astype(np.uint8) * 255, (720, 1))
+    assert preprocess(Image.fromarray(stripes).convert("RGB"), 160)[:, 2:-2].std() < 8
+
+
+def test_a_photo_and_its_640x480_copy_agree():
+    model = open_for_scoring("pretrained", [])
+    paths = [shared("data/formats/heic/IMG_5195.HEIC"), *find_pictures(shared("data/unlabelled"))[::100]]
+    for path in paths:
+        photo = load_picture(path)
+        a, b = (
+            model.outputs(preprocess(picture, model.record.size_px))["embedding"]
+            for picture in (photo, photo.resize((640, 480), Image.LANCZOS))
+        )
+        assert 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b) < 0.02, path

@@ -1,0 +1,72 @@
+import shutil
+import sys
+
+import pytest
+
+from edge.backends import RuntimeSettings
+from edge.errors import UserError
+from edge.selection import open_model, stale_warning
+
+
+def opened(name):
+    return open_model(name, RuntimeSettings(), [])
+
+
+@pytest.mark.parametrize("winner", ["smobilenet.tflite", "smobilenet.onnx"])
+def test_folder_gives_its_fastest_file(models, monkeypatch, winner):
+    monkeypatch.setattr(
+        "edge.selection.time_in_turn", lambda found, rounds: [1 + (m.path.name != winner) for m in found]
+    )
+    assert opened(".").path.name == winner
+
+
+def test_several_models_are_listed_not_guessed_between(models, retrained):
+    shutil.copy(retrained / "smobilenet.onnx", models / "other.onnx")
+    with pytest.raises(UserError, match=r"(?s)several models.*other\.onnx.*smobilenet\.tflite"):
+        opened(".")
+
+
+def test_only_the_same_model_stands_in_for_an_engine(models, retrained, monkeypatch):
+    shutil.copy(retrained / "smobilenet.tflite", models / "other.tflite")
+    monkeypatch.setattr(
+        "edge.selection.time_in_turn", lambda found, rounds: [m.path.stem != "other" for m in found]
+    )
+    assert opened("smobilenet.trt").path.name.startswith("smobilenet.")
+
+
+def test_a_missing_runtime_leaves_the_other_files(models, monkeypatch):
+    for package in ("ai_edge_litert", "tflite_runtime"):
+        monkeypatch.setitem(sys.modules, f"{package}.interpreter", None)
+    assert opened(".").path.suffix == ".onnx"
+    with pytest.raises(UserError, match="pip install ai-edge-litert"):
+        opened("smobilenet.tflite")
+
+
+def test_warns_only_when_the_checkpoint_has_changed(models, retrained):
+    model = opened("smobilenet.fp32.tflite")
+    (models / "smobilenet.pt").touch()
+    assert stale_warning(model) is None
+    shutil.copy(retrained / "smobilenet.pt", models)
+    assert "newer" in stale_warning(model)
+
+
+@pytest.mark.parametrize("name", ["smobilenet.fp32.tflite", "smobilenet.tflite", "smobilenet.onnx"])
+def test_damaged_files_are_refused(models, name):
+    whole = (models / name).read_bytes()
+    middle, span = len(whole) // 2, len(whole) // 8
+    for damaged in (b"", whole[:middle], whole[:middle] + bytes(span) + whole[middle + span :]):
+        (models / name).write_bytes(damaged)
+        with pytest.raises(UserError, match="Copy it again"):
+            opened(name)
+
+
+def test_overwriting_a_file_does_not_disturb_the_running_model(models):
+    model = opened("smobilenet.tflite")
+    (models / "smobilenet.tflite").write_bytes(b"")
+    assert model.checked() is model
+
+
+@pytest.mark.parametrize("name", [".", "smobilenet.trt", "smobilenet.tflite"])
+def test_no_model_says_how_to_get_one(name):
+    with pytest.raises(UserError, match="make train convert"):
+        opened(name)

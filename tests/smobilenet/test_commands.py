@@ -1,0 +1,79 @@
+import csv
+import itertools
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from edge.sources.video import VideoFile
+from smobilenet import Classifier, UserError
+from tests.helpers import BLUE, RED, tinted, write_classes
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, smobilenet.cli; print({'torch', 'cv2', 'onnx', 'ai_edge_litert'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_predict_gives_a_line_each_and_goes_on_past_a_bad_file(cli, models, colours):
+    (models / "bad.jpg").touch()
+    result = cli("predict", "smobilenet.tflite", "bad.jpg", colours / "red", colours / "blue/0.png", "--json")
+    lines = [json.loads(line) for line in result.out.splitlines()]
+    assert [line["label"] for line in lines] == ["red"] * 20 + ["blue"]
+    assert set(lines[0]) == {"file", "label", "score", "unknown"} and result.refused("bad.jpg")
+
+
+def test_evaluate_matches_classes_by_name_and_prefers_test(cli, models):
+    write_classes(models / "d/train", {"red": RED, "blue": BLUE}, 2)
+    write_classes(models / "d/test", {"red": RED}, 9)
+    write_classes(models / "d/test", {"blue": RED}, 1)
+    scores = cli("evaluate", "smobilenet.onnx", "d", "--json").json
+    assert [scores[key] for key in ("top1", "top5", "balanced_accuracy", "count")] == [0.9, 1, 0.5, 10]
+    shutil.rmtree(models / "d/test/blue")
+    assert cli("evaluate", "smobilenet.onnx", "d/test", "--json").json["top1"] == 1
+    write_classes(models / "d/test", {"green": RED}, 1)
+    assert cli("evaluate", "smobilenet.onnx", "d").refused("no class green", "blue, red")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "train --size 5", "camera --frames 0", "camera --seconds nan", "summary --classes 0",
+        "convert missing.pt", "convert pretrained", "predict pretrained missing.jpg",
+        "evaluate pretrained missing", "inherit missing", "power --root missing",
+    ],
+)  # fmt: skip
+def test_mistakes_get_one_message_and_status_2(cli, words):
+    result = cli(*words.split(), "--json")
+    assert result.refused("error:") and result.out == ""
+
+
+def test_classifier_takes_files_images_and_arrays(trained, tmp_path):
+    picture = tinted(BLUE)
+    picture.save(tmp_path / "a.png")
+    with Classifier(trained / "smobilenet.onnx") as classifier:
+        first, *others = (classifier.classify(p) for p in ("a.png", picture, np.asarray(picture)))
+        assert first.label == "blue" and others == [first, first]
+        with pytest.raises(UserError, match="uint8"):
+            classifier.classify(np.zeros((4, 4, 3)))
+
+
+def test_demo_works_beside_a_real_model_and_names_the_parts(cli, models):
+    real = {path: path.read_bytes() for path in models.glob("smobilenet.*")}
+    result = cli("demo", "--json")
+    assert result.json["frames"] == 180 and result.err.count("(synthetic)") == 3
+    assert real == {path: path.read_bytes() for path in models.glob("smobilenet.*")}
+    with open(result.json["log"]) as log:
+        assert list(csv.DictReader(log))[-1]["label"] == "washer"
+
+    with Classifier("demo/smobilenet.tflite") as classifier:
+        frames = itertools.islice(iter(VideoFile(models / "demo/sample/belt.avi").read, None), 22, None, 45)
+        assert [classifier.classify(f.picture).label for f in frames] == [
+            "empty belt",
+            "nut",
+            "bolt",
+            "washer",
+        ]

@@ -1,0 +1,96 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from PIL import ImageDraw
+
+from tests.helpers import BLUE, RED, tinted, write_classes
+from training import device
+from training.checkpoint import load_checkpoint
+from training.trainer import _balanced_order
+
+QUICK = ("--size", 32, "--epochs", 0, "--json")
+
+
+def test_result_and_checkpoint(cli, colours, tmp_path):
+    result = cli("train", colours, "--size", 48, "--epochs", 1, "--json")
+    assert result.json["classes"] == ["blue", "red"] and result.json["val_top1"] == 1
+    assert result.json["counts"] == {"blue": 20, "red": 20} and result.json["skipped"] == []
+    stored = torch.load(tmp_path / "smobilenet.pt", weights_only=True)
+    assert (stored["format_version"], stored["size_px"], len(stored["split"]["val"])) == (1, 48, 6)
+
+
+def test_a_seed_repeats_and_the_earlier_model_is_kept(cli, colours, tmp_path):
+    checkpoints = []
+    for seed in (1, 1, 2):
+        cli("train", colours, "--size", 32, "--epochs", 1, "--seed", seed)
+        checkpoints.append((tmp_path / "smobilenet.pt").read_bytes())
+    assert checkpoints[0] == checkpoints[1] != checkpoints[2]
+    assert [path.read_bytes() for path in tmp_path.glob("runs/*/smobilenet.pt")] == checkpoints[:2]
+
+
+def test_a_cue_at_the_edge_of_a_wide_picture_is_learned(cli, tmp_path):
+    for label in ("marked", "plain"):
+        (tmp_path / "wide" / label).mkdir(parents=True)
+        for number in range(20):
+            picture = tinted((120, 120, 120), [number, len(label)], (320, 100))
+            if label == "marked":
+                ImageDraw.Draw(picture).rectangle((0, 25, 30, 75), fill=RED)
+            picture.save(tmp_path / "wide" / label / f"{number}.png")
+    assert cli("train", "wide", "--size", 64, "--epochs", 5, "--json").json["val_top1"] == 1
+
+
+def test_rare_classes_are_seen_as_often_as_common_ones():
+    targets = np.array([0] * 95 + [1] * 5)
+    order = _balanced_order(targets, 190, np.random.default_rng(0))
+    assert np.bincount(targets[order]).tolist() == [95, 95] and len(set(order)) == 100
+
+
+def test_default_data_is_the_last_given_then_the_data_folder(cli, colours, tmp_path):
+    write_classes(tmp_path / "data", {"x": RED, "y": BLUE}, 3)
+    assert cli("train", *QUICK).json["classes"] == ["x", "y"]
+    shutil.copytree(colours, tmp_path / "mine")
+    cli("train", "mine", *QUICK)
+    assert cli("train", *QUICK).json["classes"] == ["blue", "red"]
+    shutil.rmtree(tmp_path / "mine")
+    assert cli("train", *QUICK).refused("mine, are gone")
+
+
+def test_the_sample_is_called_synthetic_and_never_displaces_a_real_model(cli, trained, tmp_path):
+    assert "synthetic" in cli("train", "--out", "toy", *QUICK[:-1]).out
+    assert cli("evaluate", "toy/smobilenet.pt", "toy/sample/parts", "--json").json["synthetic"]
+    for name in ("smobilenet.pt", "smobilenet.tflite"):
+        shutil.copy(trained / name, tmp_path)
+        assert cli("train", *QUICK).refused("real photos")
+        assert cli("train", "toy/sample/parts", *QUICK).refused("real photos")
+        assert cli("convert", "toy/smobilenet.pt").refused("real photos")
+        assert (tmp_path / name).read_bytes() == (trained / name).read_bytes()
+        (tmp_path / name).unlink()
+
+
+def test_a_gpu_that_fails_a_step_is_passed_over(monkeypatch, capsys):
+    def fail(_):
+        raise RuntimeError("no kernel image is available")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(device, "_try_step", fail)
+    assert device.choose_device().type == "cpu" and "no kernel image" in capsys.readouterr().err
+
+
+class Payload:
+    def __reduce__(self):
+        return open, ("ran", "w")
+
+
+@pytest.mark.parametrize("stored", [Payload(), {"weights": 1}, [1]])
+def test_foreign_checkpoints_are_refused_and_run_no_code(cli, tmp_path, stored):
+    torch.save(stored, "a.pt")
+    assert cli("convert", "a.pt").refused("not a smobilenet checkpoint")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_baseline_is_trained_and_converted_under_its_own_name(cli, colours, tmp_path, teacher):
+    assert cli("train", colours, "--arch", "mobilenetv2", "--size", 64, "--epochs", 1).status == 0
+    assert load_checkpoint(tmp_path / "mobilenetv2.pt").network.arch == "mobilenetv2"
+    assert cli("convert", "mobilenetv2.pt", "--json").json["mobilenetv2.tflite"]["top1"] == 1
