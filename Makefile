@@ -1,4 +1,5 @@
 # make                          set up .venv: for training on a PC, for running on a board
+# make runtime                  set up .venv for running only, on any machine
 # make demo                     train on a synthetic sample, convert, and run the camera on a clip
 # make train convert DATA=dir   also OUT=dir, ARCH=mobilenetv2, and ARGS="--size 128" for train
 # make test                     lint, types, import rules and tests
@@ -14,14 +15,15 @@ BIN = .venv/bin
 export SMOBILENET_DATA := $(value DATA)
 export SMOBILENET_OUT := $(value OUT)
 
-.PHONY: setup demo train convert test
+.PHONY: setup runtime demo train convert test
 .NOTPARALLEL:
 
 setup: .venv/for-default
 
+runtime: .venv/for-run
+
 .venv/for-%: pyproject.toml edge/install.py
 	$(PYTHON) device_scripts/install.py $*
-	@touch $@
 
 demo: .venv/for-train
 	@$(BIN)/smobilenet demo --out "$$SMOBILENET_OUT"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -54,19 +55,19 @@ def convert(path: Path, out: Path, data: Path | None) -> Conversion:
     out.mkdir(parents=True, exist_ok=True)
     wanted = answers(as_model(path, checkpoint), photos.validation)
     settings = RuntimeSettings()
+
+    def verdict_on(model: Model) -> Verdict:
+        return judge(answers(model, photos.validation), wanted, photos.truth, model.record.precision)
+
     with tempfile.TemporaryDirectory(prefix=".converting-", dir=out) as staging, ExitStack() as stack:
         stem = Path(staging, record.arch)
-        models = _write_variants(checkpoint, photos, stem, settings) + _build_engine(stem, settings)
+        models = _write_variants(checkpoint, photos, stem, settings) + _build_engine(
+            stem, settings, verdict_on
+        )
         for model in models:
             stack.enter_context(closing(model))
         outcomes = [
-            Outcome(
-                model.path.name,
-                model.runtime,
-                judge(answers(model, photos.validation), wanted, photos.truth, model.record.precision),
-                latency_ms,
-                model.path.stat().st_size,
-            )
+            Outcome(model.path.name, model.runtime, verdict_on(model), latency_ms, model.path.stat().st_size)
             for model, latency_ms in zip(models, time_in_turn(models, rounds=8))
         ]
         passed = [Path(staging, o.name) for o in outcomes if not o.verdict.failure]
@@ -96,12 +97,14 @@ def _write_variants(
     return models
 
 
-def _build_engine(stem: Path, settings: RuntimeSettings) -> list[Model]:
+def _build_engine(
+    stem: Path, settings: RuntimeSettings, verdict_on: Callable[[Model], Verdict]
+) -> list[Model]:
     if tensorrt_problem(settings) is not None:
         return []
     engine = stem.with_suffix(".trt")
     try:
-        return [open_engine(engine, onnx_files(engine), settings)]
+        return [open_engine(engine, onnx_files(engine), settings, lambda model: verdict_on(model).failure)]
     except UserError as error:
         say(f"Warning: no engine was made. {error}")
         return []

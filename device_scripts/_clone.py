@@ -7,6 +7,7 @@ from pathlib import Path
 
 CLONE = Path(__file__).resolve().parent.parent
 ENVIRONMENT = CLONE / ".venv"
+RUNTIMES = ("ai_edge_litert", "tflite_runtime", "onnxruntime", "tensorrt")
 
 
 def use_sources() -> None:
@@ -18,7 +19,8 @@ def use_sources() -> None:
 def use_environment() -> None:
     """Start again in the environment that `make` built, unless the user is in a working one."""
     usable = all(find_spec(name) for name in ("numpy", "PIL"))
-    in_own = usable and (sys.prefix != sys.base_prefix or "CONDA_PREFIX" in os.environ)
+    runs_models = usable and any(find_spec(name) for name in RUNTIMES)
+    in_own = runs_models and (sys.prefix != sys.base_prefix or "CONDA_PREFIX" in os.environ)
     python = ENVIRONMENT / "bin" / "python"
     if not in_own and python.exists() and Path(sys.prefix).resolve() != ENVIRONMENT.resolve():
         os.execv(str(python), [str(python), *sys.argv])

@@ -62,25 +62,45 @@ def find_splits(root: Path) -> dict[str, Path]:
 
 
 def _holds_classes(folder: Path) -> bool:
-    return len(_subfolders(folder)) > 1 and not any(
-        is_picture(path) and not is_hidden(path.name) for path in folder.iterdir()
+    pictures = [path for path in visible_files(folder) if is_picture(path)]
+    return len(_subfolders(folder)) > 1 and 2 * sum(path.parent == folder for path in pictures) < len(
+        pictures
     )
 
 
 def find_photos(folder: Path, skipped: Skipped) -> list[Photo]:
+    classes = _subfolders(folder)
     photos = []
-    for path in visible_files(folder):
-        top, *below = path.relative_to(folder).parts
-        if below and is_picture(path):
-            # macOS stores accents apart from their letters.
-            photos.append(Photo(path, unicodedata.normalize("NFC", top)))
-        elif below:
-            skipped.add(path, "it is not a picture")
-        elif is_picture(path) and _subfolders(folder):
-            skipped.add(path, "it is in no class folder")
+    for class_folder in classes:
+        label, files = _label(class_folder), visible_files(class_folder)
+        photos += [Photo(path, label) for path in files if is_picture(path)]
+        for path in files:
+            if not is_picture(path):
+                skipped.add(path, "it is not a picture")
+        if not files:
+            skipped.add(class_folder, "the folder is empty")
     if not photos:
         raise UserError(f"{folder} has no class folders with pictures in them. {LAYOUT}")
+    for path in sorted(set(folder.iterdir()) - set(classes)):
+        if is_picture(path) and not is_hidden(path.name):
+            skipped.add(path, "it is in no class folder")
     return photos
+
+
+def _label(folder: Path) -> str:
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in folder.name):
+        raise UserError(
+            f"The name {folder.name!a} in {folder.parent} is not plain UTF-8 text. Rename the folder."
+        )
+    # macOS stores accents apart from their letters.
+    return unicodedata.normalize("NFC", folder.name)
+
+
+def data_name(root: Path) -> str:
+    """What a model's record calls its photos: the folder's name, and nothing of where it lies."""
+    home = root.resolve()
+    name = f"{home.parent.name}/{home.name}" if home.name.lower() in ROLES else home.name
+    return name.encode(errors="replace").decode()
 
 
 def load_photos(photos: Iterable[Photo], skipped: Skipped) -> Iterator[tuple[Photo, Image.Image]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -36,7 +37,13 @@ def onnx_files(engine: Path) -> dict[str, Path]:
     return present
 
 
-def open_engine(path: Path, sources: dict[str, Path], settings: RuntimeSettings) -> Model:
+def open_engine(
+    path: Path,
+    sources: dict[str, Path],
+    settings: RuntimeSettings,
+    find_fault: Callable[[Model], str | None] = lambda _: None,
+) -> Model:
+    """`find_fault` is a further test of a new engine, beyond its check answers."""
     trt = import_tensorrt()
     with closing(open_cuda(settings.cuda)) as cuda:
         key = {"tensorrt": trt.__version__, "gpu": cuda.gpu}
@@ -55,7 +62,7 @@ def open_engine(path: Path, sources: dict[str, Path], settings: RuntimeSettings)
                 "Copy it here from where you ran `smobilenet convert`."
             )
         say(f"Building {path.name} with TensorRT {trt.__version__}, as {reason}. This can take minutes.")
-        return _build(trt, path, sources, key, settings)
+        return _build(trt, path, sources, key, settings, find_fault)
 
 
 def _reason_to_build(path: Path, key: dict[str, str]) -> str | None:
@@ -74,9 +81,13 @@ def _reason_to_build(path: Path, key: dict[str, str]) -> str | None:
 
 
 def _build(
-    trt: Any, path: Path, sources: dict[str, Path], key: dict[str, str], settings: RuntimeSettings
+    trt: Any,
+    path: Path,
+    sources: dict[str, Path],
+    key: dict[str, str],
+    settings: RuntimeSettings,
+    find_fault: Callable[[Model], str | None],
 ) -> Model:
-    path.parent.mkdir(parents=True, exist_ok=True)
     failure = ""
     for precision in dict.fromkeys([settings.engine_precision, "float32"]):
         if failure:
@@ -90,12 +101,18 @@ def _build(
         onnx = source.read_bytes()
         record = replace(read_record(source, onnx), precision=precision)
         try:
-            plan = build_plan(trt, onnx, precision, path.with_name(f".{path.name}.timings"))
+            plan = build_plan(trt, onnx, precision)
             model = _load(path, plan, record, settings)
+            if fault := find_fault(model):
+                model.close()
+                raise WrongAnswers(f"{fault}.")
         except (EngineRefused, WrongAnswers) as error:
             failure = f"The {precision} engine is no good: {error}"
             continue
-        _save(path, plan, record, key)
+        try:
+            _save(path, plan, record, key)
+        except OSError as error:
+            say(f"Warning: the engine cannot be saved, so it will be built again next time: {error}")
         return model
     raise UserError(
         f"Cannot build {path}. {failure} Copy all the files from `smobilenet convert` here again, "
@@ -115,5 +132,6 @@ def _save(path: Path, plan: bytes, record: Record, key: dict[str, str]) -> None:
         "key": {**key, "plan_hash": sha256(plan)},
         "record": asdict(record),
     }
+    path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(sidecar_path(path), json.dumps(sidecar).encode())
     write_whole(path, plan)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import shutil
 import sys
 from types import ModuleType
 
@@ -13,7 +14,9 @@ class UserError(Exception):
 
 def say(message: str, end: str = "\n") -> None:
     """Print a line to standard error, so that standard output holds only results."""
-    erase_status_line = "\r\x1b[K" if sys.stderr.isatty() else ""
+    erase_status_line = ""
+    if sys.stderr.isatty():
+        erase_status_line = "\r" + " " * (shutil.get_terminal_size().columns - 1) + "\r"
     print(erase_status_line + message, end=end, file=sys.stderr, flush=True)
 
 

@@ -28,6 +28,10 @@ def write_whole(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "smobilenet")
+
+
 def timestamp() -> str:
     return time.strftime("%Y%m%d-%H%M%S")
 

@@ -18,7 +18,9 @@ from edge.errors import UserError, say
 TESTED_TORCH = "torch==2.13.0"
 # A CPU build, where later ones for Arm bring gigabytes of CUDA libraries.
 BOARD_TORCH = "torch==2.9.1"
-LITERT_NUMPY, TFLITE_RUNTIME_NUMPY = (1, 23, 2), (1, 21, 2)
+OLDEST_NUMPY, TFLITE_RUNTIME_NUMPY, LITERT_NUMPY = (1, 17), (1, 21, 2), (1, 23, 2)
+# Each includes the ones before it.
+PURPOSES = ("run", "train", "test")
 
 
 @dataclass(frozen=True)
@@ -48,16 +50,17 @@ def this_machine() -> Machine:
 
 
 def plan(purpose: str, machine: Machine) -> tuple[list[str], list[str]]:
-    """The project's extras and the further requirements for `default`, `run`, `train` or `test`."""
-    on_board = machine.board != "other"
-    if purpose == "default":
-        purpose = "run" if on_board else "train"
+    """The project's extras and the further requirements for one of PURPOSES."""
     extras = ["test"] if purpose == "test" else []
     if purpose != "run":
         _require_training_fits(machine)
-    if not on_board:
+    if machine.board == "other":
         return (["run"], []) if purpose == "run" else (["train", *extras], [TESTED_TORCH])
 
+    if not machine.has_numpy_from(OLDEST_NUMPY):
+        raise UserError(
+            f"The system's NumPy {machine.numpy} is too old. Upgrade to JetPack 5.1 or Bookworm, or later."
+        )
     # picamera2, JetPack's OpenCV and TensorRT are built against the system's NumPy.
     requirements = [f"numpy=={machine.numpy}"] if machine.numpy else []
     requirements += [] if machine.opencv else ["opencv-python-headless"]
@@ -76,7 +79,7 @@ def _require_training_fits(machine: Machine) -> None:
     unmet = [need for need, met in needs.items() if not met]
     if unmet:
         cure = (
-            "Name another Python, as in `make PYTHON=python3.12`."
+            "Name another Python (`make PYTHON=python3.12`), or install only the camera with `make runtime`."
             if machine.board == "other"
             else "Run `make train convert` on a PC, copy the smobilenet.* files here, and run `make`."
         )
@@ -101,6 +104,8 @@ def _tflite_runtime(machine: Machine) -> list[str]:
 
 def install(purpose: str, clone: Path, environment: Path) -> int:
     machine = this_machine()
+    default = "train" if machine.board == "other" else "run"
+    purpose = default if purpose == "default" else purpose
     extras, requirements = plan(purpose, machine)
     python = str(environment / "bin" / "python")
     if not (environment / "bin" / "pip").exists():
@@ -112,10 +117,14 @@ def install(purpose: str, clone: Path, environment: Path) -> int:
     # Ubuntu 20.04's pip is too old for an editable install from pyproject.toml.
     if subprocess.call([*pip, "--quiet", "pip>=23"]) or subprocess.call([*pip, "-e", project, *requirements]):
         raise UserError("pip failed; its message is above. Check the network, then run `make` again.")
+    # The Makefile's stamps: with them, what is installed now never needs the network again.
+    met = PURPOSES[: PURPOSES.index(purpose) + 1]
+    for name in (*met, "default") if default in met else met:
+        (environment / f"for-{name}").touch()
     return 0
 
 
 def main(clone: Path, environment: Path) -> int:
     parser = argparse.ArgumentParser(description="Set up .venv for this machine.")
-    parser.add_argument("purpose", choices=["default", "run", "train", "test"])
+    parser.add_argument("purpose", choices=["default", *PURPOSES])
     return run_command(lambda given: install(given.purpose, clone, environment), parser.parse_args())

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from edge.errors import UserError, require
 
@@ -17,6 +18,9 @@ PICTURE_SUFFIXES = HEIF_SUFFIXES | {
 }  # fmt: skip
 # A large JPEG decodes several times faster at a fraction of its size. No model is larger than this.
 MAX_INPUT_PX = 640
+ORIENTATION_TAG = 0x0112
+# From the tag's value to that of Image.Transpose, a name that Pillow before 9.1 lacks.
+UPRIGHT_TURNS: dict[int, Any] = {2: 0, 3: 3, 4: 1, 5: 5, 6: 4, 7: 6, 8: 2}
 
 
 class UnreadablePicture(UserError):
@@ -70,7 +74,6 @@ def load_picture(path: Path) -> Image.Image:
     try:
         with Image.open(path) as image:
             image.draft(None, (MAX_INPUT_PX, MAX_INPUT_PX))
-            image.load()
             return upright_rgb(image)
     except UnidentifiedImageError:
         raise UnreadablePicture(path, "it is empty or not a picture") from None
@@ -80,11 +83,17 @@ def load_picture(path: Path) -> Image.Image:
 
 def upright_rgb(image: Image.Image) -> Image.Image:
     """The picture as a viewer shows it: turned by its orientation tag, and on white if see-through."""
-    image = ImageOps.exif_transpose(image) or image
+    image.load()
+    # Not ImageOps.exif_transpose, which rewrites every other tag and fails on an odd one.
+    turn = UPRIGHT_TURNS.get(image.getexif().get(ORIENTATION_TAG, 1))
     if image.mode.startswith("I"):
         # Pillow's own conversion clips 16-bit grey at 255 instead of scaling it.
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
     if image.mode in {"RGBA", "LA", "PA"} or "transparency" in image.info:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
-    return image.convert("RGB")
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    # Always a new image, so that it outlives its file; and a small one, where the photo is huge.
+    image = image.reduce(max(1, min(image.size) // MAX_INPUT_PX))
+    return image if turn is None else image.transpose(turn)

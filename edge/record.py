@@ -82,12 +82,19 @@ def read_record(path: Path, content: bytes | None = None) -> Record:
         else:
             stored = json.loads(content)["record"]
         require_known_version(stored["format_version"], FORMAT_VERSION, path)
-        return Record(**{field.name: stored[field.name] for field in fields(Record)})
+        record = Record(
+            **{field.name: stored[field.name] for field in fields(Record) if field.name in stored}
+        )
     except (zipfile.BadZipFile, LookupError, ValueError, TypeError) as error:
         raise UserError(
             f"{holder} is damaged, or was not made by smobilenet. "
             "Copy it again, or remake it with `smobilenet convert`."
         ) from error
+    if record.resize != RESIZE_RULE:
+        raise UserError(
+            f"{path} needs pictures resized by `{record.resize}`. Update smobilenet on this machine."
+        )
+    return record
 
 
 def _tflite_record(content: bytes) -> bytes:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +12,9 @@ from edge.backends.trt.library import import_tensorrt, open_cuda
 from edge.board import detect_board
 from edge.engine import onnx_files, open_engine
 from edge.errors import UserError
-from edge.files import sha256
+from edge.files import cache_folder, sha256
 from edge.imagenet import PRETRAINED, PRETRAINED_FOLDER
+from edge.memory import return_freed_memory
 from edge.model import CPU_BACKENDS, Model, open_file, time_in_turn
 from edge.pictures import is_hidden
 from edge.record import Record, read_record
@@ -26,25 +26,29 @@ def open_model(name: str, settings: RuntimeSettings, notes: list[str]) -> Model:
     """A file, the fastest variant in a folder, or `pretrained`. Any choice is explained in `notes`."""
     path = PRETRAINED_FOLDER if name == PRETRAINED else Path(name)
     if path.is_dir():
-        return _fastest(_only_model_in(path), settings, notes)
+        return _fastest(_only_model_in(path, notes), settings, notes)
     if path.suffix == ".trt":
         return _engine_or_stand_in(path, settings, notes)
     if not path.exists():
         raise UserError(f"{path} does not exist. {MAKE_ONE}")
     if path.suffix == ".pt":
-        raise UserError(f"{path} is a checkpoint, which a board cannot run. Run `make convert` first.")
+        raise UserError(
+            f"{path} is a checkpoint, which needs torch. Run `make convert`, or use `smobilenet camera`."
+        )
     if path.suffix not in CPU_BACKENDS:
         raise UserError(f"{path} is not a model. Name a .pt, .tflite, .onnx or .trt file.")
     return open_file(path, settings)
 
 
-def records_in(folder: Path) -> dict[Path, Record]:
-    """The readable .tflite and .onnx models of a folder."""
+def records_in(folder: Path, notes: list[str]) -> dict[Path, Record]:
+    """The readable .tflite and .onnx models of a folder. The others are explained in `notes`."""
     records = {}
     for path in sorted(folder.glob("*")):
         if path.suffix in CPU_BACKENDS and not is_hidden(path.name):
-            with suppress(UserError):
+            try:
                 records[path] = read_record(path)
+            except UserError as error:
+                notes.append(f"Left out: {error}")
     return records
 
 
@@ -68,20 +72,22 @@ def tensorrt_problem(settings: RuntimeSettings) -> UserError | None:
         return error
 
 
-def _only_model_in(folder: Path) -> list[Path]:
-    records = records_in(folder)
+def _only_model_in(folder: Path, notes: list[str]) -> dict[Path, Record]:
+    records = records_in(folder, notes)
     by_hash: dict[str, list[Path]] = {}
     for path, record in records.items():
         by_hash.setdefault(record.checkpoint_hash, []).append(path)
     if not by_hash:
-        raise UserError(f"{folder.resolve()} holds no readable .tflite or .onnx model. {MAKE_ONE}")
+        raise UserError(
+            "\n".join([f"{folder.resolve()} holds no .tflite or .onnx model. {MAKE_ONE}", *notes])
+        )
     if len(by_hash) > 1:
         listing = "".join(
             f"\n  {', '.join(path.name for path in paths)}: trained on {records[paths[0]].provenance}"
             for paths in by_hash.values()
         )
         raise UserError(f"{folder.resolve()} holds several models. Name one file of these:{listing}")
-    return list(records)
+    return records
 
 
 def _engine_or_stand_in(path: Path, settings: RuntimeSettings, notes: list[str]) -> Model:
@@ -90,7 +96,7 @@ def _engine_or_stand_in(path: Path, settings: RuntimeSettings, notes: list[str])
         return open_engine(path, onnx_files(path), settings)
     if detect_board().kind == "jetson":
         raise problem
-    records = records_in(path.parent)
+    records = records_in(path.parent, notes)
     suffixes = (".onnx", ".fp16.onnx", ".tflite", ".fp32.tflite")
     namesakes = [records[file] for file in map(path.with_suffix, suffixes) if file in records]
     if not namesakes:
@@ -98,44 +104,61 @@ def _engine_or_stand_in(path: Path, settings: RuntimeSettings, notes: list[str])
             f"TensorRT cannot run here, and no readable {path.stem}.onnx or {path.stem}.tflite "
             f"lies beside {path} to run in its place. {MAKE_ONE}"
         )
-    notes.append(f"TensorRT cannot run here, so another file stands in for {path.name}: {problem}")
-    same = [p for p, r in records.items() if r.checkpoint_hash == namesakes[0].checkpoint_hash]
+    cause = str(problem).partition(". ")[0]
+    notes.append(f"Another file stands in for {path.name}, as TensorRT cannot run here. {cause}.")
+    same = {p: r for p, r in records.items() if r.checkpoint_hash == namesakes[0].checkpoint_hash}
     return _fastest(same, settings, notes)
 
 
-def _fastest(files: Sequence[Path], settings: RuntimeSettings, notes: list[str]) -> Model:
-    openers: list[Callable[[], Model]] = [partial(open_file, file, settings) for file in files]
-    onnx = next((file for file in files if file.suffix == ".onnx"), None)
-    if onnx is not None:
+def _fastest(records: dict[Path, Record], settings: RuntimeSettings, notes: list[str]) -> Model:
+    """Each candidate is timed in turn with the best so far, so that only two are ever in memory."""
+    best: Model | None = None
+    times_ms: dict[str, float] = {}
+    failures: list[str] = []
+    for opener in _candidates(records, settings, notes):
+        try:
+            challenger = opener()
+        except (UserError, OSError) as error:
+            failures += [] if str(error) in failures else [str(error)]
+            continue
+        if best is None:
+            best = challenger
+            continue
+        times_ms.update(
+            zip((best.path.name, challenger.path.name), time_in_turn([best, challenger], rounds=2))
+        )
+        best, slower = sorted((best, challenger), key=lambda model: times_ms[model.path.name])
+        slower.close()
+        return_freed_memory()
+    if best is None:
+        raise UserError("\n  ".join(["None of the model's files can run here:", *failures]))
+    notes += [f"Left out: {failure}" for failure in failures]
+    if times_ms:
+        notes.append("Timed here: " + ", ".join(f"{name} {ms:.1f} ms" for name, ms in times_ms.items()))
+    return best
+
+
+def _candidates(
+    records: dict[Path, Record], settings: RuntimeSettings, notes: list[str]
+) -> list[Callable[[], Model]]:
+    tflite = [path for path in records if path.suffix == ".tflite"]
+    # One ONNX file is enough, float32 for choice: on a CPU the float16 one only adds casts.
+    onnx = sorted(
+        records.keys() - set(tflite), key=lambda path: (records[path].precision != "float32", path)
+    )[:1]
+    openers: list[Callable[[], Model]] = [partial(open_file, path, settings) for path in tflite + onnx]
+    if onnx:
         problem = tensorrt_problem(settings)
         if problem is None:
-            openers.append(partial(_open_engine_for, onnx, settings))
+            openers.append(partial(_open_engine_for, onnx[0], settings))
         elif detect_board().kind == "jetson":
             notes.append(f"Warning: this Jetson's GPU is not used. {problem}")
-
-    models, failures = [], []
-    for opener in openers:
-        try:
-            models.append(opener())
-        except UserError as error:
-            failures.append(str(error))
-    failures = list(dict.fromkeys(failures))
-    if not models:
-        raise UserError("None of the model's files can run here:\n  " + "\n  ".join(failures))
-    notes += [f"Left out: {failure}" for failure in failures]
-    if len(models) == 1:
-        return models[0]
-    timed = sorted(zip(time_in_turn(models, rounds=2), models), key=lambda pair: pair[0])
-    notes.append("Timed here: " + ", ".join(f"{m.path.name} {ms:.1f} ms" for ms, m in timed))
-    for _, slower in timed[1:]:
-        slower.close()
-    return timed[0][1]
+    return openers
 
 
 def _open_engine_for(onnx: Path, settings: RuntimeSettings) -> Model:
     engine = onnx.with_name(onnx.name.replace(".fp16.onnx", ".onnx")).with_suffix(".trt")
     sources = onnx_files(engine)
     if onnx.parent == PRETRAINED_FOLDER:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        engine = cache / "smobilenet" / "pretrained.trt"
+        engine = cache_folder() / "pretrained.trt"
     return open_engine(engine, sources, settings)

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from edge.backends import RuntimeSettings
+from edge.backends.litert import PACKAGES
 from edge.errors import UserError
 from edge.imagenet import PRETRAINED, PRETRAINED_FOLDER
 from edge.model import Model
@@ -13,6 +14,10 @@ from edge.selection import open_model
 
 ARCHITECTURES = ("smobilenet", "mobilenetv2")
 TRAINING_PACKAGES = ("torch", "safetensors", "tqdm", "onnx", "onnxruntime", "ai_edge_litert")
+MOST_EXACT_FIRST = {
+    "onnxruntime": "smobilenet.fp16.onnx",
+    **dict.fromkeys(PACKAGES.values(), "smobilenet.tflite"),
+}
 
 
 def require_training_packages() -> None:
@@ -38,6 +43,6 @@ def open_any_model(name: str, settings: RuntimeSettings, notes: list[str]) -> Mo
 def open_for_scoring(name: str, notes: list[str]) -> Model:
     """As `open_any_model`, but `pretrained` is its most exact file, whatever is fastest here."""
     if name == PRETRAINED:
-        exact = find_spec("onnxruntime") is not None
-        name = str(PRETRAINED_FOLDER / ("smobilenet.fp16.onnx" if exact else "smobilenet.tflite"))
+        usable = (file for package, file in MOST_EXACT_FIRST.items() if find_spec(package))
+        name = str(PRETRAINED_FOLDER / next(usable, ""))
     return open_any_model(name, RuntimeSettings(), notes)

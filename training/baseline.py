@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from safetensors.torch import load_file
 
 from edge.errors import UserError
@@ -11,6 +13,7 @@ HUB_NAME = "timm/mobilenetv2_100.ra_in1k"
 
 
 def pretrained_mobilenetv2() -> Network:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download  # Slow to import, and seldom needed.
 
     try:

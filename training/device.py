@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
-import platform
-
 import torch
+from torch.nn import functional as F
 
 from edge.errors import say
-from training.network import Network
-
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+from edge.memory import keep_freed_memory
+from training.network import Network, normalise
+from training.optimise import MuonWithAdam
 
 
 def choose_device() -> torch.device:
@@ -19,26 +17,18 @@ def choose_device() -> torch.device:
     for name in filter(available.get, available):
         try:
             _try_step(torch.device(name))
-        except RuntimeError as error:
+        except (RuntimeError, AssertionError, TypeError) as error:
             say(f"{name} is present but failed a training step, so it is not used: {error}")
         else:
             return torch.device(name)
-    _keep_freed_memory()
+    keep_freed_memory()
     return torch.device("cpu")
 
 
 def _try_step(device: torch.device) -> None:
     network = Network(classes=2).to(device).eval()
-    pictures = torch.rand(2, 32, 32, 3, device=device).permute(0, 3, 1, 2)
-    network(pictures).square().mean().backward()
-    torch.optim.AdamW(network.parameters()).step()
+    logits = network(normalise(torch.randint(256, (2, 32, 32, 3), dtype=torch.uint8).to(device)))
+    loss = F.cross_entropy(logits, torch.arange(2, device=device), label_smoothing=0.1)
+    MuonWithAdam(network.parameters(), steps=1, matrix_step=0.001, adam_rate=0.001).minimise(loss)
     if not network.stem.conv.weight.isfinite().all():
         raise RuntimeError("the weights became NaN")
-
-
-def _keep_freed_memory() -> None:
-    """Stop glibc from returning every feature map to the kernel and faulting it in again."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL("libc.so.6")
-        libc.mallopt(M_MMAP_THRESHOLD, 1 << 30)
-        libc.mallopt(M_TRIM_THRESHOLD, (1 << 31) - 1)

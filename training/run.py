@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from edge.datasets import ROLES
+from edge.datasets import data_name
 from edge.errors import say
 from edge.record import Record
 from edge.scores import Scores, score
@@ -54,13 +54,11 @@ def train(given: Path | None, out: Path, settings: TrainSettings) -> Trained:
     with torch.no_grad():
         logits = network.classifier(embed(network, data.val)).cpu().numpy()
 
-    home = root.resolve()
-    name = f"{home.parent.name}/{home.name}" if home.name.lower() in ROLES else home.name
-    record = Record(data.labels, settings.size_px, settings.arch, "", name, synthetic)
+    record = Record(data.labels, settings.size_px, settings.arch, "", data_name(root), synthetic)
     split = {
         role: [[e.photo.path.relative_to(root).as_posix(), e.photo.label] for e in examples]
         for role, examples in (("train", data.train), ("val", data.val))
     }
     path = out / f"{settings.arch}.pt"
-    save_checkpoint(Checkpoint(network, record, home, split, settings.seed), path)
+    save_checkpoint(Checkpoint(network, record, root.resolve(), split, settings.seed), path)
     return Trained(path, record, data, score(logits, data.targets(data.val), data.labels))

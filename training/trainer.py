@@ -39,8 +39,8 @@ class Recipe:
 def fit(network: Network, data: Dataset, recipe: Recipe, seed: int) -> None:
     """Train in place. Validation photos play no part, so their score is a fair one."""
     network.eval()  # A few hundred photos cannot improve on ImageNet's batch norm statistics.
-    targets = torch.from_numpy(data.targets(data.train)).to(network.classifier.weight.device)
-    _fit_classifier(network, embed(network, data.train), targets, recipe)
+    targets = torch.from_numpy(data.targets(data.train))
+    _fit_classifier(network, embed(network, data.train).cpu(), targets, recipe)
     _fine_tune(network, data.train, targets, recipe, np.random.default_rng(seed))
 
 
@@ -56,12 +56,12 @@ def embed(network: Network, examples: Sequence[Example]) -> Tensor:
 
 
 def _fit_classifier(network: Network, embeddings: Tensor, targets: Tensor, recipe: Recipe) -> None:
-    """Logistic regression, with every class weighing the same."""
+    """Logistic regression, with every class weighing the same. It is small, so it runs on the CPU."""
     classifier = network.classifier
     mean = embeddings.mean(0)
     spread = (embeddings - mean).square().mean().sqrt().clamp(min=0.05)
     features = (embeddings - mean) / spread
-    weight, bias = (torch.zeros_like(p, requires_grad=True) for p in (classifier.weight, classifier.bias))
+    weight, bias = (torch.zeros(p.shape, requires_grad=True) for p in (classifier.weight, classifier.bias))
     class_weights = 1 / torch.bincount(targets)
     optimiser = torch.optim.LBFGS([weight, bias], max_iter=100, line_search_fn="strong_wolfe")
 
@@ -77,7 +77,7 @@ def _fit_classifier(network: Network, embeddings: Tensor, targets: Tensor, recip
     optimiser.step(objective)
     with torch.no_grad():
         classifier.weight.copy_(weight / spread)
-        classifier.bias.copy_(bias - classifier.weight @ mean)
+        classifier.bias.copy_(bias - weight @ mean / spread)
 
 
 def _fine_tune(
@@ -88,13 +88,15 @@ def _fine_tune(
     network.stages[: recipe.first_trained_stage].requires_grad_(False)
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimiser = MuonWithAdam(trained, steps, recipe.matrix_step, recipe.adam_rate)
-    order = _balanced_order(targets.cpu().numpy(), steps * recipe.batch, rng).reshape(steps, recipe.batch)
+    order = _balanced_order(targets.numpy(), steps * recipe.batch, rng).reshape(steps, recipe.batch)
     size_px = len(examples[0].pixels)
     bar = progress(range(steps), "Fine-tuning", unit="step", disable=not steps)
     for step in bar:
         views = [vary(examples[index].picture, size_px, rng) for index in order[step]]
         logits = network(_to_input(views, network))
-        loss = F.cross_entropy(logits, targets[order[step]], label_smoothing=recipe.label_smoothing)
+        loss = F.cross_entropy(
+            logits, targets[order[step]].to(logits.device), label_smoothing=recipe.label_smoothing
+        )
         optimiser.minimise(loss)
         bar.set_postfix(loss=f"{loss.item():.2f}", refresh=False)
 

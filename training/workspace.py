@@ -22,7 +22,7 @@ def real_model_in(out: Path) -> Path | None:
                 return path
         except UserError:
             return path
-    return next((path for path, record in records_in(out).items() if not record.synthetic), None)
+    return next((path for path, record in records_in(out, []).items() if not record.synthetic), None)
 
 
 def refuse_to_displace_real_model(out: Path) -> None:

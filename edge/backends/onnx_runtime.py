@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 import numpy as np
 
 from edge.backends import from_channels_first
@@ -12,9 +14,12 @@ class OnnxRuntimeBackend:
     name = "ONNX Runtime"
 
     def __init__(self, content: bytes, threads: int) -> None:
+        # Its official builds otherwise report to Microsoft, from the moment that they are imported.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         runtime = require("onnxruntime", "Run `pip install onnxruntime`, or use the .tflite file.")
         options = runtime.SessionOptions()
         options.intra_op_num_threads = threads
+        options.enable_cpu_mem_arena = False
         options.log_severity_level = 3
         # Otherwise its threads keep spinning, and drawing power, while we wait for the camera.
         options.add_session_config_entry("session.force_spinning_stop", "1")

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
+import time
 
-from edge.sources import Frame, Source
+from edge.sources import Frame, NoFrameYet, Source
 
 
 class Feed:
@@ -15,6 +16,7 @@ class Feed:
         self.dropped = 0
         self.ended = False
         self._frame: Frame | None = None
+        self._ready_s = 0.0
         self._finished = self._closing = False
         self._error: Exception | None = None
         self._changed = threading.Condition()
@@ -33,6 +35,9 @@ class Feed:
                 self.ended = True
                 if self._error is not None:
                     raise self._error
+            if frame is not None and not self.source.live:
+                # A file's frame was read ahead, and its wait here is no part of the latency.
+                return frame._replace(captured_s=frame.captured_s + time.perf_counter() - self._ready_s)
             return frame
 
     def close(self) -> None:
@@ -47,10 +52,16 @@ class Feed:
 
     def _read_all(self) -> None:
         try:
-            while self._await_room() and (frame := self.source.read()) is not None:
+            while self._await_room():
+                try:
+                    frame = self.source.read()
+                except NoFrameYet:
+                    continue
+                if frame is None:
+                    break
                 with self._changed:
                     self.dropped += self._frame is not None
-                    self._frame = frame
+                    self._frame, self._ready_s = frame, time.perf_counter()
                     self._changed.notify_all()
         except Exception as error:
             self._error = error

@@ -13,6 +13,10 @@ class Frame(NamedTuple):
     captured_s: float
 
 
+class NoFrameYet(Exception):
+    """A live source has lost its camera for now. Read again."""
+
+
 class Source(Protocol):
     name: str
     # The rate at which it was recorded or is asked to deliver.
@@ -23,6 +27,6 @@ class Source(Protocol):
     continuous: bool
 
     def read(self) -> Frame | None:
-        """The next frame, or None at the end."""
+        """The next frame, or None at the end. May raise NoFrameYet."""
 
     def close(self) -> None: ...

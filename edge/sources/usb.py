@@ -9,7 +9,7 @@ from typing import Any
 
 from edge.board import ROOT, read_system_number
 from edge.errors import UserError, say
-from edge.sources import Frame
+from edge.sources import Frame, NoFrameYet
 from edge.sources.opencv import import_opencv, read_frame, stated_fps
 
 FRAME_SIZE_PX = (640, 480)
@@ -32,7 +32,6 @@ class UsbCamera:
 
     def __init__(self, device: int | str | None = None) -> None:
         self._device = device
-        self._closed = False
         self._capture = self._open()
         if self._capture is None:
             which = "No USB camera" if device is None else f"No camera at {device}"
@@ -59,21 +58,18 @@ class UsbCamera:
         return None
 
     def read(self) -> Frame | None:
-        """Waits for a lost camera to come back, however long that takes."""
-        frame = read_frame(self._capture) or read_frame(self._capture)
-        while frame is None:
+        if self._capture is None:
+            time.sleep(REOPEN_EVERY_S)
+            self._capture = self._open()
+        if self._capture is not None:
+            # One spoiled frame is no reason to reopen.
+            if frame := read_frame(self._capture) or read_frame(self._capture):
+                return frame
             say(f"Lost {self.name}. Waiting for it to come back.")
-            self._capture.release()
-            reopened = None
-            while reopened is None:
-                time.sleep(REOPEN_EVERY_S)
-                if self._closed:
-                    return None
-                reopened = self._open()
-            self._capture = reopened
-            frame = read_frame(self._capture)
-        return frame
+            self.close()
+        raise NoFrameYet
 
     def close(self) -> None:
-        self._closed = True
-        self._capture.release()
+        if self._capture is not None:
+            self._capture.release()
+            self._capture = None

@@ -6,6 +6,7 @@ Whatever needs torch is imported inside `run`, so that --help and the board neve
 from __future__ import annotations
 
 import argparse
+import os
 from pathlib import Path
 
 from edge.command import number
@@ -13,9 +14,18 @@ from edge.pictures import MAX_INPUT_PX
 from smobilenet.models import ARCHITECTURES
 
 
+def user_path(text: str) -> Path:
+    """Some shells leave the ~ of `make DATA=~/photos` as it is."""
+    return Path(os.path.expanduser(text))
+
+
 def add_out(parser: argparse.ArgumentParser, default: str = ".") -> None:
     parser.add_argument(
-        "--out", type=Path, default=Path(default), metavar="DIR", help="where to write (default: %(default)s)"
+        "--out",
+        type=user_path,
+        default=Path(default),
+        metavar="DIR",
+        help="where to write (default: %(default)s)",
     )
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from edge.command import report
 from edge.errors import say
 from edge.imagenet import PRETRAINED
-from smobilenet.commands import add_out
+from smobilenet.commands import add_out, user_path
 from smobilenet.models import require_training_packages
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("checkpoint", metavar="CHECKPOINT", help="a .pt file, or `pretrained`")
     add_out(parser)
-    parser.add_argument("--data", type=Path, help="the photos, if they have moved since training")
+    parser.add_argument("--data", type=user_path, help="the photos, if they have moved since training")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -28,8 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
     from convert.run import convert
     from training.checkpoint import SHIPPED_WEIGHTS
 
-    path = SHIPPED_WEIGHTS if arguments.checkpoint == PRETRAINED else Path(arguments.checkpoint)
-    conversion = convert(path, arguments.out, arguments.data and arguments.data.expanduser())
+    path = SHIPPED_WEIGHTS if arguments.checkpoint == PRETRAINED else user_path(arguments.checkpoint)
+    conversion = convert(path, arguments.out, arguments.data)
     result = {
         outcome.name: {
             **asdict(outcome.verdict),

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.command import MODEL_HELP, report
-from edge.datasets import Skipped, find_photos, find_splits, load_photos
+from edge.datasets import Skipped, data_name, find_photos, find_splits, load_photos
 from edge.errors import UserError, say
 from edge.imagenet import imagenet_names
 from edge.preprocess import preprocess
@@ -28,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     splits = find_splits(arguments.data)
-    folder = splits.get("test") or splits.get("val") or splits.get("train") or arguments.data
+    held_out = splits.get("test") or splits.get("val")
+    folder = held_out or splits.get("train") or arguments.data
     skipped = Skipped()
     photos = find_photos(folder, skipped)
     notes: list[str] = []
@@ -49,7 +50,15 @@ def run(arguments: argparse.Namespace) -> int:
     )
     if len(scores.per_class) <= MOST_CLASSES_LISTED:
         text = f"{scores.table()}\n{text}"
-    extra = {"runtime": model.runtime, "synthetic": record.synthetic, "skipped": skipped.files}
+    seen = not held_out and data_name(folder) in (record.trained_on, f"{record.trained_on}/train")
+    if seen:
+        text += "\nThese look like the training photos, which makes the score too good. Use new ones."
+    extra = {
+        "runtime": model.runtime,
+        "looks_like_training_photos": seen,
+        "synthetic": record.synthetic,
+        "skipped": skipped.files,
+    }
     report(arguments, {**asdict(scores), **extra}, text)
     return 0
 

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 
 from edge.command import number, report
-from smobilenet.commands import add_network, add_out, add_seed
+from smobilenet.commands import add_network, add_out, add_seed, user_path
 from smobilenet.models import require_training_packages
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "data", nargs="?", type=Path, metavar="DATA",
+        "data", nargs="?", type=user_path, metavar="DATA",
         help="default: the last one given, else ./data, else a synthetic sample",
     )  # fmt: skip
     add_out(parser)
@@ -30,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     from training.trainer import Recipe
 
     settings = TrainSettings(arguments.arch, arguments.size, arguments.seed, Recipe(arguments.epochs))
-    trained = train(arguments.data and arguments.data.expanduser(), arguments.out, settings)
+    trained = train(arguments.data, arguments.out, settings)
     scores = trained.scores
     result = {
         "checkpoint": str(trained.path),

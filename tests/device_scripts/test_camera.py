@@ -34,7 +34,8 @@ def test_a_stop_signal_gives_the_summary(models, stop):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_the_loop_stays_under_200_mb_without_torch(models):
+@pytest.mark.parametrize("engine", ["smobilenet.tflite", "smobilenet.trt", "pretrained"])
+def test_the_loop_stays_under_200_mb_without_torch(models, engine):
     video = write_video(models / "a.avi", [RED] * 100)
     command = [
         sys.executable,
@@ -42,7 +43,7 @@ def test_the_loop_stays_under_200_mb_without_torch(models):
         REPORT_ON_EXIT,
         SCRIPT,
         "--engine",
-        "smobilenet.tflite",
+        engine,
         "--source",
         video,
     ]

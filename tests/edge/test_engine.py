@@ -1,9 +1,11 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 
+from convert.verify import judge
 from edge.board import Board
 from tests.fakes.tensorrt import MAGIC, VERSIONS
 
@@ -130,6 +132,17 @@ def test_elsewhere_the_real_runtime_is_named_everywhere(camera, models):
 def test_convert_makes_the_engine_where_tensorrt_is(cli, camera, jetson):
     assert cli("convert", "smobilenet.pt", "--json").json["smobilenet.trt"]["agreement"] == 1
     assert "Building" not in camera().err
+
+
+def test_an_fp16_engine_that_fails_on_the_photos_stays_fp32(cli, camera, jetson, monkeypatch):
+    def strict(*arguments):
+        only_the_fp16_engine_exists = jetson.behaviour.builds == ["float16"]
+        return replace(judge(*arguments), failure="it strays" if only_the_fp16_engine_exists else None)
+
+    monkeypatch.setattr("convert.run.judge", strict)
+    cli("convert", "smobilenet.pt")
+    assert camera().json["runtime"].endswith("float32")
+    assert jetson.behaviour.builds == ["float16", "float32"]
 
 
 @pytest.mark.parametrize("version", ["8.5.2.2", "11.4.1"])

@@ -24,7 +24,7 @@ JETPACK_6 = replace(JETPACK_5, python=(3, 10), numpy="1.21.5")
     ],
 )
 def test_a_board_keeps_its_system_packages(machine, requirements):
-    assert plan("default", machine) == ([], requirements)
+    assert plan("run", machine) == ([], requirements)
 
 
 def test_training_on_a_board_keeps_them_too():
@@ -48,5 +48,6 @@ def test_training_that_cannot_install_is_refused_before_any_download(machine, mo
     with pytest.raises(UserError, match="on a PC"):
         install.install("train", tmp_path, tmp_path / ".venv")
     assert calls == []
-    install.install("run", tmp_path, tmp_path / ".venv")
+    install.install("default", tmp_path, tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {"for-run", "for-default"}
     assert "--system-site-packages" in calls[0]

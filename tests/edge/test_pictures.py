@@ -1,3 +1,4 @@
+import struct
 import sys
 
 import numpy as np
@@ -25,6 +26,13 @@ def test_orientation_tags_are_honoured(tmp_path, tag):
     exif[0x0112] = tag
     upright.transpose(UNDO_ORIENTATION[tag]).save(tmp_path / "a.png", exif=exif)
     assert difference(tmp_path / "a.png", upright) == 0
+
+
+def test_an_odd_tag_beside_the_orientation_does_no_harm(tmp_path):
+    # Orientation 6, and a resolution that is text where a fraction belongs.
+    tags = struct.pack("<HHHIIHHI4sI", 2, 0x0112, 3, 1, 6, 0x011A, 2, 3, b"72", 0)
+    tinted(RED).save(tmp_path / "a.png", exif=b"Exif\0\0II*\0\x08\0\0\0" + tags)
+    assert load_picture(tmp_path / "a.png").size == (72, 96)
 
 
 def test_cmyk_16_bit_and_see_through_pictures_look_as_a_viewer_shows_them(tmp_path):

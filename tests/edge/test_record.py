@@ -38,8 +38,9 @@ def test_files_tell_nothing_of_where_the_photos_are(trained, colours):
         assert colours.parent.name not in read_record(path).to_json()
 
 
-def test_a_later_format_asks_for_an_update(trained, tmp_path):
-    later = replace(read_record(trained / "smobilenet.tflite"), format_version=2)
+@pytest.mark.parametrize("change", [{"format_version": 2}, {"resize": "centre-crop"}])
+def test_a_later_format_asks_for_an_update(trained, tmp_path, change):
+    later = replace(read_record(trained / "smobilenet.tflite"), **change)
     (tmp_path / "m.tflite").write_bytes(append_to_tflite(b"", later))
     with pytest.raises(UserError, match="Update smobilenet"):
         read_record(tmp_path / "m.tflite")

@@ -42,6 +42,13 @@ def test_a_missing_runtime_leaves_the_other_files(models, monkeypatch):
         opened("smobilenet.tflite")
 
 
+def test_a_damaged_file_in_a_folder_is_named(models):
+    (models / "smobilenet.tflite").write_bytes(b"")
+    notes = []
+    open_model(".", RuntimeSettings(), notes)
+    assert "smobilenet.tflite is damaged" in notes[0]
+
+
 def test_warns_only_when_the_checkpoint_has_changed(models, retrained):
     model = opened("smobilenet.fp32.tflite")
     (models / "smobilenet.pt").touch()

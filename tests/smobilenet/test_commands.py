@@ -51,6 +51,12 @@ def test_mistakes_get_one_message_and_status_2(cli, words):
     assert result.refused("error:") and result.out == ""
 
 
+def test_evaluate_says_when_it_is_given_the_training_photos(cli, models, colours):
+    assert "training photos" in cli("evaluate", "smobilenet.tflite", colours).out
+    write_classes(models / "new", {"red": RED}, 2)
+    assert "training photos" not in cli("evaluate", "smobilenet.tflite", "new").out
+
+
 def test_classifier_takes_files_images_and_arrays(trained, tmp_path):
     picture = tinted(BLUE)
     picture.save(tmp_path / "a.png")

@@ -35,6 +35,15 @@ def test_a_class_may_be_called_train(tmp_path):
     assert read_dataset(tmp_path, 32, 0).labels == ["bus", "train"]
 
 
+def test_a_stray_picture_does_not_turn_the_train_folder_into_a_class(tmp_path):
+    write_classes(tmp_path / "train", TWO, 3)
+    write_classes(tmp_path, {"unsorted": RED}, 3)
+    tinted(RED).save(tmp_path / "train/overview.jpg")
+    (tmp_path / "train/background").mkdir()
+    data = read_dataset(tmp_path, 32, 0)
+    assert data.labels == ["blue", "red"] and len(data.skipped.files) == 2
+
+
 def test_litter_is_ignored_and_bad_files_are_listed(tmp_path):
     write_classes(tmp_path, {**TWO, ".thumbnails": RED, "__MACOSX": RED}, 4)
     (tmp_path / "red/._0.png").write_bytes(b"\0\5\26\7")
@@ -63,6 +72,7 @@ def test_names_from_macos_match_names_from_elsewhere(tmp_path):
         ({}, "does not exist"),
         ({".": 3}, "no class folders"),
         ({"a": 3}, "only one class"),
+        ({"a": 3, "caf\udce9": 3}, "Rename the folder"),
         ({"a": 3, "b": 1}, "b has one photo"),
         ({"test/a": 2, "test/b": 2}, "no train folder"),
         ({"train/a": 2, "train/b": 2, "val/c": 2}, "classes that training lacks: c"),

@@ -69,13 +69,11 @@ def test_the_sample_is_called_synthetic_and_never_displaces_a_real_model(cli, tr
         (tmp_path / name).unlink()
 
 
+@pytest.mark.skipif(torch.cuda.is_available() or torch.backends.mps.is_available(), reason="has a real GPU")
 def test_a_gpu_that_fails_a_step_is_passed_over(monkeypatch, capsys):
-    def fail(_):
-        raise RuntimeError("no kernel image is available")
-
+    device._try_step(torch.device("cpu"))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(device, "_try_step", fail)
-    assert device.choose_device().type == "cpu" and "no kernel image" in capsys.readouterr().err
+    assert device.choose_device().type == "cpu" and "failed a training step" in capsys.readouterr().err
 
 
 class Payload:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+import contextlib
 from typing import Any
 
 from edge.backends.trt.backend import EngineRefused
 from edge.backends.trt.library import logger
-from edge.files import write_whole
+from edge.files import cache_folder, write_whole
 
 # The default is all of the GPU's memory, which a Jetson shares with the CPU.
 WORKSPACE_BYTES = 256 << 20
@@ -18,11 +18,14 @@ def precision_comes_from_graph(trt: Any) -> bool:
     return not hasattr(trt.BuilderFlag, "FP16")
 
 
-def build_plan(trt: Any, onnx: bytes, precision: str, timings_file: Path) -> bytes:
+def build_plan(trt: Any, onnx: bytes, precision: str) -> bytes:
     """The serialised engine. Kernel timings are kept, which shortens the build after retraining."""
     builder = trt.Builder(logger(trt))
-    explicit_batch = getattr(trt.NetworkDefinitionCreationFlag, "EXPLICIT_BATCH", None)
-    network = builder.create_network(0 if explicit_batch is None else 1 << int(explicit_batch))
+    flags = trt.NetworkDefinitionCreationFlag
+    # Only 8.x, which has no strong typing, must be asked for an explicit batch.
+    network = builder.create_network(
+        0 if hasattr(flags, "STRONGLY_TYPED") else 1 << int(flags.EXPLICIT_BATCH)
+    )
     parser = trt.OnnxParser(network, logger(trt))
     if not parser.parse(onnx):
         errors = "; ".join(str(parser.get_error(index)) for index in range(parser.num_errors))
@@ -32,7 +35,10 @@ def build_plan(trt: Any, onnx: bytes, precision: str, timings_file: Path) -> byt
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, WORKSPACE_BYTES)
     if precision == "float16" and not precision_comes_from_graph(trt):
         config.set_flag(trt.BuilderFlag.FP16)
-    timings = config.create_timing_cache(timings_file.read_bytes() if timings_file.exists() else b"")
+    timings_file, earlier = cache_folder() / f"tensorrt-{trt.__version__}.timings", b""
+    with contextlib.suppress(OSError):
+        earlier = timings_file.read_bytes()
+    timings = config.create_timing_cache(earlier)
     if timings is None or not config.set_timing_cache(timings, ignore_mismatch=False):
         timings = config.create_timing_cache(b"")
         config.set_timing_cache(timings, ignore_mismatch=False)
@@ -40,5 +46,7 @@ def build_plan(trt: Any, onnx: bytes, precision: str, timings_file: Path) -> byt
     plan = builder.build_serialized_network(network, config)
     if plan is None:
         raise EngineRefused(f"TensorRT {trt.__version__} failed to build it; its message is above.")
-    write_whole(timings_file, bytes(config.get_timing_cache().serialize()))
+    with contextlib.suppress(OSError):
+        timings_file.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(timings_file, bytes(config.get_timing_cache().serialize()))
     return bytes(plan)

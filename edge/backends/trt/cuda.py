@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+GPU_CURE = "Check that the GPU's driver is installed, that memory is free, and that you are in group `video`."
+
 
 class Buffer(NamedTuple):
     """Page-locked host memory, and the address of as much on the device."""

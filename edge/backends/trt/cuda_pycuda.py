@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from edge.backends.trt.cuda import Buffer
+from edge.backends.trt.cuda import GPU_CURE, Buffer
 from edge.errors import UserError, require
 
 
@@ -13,37 +13,41 @@ class PyCuda:
 
     def __init__(self) -> None:
         self._driver = require("pycuda.driver", "Run `pip install pycuda`, or leave out --cuda.")
-        try:
-            self._driver.init()
-            device = self._driver.Device(0)
-            # The primary context is the one that TensorRT's own runtime calls use.
-            self._context = device.retain_primary_context()
-        except self._driver.Error as error:
-            raise UserError(
-                f"pycuda finds no usable GPU ({error}). Check that the GPU's driver is installed "
-                "and that you are in group `video`."
-            ) from error
+        self._call(self._driver.init)
+        device = self._call(self._driver.Device, 0)
+        # The primary context is the one that TensorRT's own runtime calls use.
+        self._context = self._call(device.retain_primary_context)
         self._context.push()
         major, minor = device.compute_capability()
         self.gpu = f"{device.name()} (compute {major}.{minor})"
-        self._stream = self._driver.Stream()
+        self._stream = self._call(self._driver.Stream)
         self.stream: int = self._stream.handle
         self._allocations: dict[int, Any] = {}
 
     def allocate(self, shape: tuple[int, ...], dtype: type) -> Buffer:
-        host = self._driver.pagelocked_empty(shape, dtype)
-        allocation = self._driver.mem_alloc(host.nbytes)
+        host = self._call(self._driver.pagelocked_empty, shape, dtype)
+        allocation = self._call(self._driver.mem_alloc, host.nbytes)
         self._allocations[int(allocation)] = allocation
         return Buffer(host, int(allocation))
 
     def upload(self, buffer: Buffer) -> None:
-        self._driver.memcpy_htod_async(self._allocations[buffer.address], buffer.host, self._stream)
+        self._call(
+            self._driver.memcpy_htod_async, self._allocations[buffer.address], buffer.host, self._stream
+        )
 
     def download(self, buffer: Buffer) -> None:
-        self._driver.memcpy_dtoh_async(buffer.host, self._allocations[buffer.address], self._stream)
+        self._call(
+            self._driver.memcpy_dtoh_async, buffer.host, self._allocations[buffer.address], self._stream
+        )
 
     def synchronise(self) -> None:
-        self._stream.synchronize()
+        self._call(self._stream.synchronize)
+
+    def _call(self, function: Any, *arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except self._driver.Error as error:
+            raise UserError(f"{error}. {GPU_CURE}") from error
 
     def close(self) -> None:
         while self._allocations:

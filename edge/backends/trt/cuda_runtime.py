@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from edge.backends.trt.cuda import Buffer
+from edge.backends.trt.cuda import GPU_CURE, Buffer
 from edge.errors import UserError
 
 LIBRARIES = (
@@ -97,7 +97,5 @@ class CudaRuntime:
     def _call(self, function: str, *arguments: Any) -> None:
         status = getattr(self._library, function)(*arguments)
         if status:
-            raise UserError(
-                f"{function} failed: {self._library.cudaGetErrorString(status).decode()}. Check that "
-                "the GPU's driver is installed, that memory is free, and that you are in group `video`."
-            )
+            reason = self._library.cudaGetErrorString(status).decode()
+            raise UserError(f"{function} failed: {reason}. {GPU_CURE}")

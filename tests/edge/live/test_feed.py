@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from edge.live.feed import Feed
-from edge.sources import Frame
+from edge.sources import Frame, NoFrameYet
 
 
 class Numbered:
@@ -13,7 +13,7 @@ class Numbered:
 
     def read(self):
         number = next(self._numbers, None)
-        return self._then() if number is None else Frame(None, number)
+        return self._then() if number is None else Frame(number, 0.0)
 
     def close(self):
         self.closed.set()
@@ -29,12 +29,12 @@ def test_a_camera_gives_its_newest_frame_and_counts_the_rest():
     source = Numbered(live=True)
     feed = started(source)
     assert source.closed.wait(10)
-    assert (feed.take(10).captured_s, feed.dropped) == (50, 49)
+    assert (feed.take(10).picture, feed.dropped) == (50, 49)
 
 
 def test_a_file_gives_every_frame_in_order():
     feed = started(Numbered(live=False))
-    assert [frame.captured_s for frame in iter(lambda: feed.take(10), None)] == list(range(1, 51))
+    assert [frame.picture for frame in iter(lambda: feed.take(10), None)] == list(range(1, 51))
     assert feed.ended and feed.dropped == 0
 
 
@@ -47,6 +47,20 @@ def test_a_read_that_never_returns_blocks_neither_taking_nor_closing():
     feed.close()
     assert not source.closed.is_set()
     release.set()
+
+
+def test_waiting_for_a_lost_camera_ends_when_the_feed_closes():
+    waiting = threading.Event()
+
+    def lost():
+        waiting.set()
+        raise NoFrameYet
+
+    source = Numbered(live=True, then=lost)
+    feed = started(source)
+    assert waiting.wait(10) and not source.closed.is_set()
+    feed.close()
+    assert source.closed.wait(10)
 
 
 def test_a_sources_error_reaches_the_loop():

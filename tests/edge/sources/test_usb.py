@@ -1,9 +1,8 @@
-import threading
-
 import cv2
 import pytest
 
 from edge.errors import UserError
+from edge.sources import NoFrameYet
 from edge.sources.usb import UsbCamera, camera_indices
 from tests.fakes.board import write_tree
 
@@ -36,6 +35,9 @@ def test_no_camera_names_the_way_on(webcam):
 def test_an_unplugged_camera_is_found_again_under_its_new_number(webcam):
     camera = UsbCamera()
     webcam.plugged_in, webcam.index = False, 2
-    threading.Timer(0.2, setattr, (webcam, "plugged_in", True)).start()
+    for _ in range(2):
+        with pytest.raises(NoFrameYet):
+            camera.read()
+    webcam.plugged_in = True
     assert camera.read().picture.getpixel((0, 0)) == webcam.rgb
     assert webcam.open_captures == 1

@@ -1,0 +1,62 @@
+"""S-MobileNet against MobileNetV2 through the same converter, timed in turn.
+
+python -m benchmarks.speed
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from benchmarks import publish
+from convert.graph import trace
+from convert.onnx_writer import write_onnx
+from convert.quantise import quantise
+from convert.tflite import write_float32, write_int8
+from edge.backends import available_cores
+from edge.check import check_picture
+from edge.model import CPU_BACKENDS, Model, time_in_turn
+from edge.record import Record
+from smobilenet.models import ARCHITECTURES
+from training.checkpoint import pretrained_network
+
+LABELS = list("abcde")
+ROUNDS = 60
+
+
+def variants(arch: str, size_px: int, threads: int) -> list[Model]:
+    graph = trace(pretrained_network(arch, len(LABELS)), size_px)
+    files = (
+        (".tflite", "float32", write_float32(graph)),
+        (".tflite", "int8", write_int8(quantise(graph, [check_picture(size_px)]))),
+        (".onnx", "float32", write_onnx(graph, "float32")),
+    )
+    return [
+        Model(
+            Path(arch),
+            Record(LABELS, size_px, arch, "", "", True, precision),
+            CPU_BACKENDS[kind](file, threads),
+        )
+        for kind, precision, file in files
+    ]
+
+
+def main() -> None:
+    figures = []
+    for size_px, threads in ((160, 1), (160, available_cores()), (224, 1)):
+        for pair in zip(*(variants(arch, size_px, threads) for arch in ARCHITECTURES)):
+            ours_ms, baseline_ms = time_in_turn(pair, ROUNDS)
+            figures.append(
+                {
+                    "size_px": size_px,
+                    "threads": threads,
+                    "runtime": pair[0].runtime,
+                    "smobilenet_ms": round(ours_ms, 2),
+                    "mobilenetv2_ms": round(baseline_ms, 2),
+                    "speed_up": round(baseline_ms / ours_ms, 2),
+                }
+            )
+    publish("speed", figures)
+
+
+if __name__ == "__main__":
+    main()
