@@ -28,7 +28,7 @@ class Recipe:
     matrix_step: float = 0.002
     adam_rate: float = 0.001
     label_smoothing: float = 0.1
-    head_decay: float = 0.01
+    head_decay: float = 0.1
 
     def steps(self, photos: int) -> int:
         # By default a small set is seen 20 times and a very large one 3 times.
