@@ -32,7 +32,7 @@ class Recipe:
 
     def steps(self, photos: int) -> int:
         # By default a small set is seen 20 times and a very large one 3 times.
-        views = max(min(20 * photos, 10_000), 3 * photos) if self.epochs is None else self.epochs * photos
+        views = max(min(20 * photos, 8_000), 3 * photos) if self.epochs is None else self.epochs * photos
         return math.ceil(views / self.batch)
 
 

@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     # With --json, standard output holds the camera's summary alone.
     with contextlib.redirect_stdout(sys.stderr if arguments.json else sys.stdout):
         status = _step(train, photos, "--out", out) or _step(convert, out / "smobilenet.pt", "--out", out)
-    flags = ["--json"] * arguments.json + ["--show", "--realtime"] * arguments.show
+    flags = ["--realtime"] + ["--json"] * arguments.json + ["--show"] * arguments.show
     log = out / "logs" / "demo.csv"
     return status or _step(camera, "--engine", out / "smobilenet.trt", "--source", clip, "--log", log, *flags)
 

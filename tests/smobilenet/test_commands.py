@@ -70,7 +70,7 @@ def test_classifier_takes_files_images_and_arrays(trained, tmp_path):
 def test_demo_works_beside_a_real_model_and_names_the_parts(cli, models):
     real = {path: path.read_bytes() for path in models.glob("smobilenet.*")}
     result = cli("demo", "--json")
-    assert result.json["frames"] == 180 and result.err.count("(synthetic)") == 3
+    assert result.json["frames"] + result.json["dropped"] == 180 and result.err.count("(synthetic)") == 3
     assert real == {path: path.read_bytes() for path in models.glob("smobilenet.*")}
     with open(result.json["log"]) as log:
         assert list(csv.DictReader(log))[-1]["label"] == "washer"
