@@ -38,22 +38,22 @@ def colours(tmp_path_factory):
     return write_classes(tmp_path_factory.mktemp("data") / "colours", {"red": RED, "blue": BLUE}, 20)
 
 
+def train_and_convert(data, out, epochs):
+    assert main(["train", str(data), "--out", str(out), "--size", "64", "--epochs", str(epochs)]) == 0
+    assert main(["convert", str(out / "smobilenet.pt"), "--out", str(out)]) == 0
+    return out
+
+
 @pytest.fixture(scope="session")
 def trained(colours, tmp_path_factory):
     """A red-versus-blue checkpoint and its converted files. Not to be changed: see `models`."""
-    out = tmp_path_factory.mktemp("trained")
-    assert main(["train", str(colours), "--out", str(out), "--size", "64", "--epochs", "2"]) == 0
-    assert main(["convert", str(out / "smobilenet.pt"), "--out", str(out)]) == 0
-    return out
+    return train_and_convert(colours, tmp_path_factory.mktemp("trained"), epochs=2)
 
 
 @pytest.fixture(scope="session")
 def retrained(colours, tmp_path_factory):
     """The same files from other weights."""
-    out = tmp_path_factory.mktemp("retrained")
-    assert main(["train", str(colours), "--out", str(out), "--size", "64", "--epochs", "0"]) == 0
-    assert main(["convert", str(out / "smobilenet.pt"), "--out", str(out)]) == 0
-    return out
+    return train_and_convert(colours, tmp_path_factory.mktemp("retrained"), epochs=0)
 
 
 @pytest.fixture

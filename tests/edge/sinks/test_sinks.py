@@ -39,18 +39,9 @@ def display(monkeypatch):
     if not shutil.which("Xvfb"):
         pytest.skip("needs Xvfb")
     pytest.importorskip("tkinter")
-    monkeypatch.setenv("DISPLAY", _shared_display())
-
-
-_SERVERS = []
-
-
-def _shared_display():
-    """One server for the whole process, as Xlib exits when a display that Tk has used goes away."""
-    if not _SERVERS:
-        server = subprocess.Popen(["Xvfb", "-displayfd", "1", "-terminate"], stdout=subprocess.PIPE)
-        _SERVERS.append((server, ":" + server.stdout.readline().decode().strip()))
-    return _SERVERS[0][1]
+    # It ends by itself when we do. Stopping it sooner would make Xlib end this process.
+    server = subprocess.Popen(["Xvfb", "-displayfd", "1", "-terminate"], stdout=subprocess.PIPE)
+    monkeypatch.setenv("DISPLAY", ":" + server.stdout.readline().decode().strip())
 
 
 @pytest.fixture(params=["status", "log", "window"])
