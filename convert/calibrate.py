@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
 
 from convert.graph import INPUT, Graph, Node
+from training.augment import vary
 
 BATCH = 8
+# A handful of photos would give ranges that the next photo exceeds, so varied views make up this many.
+FEWEST_VIEWS = 120
 # Photos are also shown dimmer and brighter, so that the board's light is not clipped.
 EXPOSURES = (0.6, 1.6)
 
@@ -28,6 +33,9 @@ class Statistics:
 
 def calibrate(graph: Graph, pictures: Sequence[np.ndarray]) -> dict[str, Statistics]:
     views = [*pictures, *(_exposed(p, EXPOSURES[i % 2]) for i, p in enumerate(pictures))]
+    rng = np.random.default_rng(0)
+    for pixels in itertools.islice(itertools.cycle(pictures), max(0, FEWEST_VIEWS - len(views))):
+        views.append(vary(Image.fromarray(pixels), len(pixels), rng))
     measured: dict[str, Statistics] = {}
     for start in range(0, len(views), BATCH):
         batch = np.stack(views[start : start + BATCH])
