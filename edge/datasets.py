@@ -62,10 +62,12 @@ def find_splits(root: Path) -> dict[str, Path]:
 
 
 def _holds_classes(folder: Path) -> bool:
+    """True if most of its pictures lie in subfolders, of which it has several."""
+    if len(_subfolders(folder)) < 2:
+        return False
     pictures = [path for path in visible_files(folder) if is_picture(path)]
-    return len(_subfolders(folder)) > 1 and 2 * sum(path.parent == folder for path in pictures) < len(
-        pictures
-    )
+    loose = sum(path.parent == folder for path in pictures)
+    return loose < len(pictures) / 2
 
 
 def find_photos(folder: Path, skipped: Skipped) -> list[Photo]:

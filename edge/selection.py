@@ -119,7 +119,8 @@ def _fastest(records: dict[Path, Record], settings: RuntimeSettings, notes: list
         try:
             challenger = opener()
         except (UserError, OSError) as error:
-            failures += [] if str(error) in failures else [str(error)]
+            if str(error) not in failures:
+                failures.append(str(error))
             continue
         if best is None:
             best = challenger

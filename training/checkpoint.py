@@ -21,6 +21,8 @@ from training.network import Network
 FORMAT_VERSION = 1
 SHIPPED_WEIGHTS = PRETRAINED_FOLDER / "smobilenet.safetensors"
 IMAGENET_SIZE_PX = 224
+# The part of the model record that a .pt file stores.
+RECORD_KEYS = ("arch", "labels", "size_px", "resize", "trained_on", "synthetic")
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,8 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
     record, network = checkpoint.record, checkpoint.network
     stored = {
         "format_version": FORMAT_VERSION,
-        "arch": network.arch,
+        **{key: getattr(record, key) for key in RECORD_KEYS},
         "width": network.width,
-        "labels": record.labels,
-        "size_px": record.size_px,
-        "resize": record.resize,
-        "trained_on": record.trained_on,
-        "synthetic": record.synthetic,
         "data_root": str(checkpoint.data_root),
         "split": checkpoint.split,
         "seed": checkpoint.seed,
@@ -82,8 +79,7 @@ def _from_pt(path: Path, content: bytes) -> Checkpoint:
     require_known_version(stored["format_version"], FORMAT_VERSION, path)
     network = Network(stored["arch"], len(stored["labels"]), stored["width"])
     network.load_state_dict(stored["state_dict"])
-    shared = ("labels", "size_px", "arch", "resize", "trained_on", "synthetic")
-    record = Record(checkpoint_hash=sha256(content), **{key: stored[key] for key in shared})
+    record = Record(checkpoint_hash=sha256(content), **{key: stored[key] for key in RECORD_KEYS})
     return Checkpoint(network.eval(), record, Path(stored["data_root"]), stored["split"], stored["seed"])
 
 

@@ -20,7 +20,7 @@ from training.progress import progress
 
 @dataclass(frozen=True)
 class Recipe:
-    """The schedule is set in steps, not seconds, so that a seed gives one result on any machine."""
+    """The schedule is set in steps, not seconds, so that a slow machine trains as well as a fast one."""
 
     epochs: int | None = None
     batch: int = 16

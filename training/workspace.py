@@ -9,6 +9,7 @@ from edge.errors import UserError, say
 from edge.files import write_whole
 from edge.selection import records_in
 from training.checkpoint import load_checkpoint
+from training.network import REPEATED_BLOCK
 from training.sample import draw_sample
 
 LAST_DATA = Path("runs", "last-data.txt")
@@ -16,7 +17,7 @@ LAST_DATA = Path("runs", "last-data.txt")
 
 def real_model_in(out: Path) -> Path | None:
     """A file there that was trained on real photos, or that we cannot vouch was not."""
-    for path in (out / "smobilenet.pt", out / "mobilenetv2.pt"):
+    for path in (out / f"{arch}.pt" for arch in REPEATED_BLOCK):
         try:
             if path.exists() and not load_checkpoint(path).record.synthetic:
                 return path
