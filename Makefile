@@ -2,6 +2,8 @@
 # make runtime                  set up .venv for running only, on any machine
 # make demo                     train on a synthetic sample, convert, and run the camera on a clip
 # make train convert DATA=dir   also OUT=dir, ARCH=mobilenetv2, and ARGS="--size 128" for train
+# make compare DATA=dir         S-MobileNet against MobileNetV2 on your photos
+# make reproduce DATASET=name   the paper's experiment: cifar10, cifar100 or imagenet; also DATA=dir
 # make test                     lint, types, import rules and tests
 
 PYTHON = python3
@@ -9,13 +11,14 @@ DATA =
 OUT = .
 ARCH = smobilenet
 ARGS =
+DATASET = cifar10
 BIN = .venv/bin
 
 # Folder names reach the commands through the environment, so that no character in them is special.
 export SMOBILENET_DATA := $(value DATA)
 export SMOBILENET_OUT := $(value OUT)
 
-.PHONY: setup runtime demo train convert test
+.PHONY: setup runtime demo train convert compare reproduce test
 .NOTPARALLEL:
 
 setup: .venv/for-default
@@ -33,6 +36,12 @@ train: .venv/for-train
 
 convert: .venv/for-train
 	@$(BIN)/smobilenet convert "$$SMOBILENET_OUT/$(ARCH).pt" --out "$$SMOBILENET_OUT" $${SMOBILENET_DATA:+--data "$$SMOBILENET_DATA"}
+
+compare: .venv/for-train
+	@$(BIN)/smobilenet compare $${SMOBILENET_DATA:+"$$SMOBILENET_DATA"} --out "$$SMOBILENET_OUT/compared" $(ARGS)
+
+reproduce: .venv/for-train
+	@$(BIN)/smobilenet reproduce $(DATASET) $${SMOBILENET_DATA:+--data "$$SMOBILENET_DATA"} --out "$$SMOBILENET_OUT/reproduced" $(ARGS)
 
 test: .venv/for-test
 	$(BIN)/ruff check .

@@ -64,7 +64,7 @@ def _recorded(checkpoint: Checkpoint, data: Path | None) -> tuple[list[Photo], l
             f"{data} has the classes {', '.join(found.labels)}, but the checkpoint's are "
             f"{', '.join(checkpoint.record.labels)}. Name photos of those with --data."
         )
-    return [example.photo for example in found.train], [example.photo for example in found.val]
+    return found.train, found.val
 
 
 def _unlabelled(data: Path | None) -> tuple[list[Photo], list[Photo]]:

@@ -7,8 +7,10 @@ import itertools
 import os
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+
+from edge.errors import say
 
 
 def sha256(content: bytes) -> str:
@@ -51,3 +53,12 @@ def keep_in_runs(files: Sequence[Path]) -> Path:
         write_whole(folder / file.name, file.read_bytes())
         shutil.copystat(file, folder / file.name)
     return folder
+
+
+def replace_keeping_earlier(files: Mapping[Path, bytes]) -> None:
+    """Write files of one folder. If any differs from one that is there, the earlier set is kept in runs/."""
+    earlier = [path for path in files if path.exists()]
+    if any(path.read_bytes() != files[path] for path in earlier):
+        say(f"The earlier {earlier[0].name} is kept in {keep_in_runs(earlier)}")
+    for path, content in files.items():
+        write_whole(path, content)

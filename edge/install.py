@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import platform
 import re
 import subprocess
 import sys
@@ -15,9 +16,9 @@ from edge.board import detect_board
 from edge.command import run_command
 from edge.errors import UserError, say
 
-TESTED_TORCH = "torch==2.13.0"
-# A CPU build, where later ones for Arm bring gigabytes of CUDA libraries.
-BOARD_TORCH = "torch==2.9.1"
+TESTED_TORCH = ["torch==2.14.1", "torchvision==0.29.1"]
+# A CPU build, where later ones for Linux on Arm bring gigabytes of CUDA libraries.
+ARM_TORCH, ARM_TORCHVISION = "torch==2.9.1", "torchvision==0.24.1"
 OLDEST_NUMPY, TFLITE_RUNTIME_NUMPY, LITERT_NUMPY = (1, 17), (1, 21, 2), (1, 23, 2)
 # Each includes the ones before it.
 PURPOSES = ("run", "train", "test")
@@ -32,6 +33,7 @@ class Machine:
     numpy: str | None
     opencv: bool
     torch: bool
+    cpu: str
 
     def has_numpy_from(self, version: tuple[int, ...]) -> bool:
         """True also with no NumPy at all, as pip is then free to choose one."""
@@ -46,6 +48,7 @@ def this_machine() -> Machine:
         numpy=metadata.version("numpy") if find_spec("numpy") else None,
         opencv=find_spec("cv2") is not None,
         torch=find_spec("torch") is not None,
+        cpu=platform.machine(),
     )
 
 
@@ -55,7 +58,8 @@ def plan(purpose: str, machine: Machine) -> tuple[list[str], list[str]]:
     if purpose != "run":
         _require_training_fits(machine)
     if machine.board == "other":
-        return (["run"], []) if purpose == "run" else (["train", *extras], [TESTED_TORCH])
+        torch = [ARM_TORCH, ARM_TORCHVISION] if machine.cpu == "aarch64" else TESTED_TORCH
+        return (["run"], []) if purpose == "run" else (["train", *extras], torch)
 
     if not machine.has_numpy_from(OLDEST_NUMPY):
         raise UserError(
@@ -66,7 +70,7 @@ def plan(purpose: str, machine: Machine) -> tuple[list[str], list[str]]:
     requirements += [] if machine.opencv else ["opencv-python-headless"]
     if purpose == "run":
         return [], requirements + _tflite_runtime(machine)
-    return ["board-train", *extras], requirements + ([] if machine.torch else [BOARD_TORCH])
+    return ["board-train", *extras], requirements + ([] if machine.torch else [ARM_TORCH])
 
 
 def _require_training_fits(machine: Machine) -> None:

@@ -25,8 +25,15 @@ class Scores:
         return "\n".join(lines)
 
 
+def best_five(logits: np.ndarray) -> np.ndarray:
+    return np.argsort(-logits, axis=1, kind="stable")[:, :5].copy()
+
+
 def score(logits: np.ndarray, truth: np.ndarray, labels: Sequence[str]) -> Scores:
-    ranked = np.argsort(-logits, axis=1, kind="stable")[:, :5]
+    return score_ranked(best_five(logits), truth, labels)
+
+
+def score_ranked(ranked: np.ndarray, truth: np.ndarray, labels: Sequence[str]) -> Scores:
     best = ranked[:, 0]
     per_class: dict[str, dict[str, float | None]] = {}
     recalls = []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +16,7 @@ from edge.pictures import load_picture, upright_rgb
 from smobilenet.models import ARCHITECTURES, open_for_scoring, require_training_packages
 
 if TYPE_CHECKING:
-    from training.network import Network
+    from torch.nn import Module
 
 __all__ = ["Classifier", "Prediction", "UserError", "create_model"]
 
@@ -60,15 +61,25 @@ class Classifier:
 
 
 def create_model(
-    arch: str = "smobilenet", pretrained: bool = False, num_classes: int = 1000, width: float = 1.0
-) -> Network:
-    """A torch module that takes (N, 3, H, W) pictures, normalised by ImageNet's mean and deviation."""
+    arch: str = "smobilenet",
+    pretrained: bool = False,
+    num_classes: int = 1000,
+    width: float = 1.0,
+    features_only: bool = False,
+    out_indices: Sequence[int] = (0, 1, 2, 3, 4),
+) -> Module:
+    """A torch module that takes (N, 3, H, W) pictures, normalised by ImageNet's mean and deviation.
+
+    It gives logits, or with `features_only` a list of maps: `out_indices` 0 to 4 are strides 2 to 32.
+    """
     if arch not in ARCHITECTURES:
         raise UserError(f"There is no architecture {arch!r}. Choose {' or '.join(ARCHITECTURES)}.")
     if pretrained and width != 1:
         raise UserError("Pretrained weights exist only for width 1. Leave out `width` or `pretrained`.")
     require_training_packages()
+    from training.backbone import FeatureMaps
     from training.checkpoint import pretrained_network
     from training.network import Network
 
-    return pretrained_network(arch, num_classes) if pretrained else Network(arch, num_classes, width)
+    network = pretrained_network(arch, num_classes) if pretrained else Network(arch, num_classes, width)
+    return FeatureMaps(network, out_indices) if features_only else network

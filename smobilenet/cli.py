@@ -6,9 +6,21 @@ import argparse
 from collections.abc import Sequence
 
 from edge.command import add_json_option, run_command
-from smobilenet.commands import camera, convert, demo, evaluate, inherit, power, predict, summary, train
+from smobilenet.commands import (
+    camera,
+    compare,
+    convert,
+    demo,
+    evaluate,
+    inherit,
+    power,
+    predict,
+    reproduce,
+    summary,
+    train,
+)
 
-COMMANDS = (demo, train, convert, camera, predict, evaluate, power, summary, inherit)
+COMMANDS = (demo, train, convert, camera, predict, evaluate, power, summary, compare, reproduce, inherit)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

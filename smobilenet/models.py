@@ -13,7 +13,7 @@ from edge.model import Model
 from edge.selection import open_model
 
 ARCHITECTURES = ("smobilenet", "mobilenetv2")
-TRAINING_PACKAGES = ("torch", "safetensors", "tqdm", "onnx", "onnxruntime", "ai_edge_litert")
+TRAINING_PACKAGES = ("torch", "safetensors", "tqdm", "matplotlib", "onnx", "onnxruntime", "ai_edge_litert")
 MOST_EXACT_FIRST = {
     "onnxruntime": "smobilenet.fp16.onnx",
     **dict.fromkeys(PACKAGES.values(), "smobilenet.tflite"),

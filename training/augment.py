@@ -51,3 +51,14 @@ def relight(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     levels = (np.arange(256) / 255) ** math.exp(rng.uniform(-0.2, 0.2))
     table = (255 * gains[:, None] * levels).clip(0, 255).round().astype(np.uint8)
     return np.asarray(Image.fromarray(pixels).point(table.ravel().tolist()))
+
+
+def random_box(
+    picture: Image.Image, zoom: float, rng: np.random.Generator
+) -> tuple[float, float, float, float]:
+    """Somewhere in the picture, nearly square, and with `zoom` squared of its area where that fits."""
+    side = zoom * math.sqrt(picture.width * picture.height)
+    stretch = math.exp(rng.uniform(-0.15, 0.15))
+    width, height = min(picture.width, side * stretch), min(picture.height, side / stretch)
+    left, top = rng.uniform(0, picture.width - width), rng.uniform(0, picture.height - height)
+    return left, top, min(picture.width, left + width), min(picture.height, top + height)

@@ -11,8 +11,8 @@ import safetensors
 import safetensors.torch
 import torch
 
-from edge.errors import UserError, say
-from edge.files import keep_in_runs, sha256, write_whole
+from edge.errors import UserError
+from edge.files import sha256
 from edge.imagenet import PRETRAINED_FOLDER, imagenet_names
 from edge.record import Record, require_known_version
 from training.baseline import pretrained_mobilenetv2
@@ -35,7 +35,7 @@ class Checkpoint:
     seed: int = 0
 
 
-def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
+def checkpoint_bytes(checkpoint: Checkpoint) -> bytes:
     record, network = checkpoint.record, checkpoint.network
     stored = {
         "format_version": FORMAT_VERSION,
@@ -48,13 +48,7 @@ def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
     }
     buffer = io.BytesIO()
     torch.save(stored, buffer)
-    replace_keeping_earlier(path, buffer.getvalue())
-
-
-def replace_keeping_earlier(path: Path, content: bytes) -> None:
-    if path.exists():
-        say(f"The earlier {path.name} is kept in {keep_in_runs([path])}")
-    write_whole(path, content)
+    return buffer.getvalue()
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
@@ -91,13 +85,13 @@ def _from_weights(content: bytes) -> Checkpoint:
     return Checkpoint(network.eval(), record)
 
 
-def save_weights(network: Network, path: Path) -> None:
+def weights_bytes(network: Network) -> bytes:
     halved = {
         name: (value.half() if value.is_floating_point() else value).cpu().contiguous()
         for name, value in network.state_dict().items()
     }
     metadata = {"format_version": str(FORMAT_VERSION)}
-    replace_keeping_earlier(path, safetensors.torch.save(halved, metadata))
+    return safetensors.torch.save(halved, metadata)
 
 
 def pretrained_network(arch: str, classes: int) -> Network:

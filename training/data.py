@@ -1,81 +1,86 @@
-"""Reading a data set into memory, and splitting it. Test photos are never read."""
+"""Finding a data set's readable photos, and splitting them. Test photos are never read."""
 
 from __future__ import annotations
 
-import math
+import textwrap
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from edge.datasets import LAYOUT, Photo, Skipped, find_photos, find_splits, load_photos
+from edge.datasets import LAYOUT, Photo, Skipped, find_photos, find_splits
 from edge.errors import UserError, say
-from edge.preprocess import preprocess
+from edge.files import sha256
+from edge.pictures import UnreadablePicture
+from training import team
+from training.inputs import Inputs
 from training.progress import progress
+from training.read_ahead import read_ahead
 
 VAL_SHARE = 0.15
-# Pictures are kept this much larger than the input, so that crops of them stay sharp.
-KEPT_SCALE = 1.4
-
-
-@dataclass(frozen=True)
-class Example:
-    photo: Photo
-    # The input exactly as the board would make it, and a larger copy of the true shape to vary.
-    pixels: np.ndarray
-    picture: Image.Image
 
 
 @dataclass(frozen=True)
 class Dataset:
     labels: list[str]
-    train: list[Example]
-    val: list[Example]
+    train: list[Photo]
+    val: list[Photo]
     skipped: Skipped
+    inputs: Inputs
 
     def counts(self) -> dict[str, int]:
-        found = Counter(example.photo.label for example in self.train + self.val)
+        found = Counter(photo.label for photo in self.train + self.val)
         return {label: found[label] for label in self.labels}
 
-    def targets(self, examples: list[Example]) -> np.ndarray:
-        index = {label: number for number, label in enumerate(self.labels)}
-        return np.array([index[example.photo.label] for example in examples], dtype=np.int64)
+
+def class_numbers(photos: Sequence[Photo], labels: Sequence[str]) -> np.ndarray:
+    number = {label: index for index, label in enumerate(labels)}
+    return np.array([number[photo.label] for photo in photos], dtype=np.int64)
+
+
+def fingerprint(photos: Sequence[Photo]) -> str:
+    """Changes when a photo is added, removed, relabelled or edited, but not when their folder moves."""
+    return sha256(ascii([(p.label, p.path.name, p.path.stat().st_size) for p in photos]).encode())
 
 
 def read_dataset(root: Path, size_px: int, seed: int) -> Dataset:
     splits = find_splits(root) or {"train": root}
     if "train" not in splits:
         raise UserError(f"{root} has {' and '.join(splits)} photos but no train folder. Add one.")
-    skipped = Skipped()
-    train = _read(splits["train"], size_px, skipped)
-    labels = sorted({example.photo.label for example in train})
+    skipped, inputs = Skipped(), Inputs(size_px)
+    train = readable(find_photos(splits["train"], skipped), inputs.plain, skipped)
+    labels = sorted({photo.label for photo in train})
     if len(labels) < 2:
         found = f"only one class, {labels[0]}" if labels else "no picture that can be read"
         raise UserError(f"{splits['train']} has {found}, and training needs two classes. {LAYOUT}")
     if "val" in splits:
-        val = _read(splits["val"], size_px, skipped)
-        strangers = sorted({example.photo.label for example in val} - set(labels))
-        if strangers or not val:
-            found = f"classes that training lacks: {', '.join(strangers)}" if val else "no readable picture"
-            raise UserError(f"{splits['val']} has {found}. Match it to {splits['train']}, or remove it.")
+        val = readable(find_photos(splits["val"], skipped), inputs.plain, skipped)
+        require_known_classes(val, labels, splits["val"])
     else:
         train, val = split_by_class(train, seed)
     say(f"Training:   {len(train)} photos from {splits['train']}")
     say(f"Validation: {len(val)} photos from {splits.get('val', 'the same folder, set aside')}")
     if "test" in splits:
-        say(f"Test:       {splits['test']} is left for `smobilenet evaluate`")
-    return Dataset(labels, train, val, skipped)
+        say(f"Test:       {splits['test']} is left for scoring")
+    return Dataset(labels, train, val, skipped, inputs)
 
 
-def split_by_class(examples: list[Example], seed: int) -> tuple[list[Example], list[Example]]:
-    by_label: dict[str, list[Example]] = {}
-    for example in examples:
-        by_label.setdefault(example.photo.label, []).append(example)
+def require_known_classes(photos: Sequence[Photo], labels: Sequence[str], folder: Path) -> None:
+    strangers = textwrap.shorten(", ".join(sorted({photo.label for photo in photos} - set(labels))), 200)
+    if strangers or not photos:
+        found = f"classes that training lacks: {strangers}" if photos else "no readable picture"
+        raise UserError(f"{folder} has {found}. Match it to the train folder, or remove it.")
+
+
+def split_by_class(photos: list[Photo], seed: int) -> tuple[list[Photo], list[Photo]]:
+    by_label: dict[str, list[Photo]] = {}
+    for photo in photos:
+        by_label.setdefault(photo.label, []).append(photo)
     rng = np.random.default_rng(seed)
-    train: list[Example] = []
-    val: list[Example] = []
+    train: list[Photo] = []
+    val: list[Photo] = []
     for label, members in sorted(by_label.items()):
         if len(members) < 2:
             raise UserError(
@@ -89,12 +94,30 @@ def split_by_class(examples: list[Example], seed: int) -> tuple[list[Example], l
     return train, val
 
 
-def _read(folder: Path, size_px: int, skipped: Skipped) -> list[Example]:
-    photos = progress(find_photos(folder, skipped), "Reading", unit="photo", leave=False, delay=2)
-    examples = []
-    for photo, picture in load_photos(photos, skipped):
-        pixels = preprocess(picture, size_px)
-        scale = size_px * KEPT_SCALE / min(picture.size)
-        picture.thumbnail((math.ceil(picture.width * scale), math.ceil(picture.height * scale)))
-        examples.append(Example(photo, pixels, picture))
-    return examples
+def at_most(photos: Sequence[Photo], each: int, seed: int) -> list[Photo]:
+    """Up to `each` photos of every class, at random."""
+    taken: Counter[str] = Counter()
+    chosen = []
+    for index in np.random.default_rng(seed).permutation(len(photos)):
+        taken[photos[index].label] += 1
+        if taken[photos[index].label] <= each:
+            chosen.append(index)
+    return [photos[index] for index in sorted(chosen)]
+
+
+def readable(photos: Sequence[Photo], read: Callable[[Path], object], skipped: Skipped) -> list[Photo]:
+    """The photos that `read` takes. The others are named before any training starts."""
+
+    def fault(index: int) -> dict[int, str]:
+        try:
+            read(photos[index].path)
+        except UnreadablePicture as error:
+            return {index: error.reason}
+        return {}
+
+    mine = team.share(len(photos))
+    found = progress(read_ahead(fault, mine), "Reading", total=len(mine), unit="photo", leave=False, delay=2)
+    faults = dict(pair for part in team.gather([p for one in found for p in one.items()]) for pair in part)
+    for index, reason in faults.items():
+        skipped.add(photos[index].path, reason)
+    return [photo for index, photo in enumerate(photos) if index not in faults]

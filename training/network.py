@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from training.convolve import convolve
+
 
 class Stage(NamedTuple):
     expansion: int
@@ -74,10 +76,9 @@ class ConvUnit(nn.Module):
 
     def before_activation(self, x: Tensor) -> Tensor:
         if self.training:
-            return self.norm(self.conv(x))
+            return self.norm(convolve(x, self.conv, self.conv.weight))
         # With frozen statistics, scaling the weights spares a pass over the feature map each way.
-        conv = self.conv
-        return F.conv2d(x, *self.folded(), conv.stride, conv.padding, groups=conv.groups)
+        return convolve(x, self.conv, *self.folded())
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.before_activation(x)
@@ -146,6 +147,9 @@ class Network(nn.Module):
         head_channels = scale_channels(HEAD_CHANNELS, max(1.0, width))
         self.head = ConvUnit(channels, head_channels)
         self.classifier = nn.Linear(head_channels, classes)
+
+    def before(self, stage: int) -> nn.Sequential:
+        return nn.Sequential(self.stem, *self.stages[:stage])
 
     def blocks(self, stage: int) -> list[nn.Module]:
         return list(self.stages[stage].children())

@@ -1,67 +1,81 @@
-"""The optimiser and schedule that inheriting and fine-tuning share."""
+"""The optimisers, and the schedule that they share."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim import SGD, Adam, Optimizer
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
     """Bring all singular values near 1 by Newton-Schulz steps, with Muon's coefficients."""
     tall = matrix.shape[0] > matrix.shape[1]
     x = (matrix.T if tall else matrix) / (matrix.norm() + 1e-12)
-    for _ in range(5):
-        gram = x @ x.T
-        x = 3.4445 * x + (-4.775 * gram + 2.0315 * gram @ gram) @ x
-    return x.T if tall else x
+    # The steps are taken on the small square Gram matrix, and applied to the wide one once.
+    gram, product = x @ x.T, torch.eye(len(x), device=x.device)
+    for number in range(5):
+        step = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        step.diagonal().add_(3.4445)
+        product = step @ product if number else step
+        if number < 4:
+            gram = step @ gram @ step
+    return x.T @ product.T if tall else product @ x
 
 
-class MuonWithAdam:
-    """Orthogonalised momentum for 1x1 convolutions and Adam for the rest.
+class Muon(Optimizer):
+    """Orthogonalised momentum for 1x1 convolutions. Each moves by `lr` of its first norm a step."""
 
-    A matrix moves by `matrix_step` of its first norm each step. Both rates warm up over the
-    first twentieth of `steps`, then fall linearly to zero.
-    """
+    def __init__(self, matrices: Sequence[Tensor], lr: float) -> None:
+        super().__init__([{"params": matrices}], {"lr": lr})
+        for matrix in matrices:
+            self.state[matrix] = {"norm": matrix.detach().norm(), "momentum": torch.zeros_like(matrix)}
 
-    def __init__(
-        self, parameters: Iterable[Tensor], steps: int, matrix_step: float, adam_rate: float
-    ) -> None:
-        parameters = list(parameters)
-        self.matrices = [p for p in parameters if p.shape[2:] == (1, 1)]
-        self.adam = torch.optim.Adam([p for p in parameters if p.shape[2:] != (1, 1)], fused=True)
-        self.first_norms = [p.detach().norm() for p in self.matrices]
-        self.momenta = [torch.zeros_like(p).flatten(1) for p in self.matrices]
-        self.steps, self.matrix_step, self.adam_rate = steps, matrix_step, adam_rate
-        self.done = 0
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        for matrix, state in self.state.items():
+            assert matrix.grad is not None
+            ahead = matrix.grad + 0.9 * state["momentum"].mul_(0.9).add_(matrix.grad)
+            direction = orthogonalise(ahead.flatten(1))
+            length = self.param_groups[0]["lr"] * state["norm"] / (direction.norm() + 1e-12)
+            matrix.sub_((direction * length)[:, :, None, None])
+
+
+class Descent:
+    """Optimisers whose rates warm up over the first twentieth of `steps`, then fall linearly to zero."""
+
+    def __init__(self, optimisers: Sequence[Optimizer], steps: int) -> None:
+        self.optimisers, self.steps, self.done = optimisers, steps, 0
 
     def minimise(self, loss: Tensor) -> None:
         loss.backward()
         pace = min((self.done + 1) / max(1, self.steps // 20), 1 - self.done / self.steps)
-        self.adam.param_groups[0]["lr"] = self.adam_rate * pace
-        self.adam.step()
-        self.adam.zero_grad()
-        with torch.no_grad():
-            for matrix, momentum, norm in zip(self.matrices, self.momenta, self.first_norms):
-                assert matrix.grad is not None
-                gradient = matrix.grad.flatten(1)
-                direction = orthogonalise(gradient + 0.9 * momentum.mul_(0.9).add_(gradient))
-                length = self.matrix_step * pace * norm / (direction.norm() + 1e-12)
-                matrix.sub_((direction * length)[:, :, None, None])
-                matrix.grad = None
+        for optimiser in self.optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = optimiser.defaults["lr"] * pace
+            optimiser.step()
+            optimiser.zero_grad()
         self.done += 1
 
     def state_dict(self) -> dict[str, Any]:
-        return {
-            "adam": self.adam.state_dict(),
-            "first_norms": self.first_norms,
-            "momenta": self.momenta,
-            "done": self.done,
-        }
+        return {"done": self.done, "optimisers": [optimiser.state_dict() for optimiser in self.optimisers]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.adam.load_state_dict(state["adam"])
-        self.first_norms, self.momenta = state["first_norms"], state["momenta"]
         self.done = state["done"]
+        for optimiser, stored in zip(self.optimisers, state["optimisers"]):
+            optimiser.load_state_dict(stored)
+
+
+def muon_with_adam(parameters: Iterable[Tensor], steps: int, matrix_step: float, adam_rate: float) -> Descent:
+    """For weights that are already good: Muon for the 1x1 convolutions, and Adam for the rest."""
+    trained = [parameter for parameter in parameters if parameter.requires_grad]
+    matrices = [p for p in trained if p.shape[2:] == (1, 1)]
+    others = [p for p in trained if p.shape[2:] != (1, 1)]
+    return Descent([Muon(matrices, matrix_step), Adam(others, adam_rate, fused=True)], steps)
+
+
+def nesterov(parameters: Iterable[Tensor], steps: int, rate: float, weight_decay: float) -> Descent:
+    """For training from scratch."""
+    return Descent([SGD(parameters, rate, 0.9, weight_decay=weight_decay, nesterov=True, fused=True)], steps)

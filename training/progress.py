@@ -9,6 +9,6 @@ from typing import Any
 from tqdm import tqdm
 
 
-def progress(items: Iterable[Any], title: str, **options: Any) -> tqdm:
+def progress(items: Iterable[Any] | None, title: str, **options: Any) -> tqdm:
     """A bar with the time left. It is redrawn seldom when it goes to a file."""
     return tqdm(items, title, mininterval=0.2 if sys.stderr.isatty() else 10, **options)

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import torch
 
 from edge.datasets import data_name
 from edge.errors import say
+from edge.files import replace_keeping_earlier
 from edge.record import Record
-from edge.scores import Scores, score
-from training.checkpoint import Checkpoint, pretrained_network, save_checkpoint
-from training.data import Dataset, read_dataset
+from edge.scores import Scores
+from training import team
+from training.checkpoint import Checkpoint, checkpoint_bytes, pretrained_network
+from training.curves import as_csv, as_plot
+from training.data import Dataset, fingerprint, read_dataset
 from training.device import choose_device
+from training.network import Network
+from training.resume import Bookmark
 from training.sample import is_synthetic
-from training.trainer import Recipe, embed, fit
+from training.teacher import embed_with, guide
+from training.trainer import Recipe, fit, score_photos
+from training.tunable import tunable
 from training.workspace import default_data, refuse_to_displace_real_model, remember_data
 
 
@@ -25,6 +32,7 @@ class TrainSettings:
     size_px: int = 160
     seed: int = 0
     recipe: Recipe = field(default_factory=Recipe)
+    teacher: str | None = None
 
 
 @dataclass(frozen=True)
@@ -33,32 +41,56 @@ class Trained:
     record: Record
     data: Dataset
     scores: Scores
+    teacher_val_top1: float | None
 
 
-def train(given: Path | None, out: Path, settings: TrainSettings) -> Trained:
-    root = given or default_data(out)
+def train(given: Path | None, out: Path, settings: TrainSettings, resume: bool) -> Trained:
+    root = given or team.by_leader(lambda: default_data(out))
     synthetic = is_synthetic(root)
     if synthetic:
         refuse_to_displace_real_model(out)
     data = read_dataset(root, settings.size_px, settings.seed)
     say("Classes:    " + ", ".join(f"{label} ({count})" for label, count in data.counts().items()))
     out.mkdir(parents=True, exist_ok=True)
-    if given and not synthetic:
+    if given and not synthetic and team.is_leader():
         remember_data(out, given)
 
     device = choose_device()
-    say(f"Training {settings.arch} at {settings.size_px} px on {device.type}")
     torch.manual_seed(settings.seed)
     network = pretrained_network(settings.arch, len(data.labels)).to(device)
-    fit(network, data, settings.recipe, settings.seed)
-    with torch.no_grad():
-        logits = network.classifier(embed(network, data.val)).cpu().numpy()
-
-    record = Record(data.labels, settings.size_px, settings.arch, "", data_name(root), synthetic)
-    split = {
-        role: [[e.photo.path.relative_to(root).as_posix(), e.photo.label] for e in examples]
-        for role, examples in (("train", data.train), ("val", data.val))
-    }
+    guidance = None
+    if settings.teacher:
+        guidance = guide(embed_with(settings.teacher, data.train + data.val, device), data)
     path = out / f"{settings.arch}.pt"
-    save_checkpoint(Checkpoint(network, record, root.resolve(), split, settings.seed), path)
-    return Trained(path, record, data, score(logits, data.targets(data.val), data.labels))
+    job = {
+        "photos": fingerprint(data.train),
+        "size": settings.size_px,
+        "seed": settings.seed,
+        "teacher": settings.teacher,
+        **asdict(settings.recipe),
+    }
+    bookmark = Bookmark(path.with_suffix(".resume"), job, resume)
+    say(f"Training {settings.arch} at {settings.size_px} px on {device.type}")
+    model = tunable(network)
+    histories = {settings.arch: fit(model, data, settings.recipe, settings.seed, guidance, bookmark)}
+    scores = score_photos(model, data, data.val)
+
+    checkpoint = checkpoint_of(network, root, data, settings.seed)
+    if team.is_leader():
+        files = {
+            path: checkpoint_bytes(checkpoint),
+            path.with_suffix(".metrics.csv"): as_csv(histories, ["val_top1"]),
+            path.with_suffix(".metrics.png"): as_plot(histories, ["val_top1"]),
+        }
+        replace_keeping_earlier(files)
+        bookmark.path.unlink(missing_ok=True)
+    return Trained(path, checkpoint.record, data, scores, guidance.val_top1 if guidance else None)
+
+
+def checkpoint_of(network: Network, root: Path, data: Dataset, seed: int) -> Checkpoint:
+    record = Record(data.labels, data.inputs.size_px, network.arch, "", data_name(root), is_synthetic(root))
+    split = {
+        role: [[photo.path.relative_to(root).as_posix(), photo.label] for photo in photos]
+        for role, photos in (("train", data.train), ("val", data.val))
+    }
+    return Checkpoint(network, record, root.resolve(), split, seed)

@@ -8,14 +8,25 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-from training.augment import vary
-from training.data import Dataset, Example
-from training.network import Network, normalise
-from training.optimise import MuonWithAdam
-from training.progress import progress
+from edge.datasets import Photo
+from edge.scores import Scores, score_ranked
+from training import team
+from training.batches import answers, outputs, varied_batch
+from training.classifier import LABEL_SMOOTHING, fit_classifier
+from training.data import Dataset, at_most, class_numbers
+from training.loop import Lesson, Row, learn
+from training.network import normalise
+from training.optimise import muon_with_adam
+from training.resume import Bookmark
+from training.teacher import Guidance, Imitation
+from training.tunable import Tunable
+
+# The classifier is first fitted to at most about this many, so that memory stays bounded.
+MOST_EMBEDDED_PHOTOS = 20_000
+HISTORY_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -24,81 +35,76 @@ class Recipe:
 
     epochs: int | None = None
     batch: int = 16
-    first_trained_stage: int = 3
     matrix_step: float = 0.002
     adam_rate: float = 0.001
-    label_smoothing: float = 0.1
-    head_decay: float = 0.1
+    # Multiplies the steps, to give a quicker or a slower network the same time as another.
+    effort: float = 1.0
 
     def steps(self, photos: int) -> int:
         # By default a small set is seen 20 times and a very large one 3 times.
         views = max(min(20 * photos, 8_000), 3 * photos) if self.epochs is None else self.epochs * photos
-        return math.ceil(views / self.batch)
+        return math.ceil(self.effort * views / self.batch)
 
 
-def fit(network: Network, data: Dataset, recipe: Recipe, seed: int) -> None:
-    """Train in place. Validation photos play no part, so their score is a fair one."""
-    network.eval()  # A few hundred photos cannot improve on ImageNet's batch norm statistics.
-    targets = torch.from_numpy(data.targets(data.train))
-    _fit_classifier(network, embed(network, data.train).cpu(), targets, recipe)
-    _fine_tune(network, data.train, targets, recipe, np.random.default_rng(seed))
+class _Objective(nn.Module):
+    """From a batch to its loss."""
+
+    def __init__(self, model: Tunable, targets: Tensor, imitation: Imitation | None) -> None:
+        super().__init__()
+        self.model, self.targets, self.imitation = model, targets.to(model.device), imitation
+
+    def forward(self, pixels: Tensor, photos: Tensor) -> Tensor:
+        embeddings = self.model.embed(normalise(pixels))
+        logits = self.model.classifier(embeddings)
+        loss = F.cross_entropy(logits, self.targets[photos], label_smoothing=LABEL_SMOOTHING)
+        return loss if self.imitation is None else loss + self.imitation(embeddings, logits, photos)
 
 
-def _to_input(pixels: Sequence[np.ndarray], network: Network) -> Tensor:
-    return normalise(torch.from_numpy(np.stack(pixels)).to(network.classifier.weight.device))
+def fit(
+    model: Tunable,
+    data: Dataset,
+    recipe: Recipe,
+    seed: int,
+    guidance: Guidance | None = None,
+    bookmark: Bookmark | None = None,
+) -> list[Row]:
+    """Train in place, and give the history. Validation photos are only watched, so their score is fair."""
+    team.require_even_shares(recipe.batch)
+    targets = class_numbers(data.train, data.labels)
+    sample = at_most(data.train, math.ceil(MOST_EMBEDDED_PHOTOS / len(data.labels)), seed)
+    embeddings = _embed(model, data, sample)
+    fit_classifier(model.classifier, embeddings, torch.from_numpy(class_numbers(sample, data.labels)))
+    imitation = Imitation(guidance, data.train, sample, embeddings) if guidance else None
+    objective = _Objective(model, torch.from_numpy(targets), imitation).to(model.device)
+
+    steps = recipe.steps(len(data.train))
+    order = _balanced_order(targets, steps * recipe.batch, np.random.default_rng(seed))
+    order = order.reshape(steps, recipe.batch)
+
+    def view(number: int, rng: np.random.Generator) -> np.ndarray:
+        return data.inputs.varied(data.train[number].path, rng)
+
+    def measure() -> Row:
+        return {"val_top1": score_photos(model, data, data.val).top1} if data.val else {}
+
+    lesson = Lesson("Fine-tuning", lambda n: varied_batch(view, order[n], seed, n), measure, HISTORY_ROWS)
+    descent = muon_with_adam(objective.parameters(), steps, recipe.matrix_step, recipe.adam_rate)
+    return learn(objective, descent, lesson, bookmark)
 
 
-@torch.no_grad()
-def embed(network: Network, examples: Sequence[Example]) -> Tensor:
-    pixels = [example.pixels for example in examples]
-    starts = range(0, len(pixels), 16)
-    return torch.cat([network.embed(_to_input(pixels[at : at + 16], network)) for at in starts])
+def best_classes(model: Tunable, data: Dataset, photos: Sequence[Photo]) -> np.ndarray:
+    return answers(model, lambda number: data.inputs.plain(photos[number].path), len(photos))
 
 
-def _fit_classifier(network: Network, embeddings: Tensor, targets: Tensor, recipe: Recipe) -> None:
-    """Logistic regression, with every class weighing the same. It is small, so it runs on the CPU."""
-    classifier = network.classifier
-    mean = embeddings.mean(0)
-    spread = (embeddings - mean).square().mean().sqrt().clamp(min=0.05)
-    features = (embeddings - mean) / spread
-    weight, bias = (torch.zeros(p.shape, requires_grad=True) for p in (classifier.weight, classifier.bias))
-    class_weights = 1 / torch.bincount(targets)
-    optimiser = torch.optim.LBFGS([weight, bias], max_iter=100, line_search_fn="strong_wolfe")
-
-    def objective() -> Tensor:
-        optimiser.zero_grad()
-        loss = F.cross_entropy(
-            F.linear(features, weight, bias), targets, class_weights, label_smoothing=recipe.label_smoothing
-        )
-        loss = loss + recipe.head_decay * weight.square().sum()
-        loss.backward()
-        return loss
-
-    optimiser.step(objective)
-    with torch.no_grad():
-        classifier.weight.copy_(weight / spread)
-        classifier.bias.copy_(bias - weight @ mean / spread)
+def score_photos(model: Tunable, data: Dataset, photos: Sequence[Photo]) -> Scores:
+    return score_ranked(best_classes(model, data, photos), class_numbers(photos, data.labels), data.labels)
 
 
-def _fine_tune(
-    network: Network, examples: list[Example], targets: Tensor, recipe: Recipe, rng: np.random.Generator
-) -> None:
-    steps = recipe.steps(len(examples))
-    network.stem.requires_grad_(False)
-    network.stages[: recipe.first_trained_stage].requires_grad_(False)
-    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimiser = MuonWithAdam(trained, steps, recipe.matrix_step, recipe.adam_rate)
-    order = _balanced_order(targets.numpy(), steps * recipe.batch, rng).reshape(steps, recipe.batch)
-    size_px = len(examples[0].pixels)
-    bar = progress(range(steps), "Fine-tuning", unit="step", disable=not steps)
-    for step in bar:
-        views = [vary(examples[index].picture, size_px, rng) for index in order[step]]
-        logits = network(_to_input(views, network))
-        loss = F.cross_entropy(
-            logits, targets[order[step]].to(logits.device), label_smoothing=recipe.label_smoothing
-        )
-        optimiser.minimise(loss)
-        bar.set_postfix(loss=f"{loss.item():.2f}", refresh=False)
+def _embed(model: Tunable, data: Dataset, photos: Sequence[Photo]) -> Tensor:
+    def view(number: int) -> np.ndarray:
+        return data.inputs.plain(photos[number].path)
+
+    return torch.from_numpy(outputs(lambda x: model.embed(x).cpu().numpy(), view, len(photos), model.device))
 
 
 def _balanced_order(targets: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -35,7 +35,40 @@ def add_seed(parser: argparse.ArgumentParser) -> None:
 
 def add_network(parser: argparse.ArgumentParser, size_px: int) -> None:
     parser.add_argument("--arch", choices=ARCHITECTURES, default=ARCHITECTURES[0])
+    add_size(parser, size_px)
+
+
+def add_size(parser: argparse.ArgumentParser, size_px: int) -> None:
     parser.add_argument(
         "--size", type=number(int, 32, MAX_INPUT_PX), default=size_px, metavar="PX",
         help="side of the input (default: %(default)s)",
     )  # fmt: skip
+
+
+def add_seeds(parser: argparse.ArgumentParser, default: int) -> None:
+    parser.add_argument(
+        "--seeds", type=number(int, 1, 100), default=default, metavar="N",
+        help="runs of each network (default: %(default)s)",
+    )  # fmt: skip
+
+
+def add_batch(parser: argparse.ArgumentParser, default: int | None) -> None:
+    parser.add_argument(
+        "--batch", type=number(int, 2), default=default, metavar="N",
+        help=f"photos a step, over all processes (default: {default or 'by the data set'})",
+    )  # fmt: skip
+
+
+def add_resume(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--resume", action="store_true", help="carry on from where the same command stopped")
+
+
+def add_epochs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--epochs", type=number(int, 0), metavar="N",
+        help="passes of fine-tuning; 0 fits the classifier alone (default: by the number of photos)",
+    )  # fmt: skip
+
+
+def add_teacher(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--teacher", metavar="NAME", help="also learn from dinov2-small, or any timm model")

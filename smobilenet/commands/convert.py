@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from edge.command import report
 from edge.errors import say
 from edge.imagenet import PRETRAINED
+from edge.table import aligned
 from smobilenet.commands import add_out, user_path
 from smobilenet.models import require_training_packages
 
@@ -66,7 +67,5 @@ def _table(checkpoint: Path, conversion: Conversion) -> str:
                 "FAILED" if verdict.failure else "ok",
             ]
         )  # fmt: skip
-    widths = [max(len(row[i]) for row in rows if i < len(row)) for i in range(len(rows[0]))]
-    lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
     judged = f"Judged on {conversion.photos} validation pictures of {conversion.record.provenance}"
-    return "\n".join([*lines, f"{judged}; timed on this machine."])
+    return f"{aligned(rows)}\n{judged}; timed on this machine."

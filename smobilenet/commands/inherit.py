@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("photos", nargs="+", type=Path, metavar="PHOTOS", help="folders of varied photos")
     add_out(parser, "inherited")
     add_seed(parser)
-    for name, default in (("--stage-steps", 2400), ("--distil-steps", 5400)):
+    for name, default in (("--stage-steps", 1500), ("--distil-steps", 5400)):
         parser.add_argument(
             name, type=number(int, 1), default=default, metavar="N", help="default: %(default)s"
         )

@@ -3,10 +3,23 @@
 from __future__ import annotations
 
 import argparse
+from typing import TYPE_CHECKING
 
-from edge.command import number, report
-from smobilenet.commands import add_network, add_out, add_seed, user_path
+from edge.command import report
+from smobilenet.commands import (
+    add_batch,
+    add_epochs,
+    add_network,
+    add_out,
+    add_resume,
+    add_seed,
+    add_teacher,
+    user_path,
+)
 from smobilenet.models import require_training_packages
+
+if TYPE_CHECKING:
+    from training.run import Trained
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,19 +30,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_out(parser)
     add_seed(parser)
     add_network(parser, size_px=160)
-    parser.add_argument(
-        "--epochs", type=number(int, 0), metavar="N",
-        help="passes of fine-tuning; 0 fits the classifier alone (default: by the number of photos)",
-    )  # fmt: skip
+    add_epochs(parser)
+    add_teacher(parser)
+    add_batch(parser, default=16)
+    add_resume(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     require_training_packages()
+    from training import team
     from training.run import TrainSettings, train
     from training.trainer import Recipe
 
-    settings = TrainSettings(arguments.arch, arguments.size, arguments.seed, Recipe(arguments.epochs))
-    trained = train(arguments.data, arguments.out, settings)
+    recipe = Recipe(arguments.epochs, arguments.batch)
+    settings = TrainSettings(arguments.arch, arguments.size, arguments.seed, recipe, arguments.teacher)
+    with team.joined():
+        _report(arguments, train(arguments.data, arguments.out, settings, arguments.resume))
+    return 0
+
+
+def _report(arguments: argparse.Namespace, trained: Trained) -> None:
     scores = trained.scores
     result = {
         "checkpoint": str(trained.path),
@@ -41,10 +61,12 @@ def run(arguments: argparse.Namespace) -> int:
         "val_balanced_accuracy": scores.balanced_accuracy,
         "val_count": scores.count,
         "per_class": scores.per_class,
+        "teacher_val_top1": trained.teacher_val_top1,
     }
     text = (
         f"{scores.table()}\nValidation top-1 {scores.top1:.1%}, balanced {scores.balanced_accuracy:.1%}, "
-        f"on {scores.count} pictures of {trained.record.provenance}\nWrote {trained.path}"
+        f"on {scores.count} pictures of {trained.record.provenance}\n"
     )
-    report(arguments, result, text)
-    return 0
+    if trained.teacher_val_top1 is not None:
+        text += f"The teacher scores {trained.teacher_val_top1:.1%} on them\n"
+    report(arguments, result, f"{text}Wrote {trained.path}, with its learning curves beside it")

@@ -7,9 +7,9 @@ from edge import install
 from edge.errors import UserError
 from edge.install import Machine, plan
 
-PC = Machine("other", (3, 12), 64, numpy="1.20.0", opencv=False, torch=False)
-BOOKWORM = Machine("pi", (3, 11), 64, numpy="1.24.2", opencv=True, torch=False)
-JETPACK_5 = Machine("jetson", (3, 8), 64, numpy="1.17.4", opencv=True, torch=False)
+PC = Machine("other", (3, 12), 64, numpy="1.20.0", opencv=False, torch=False, cpu="x86_64")
+BOOKWORM = Machine("pi", (3, 11), 64, numpy="1.24.2", opencv=True, torch=False, cpu="aarch64")
+JETPACK_5 = Machine("jetson", (3, 8), 64, numpy="1.17.4", opencv=True, torch=False, cpu="aarch64")
 JETPACK_6 = replace(JETPACK_5, python=(3, 10), numpy="1.21.5")
 
 
@@ -28,11 +28,12 @@ def test_a_board_keeps_its_system_packages(machine, requirements):
 
 
 def test_training_on_a_board_keeps_them_too():
-    assert plan("train", BOOKWORM) == (["board-train"], ["numpy==1.24.2", install.BOARD_TORCH])
+    assert plan("train", BOOKWORM) == (["board-train"], ["numpy==1.24.2", install.ARM_TORCH])
 
 
 def test_a_pc_gets_an_environment_of_its_own():
-    assert plan("test", PC) == (["train", "test"], [install.TESTED_TORCH])
+    assert plan("test", PC) == (["train", "test"], install.TESTED_TORCH)
+    assert plan("train", replace(PC, cpu="aarch64"))[1] == [install.ARM_TORCH, install.ARM_TORCHVISION]
 
 
 def test_32_bit_trixie_has_no_runtime():

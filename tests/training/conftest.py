@@ -1,7 +1,10 @@
 import pytest
 
 from edge.errors import UserError
+from training import loop
 from training.baseline import pretrained_mobilenetv2
+from training.hub import hub_model
+from training.optimise import Descent
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +13,40 @@ def teacher():
         return pretrained_mobilenetv2()
     except UserError:
         pytest.skip("needs MobileNetV2's weights from huggingface.co")
+
+
+@pytest.fixture
+def interrupt(monkeypatch):
+    """Saves after every step, and presses Ctrl-C once at `at_step`. Gives the steps taken from then on."""
+    minimise = Descent.minimise
+    monkeypatch.setattr(loop, "SAVE_EVERY_S", -1)
+
+    def arm(at_step):
+        steps = []
+
+        def watched(descent, loss):
+            steps.append(descent.done)
+            if descent.done == at_step and steps.count(at_step) == 1:
+                raise KeyboardInterrupt
+            minimise(descent, loss)
+
+        monkeypatch.setattr(Descent, "minimise", watched)
+        return steps
+
+    return arm
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """Loads a timm model, or skips."""
+    pytest.importorskip("timm")
+
+    def load(name, classes=0):
+        try:
+            return hub_model(name, classes)
+        except UserError as error:
+            if "Cannot download" not in str(error):
+                raise
+            pytest.skip(f"needs {name} from huggingface.co")
+
+    return load

@@ -10,15 +10,15 @@ from training.data import read_dataset
 TWO = {"red": RED, "blue": BLUE}
 
 
-def paths(examples):
-    return {example.photo.path for example in examples}
+def paths(photos):
+    return {photo.path for photo in photos}
 
 
 def test_split_is_seeded_and_by_class(colours):
     first, again, other = (read_dataset(colours, 32, seed) for seed in (1, 1, 2))
     assert paths(first.val) == paths(again.val) != paths(other.val)
     assert not paths(first.val) & paths(first.train)
-    assert sorted(example.photo.label for example in first.val) == ["blue"] * 3 + ["red"] * 3
+    assert sorted(photo.label for photo in first.val) == ["blue"] * 3 + ["red"] * 3
 
 
 @pytest.mark.parametrize("name", ["val", "valid", "Validation", None])

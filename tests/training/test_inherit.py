@@ -5,13 +5,14 @@ import pytest
 import torch
 from torch import nn
 
-from edge.pictures import load_picture
+from edge.pictures import find_pictures
 from edge.record import read_record
-from tests.helpers import RED, shared, tinted
+from tests.helpers import shared
 from training.checkpoint import SHIPPED_WEIGHTS, load_checkpoint
 from training.inherit import distil, stages
 from training.inherit.crops import random_crops
-from training.network import ConvUnit
+from training.inherit.run import _split
+from training.network import ConvUnit, normalise
 
 
 @torch.no_grad()
@@ -25,16 +26,25 @@ def test_linear_maps_fold_exactly():
     assert torch.allclose(before(x), unit(layer(x)), atol=1e-5)
 
 
-def test_an_interrupted_distillation_ends_with_the_same_weights(teacher, tmp_path, monkeypatch):
+def test_an_interrupted_run_ends_with_the_same_weights(
+    cli, colours, teacher, tmp_path, monkeypatch, interrupt
+):
     monkeypatch.setattr(distil, "CROP_CYCLE", [(32, 2)])
-    monkeypatch.setattr(distil, "SAVE_EVERY_STEPS", 2)
-    photos = [tinted(RED, seed) for seed in range(4)]
-    straight, resumed = (load_checkpoint(SHIPPED_WEIGHTS).network for _ in range(2))
-    distil.distil(straight, teacher, photos, 4, 0, tmp_path / "progress.pt")
-    assert not torch.equal(straight.head.conv.weight, resumed.head.conv.weight)
-    # The file left behind is from step 2, as after a kill.
-    distil.distil(resumed, teacher, photos, 4, 0, tmp_path / "progress.pt")
-    assert torch.equal(straight.head.conv.weight, resumed.head.conv.weight)
+    monkeypatch.setattr(stages, "CROP_PX", 64)
+    options = ("inherit", colours, "--stage-steps", 1, "--distil-steps", 4)
+    cli(*options, "--out", "straight")
+    interrupt(at_step=2)
+    assert cli(*options).status == 130
+    steps = interrupt(at_step=None)
+    assert cli(*options).status == 0 and steps == [2, 3]
+    straight, resumed = (tmp_path / folder / "smobilenet.safetensors" for folder in ("straight", "inherited"))
+    assert straight.read_bytes() == resumed.read_bytes()
+
+
+def test_a_folder_named_twice_trains_twice_as_often_and_never_leaks(colours):
+    paths = find_pictures(colours)
+    set_aside, training = _split(paths + paths, seed=0)
+    assert len(set_aside) == 2 and len(training) == 76 and not set(set_aside) & set(training)
 
 
 def test_a_short_run_already_resembles_the_teacher(cli, teacher, tmp_path):
@@ -44,8 +54,8 @@ def test_a_short_run_already_resembles_the_teacher(cli, teacher, tmp_path):
     assert cli("inherit", "photos", "--stage-steps", 40, "--distil-steps", 2).status == 0
     student = load_checkpoint(tmp_path / "inherited/smobilenet.safetensors").network
 
-    unseen = [load_picture(path) for path in sorted(shared("data/unlabelled").iterdir())[1::200]]
-    x = random_crops(unseen, 16, 128, np.random.default_rng(0))
+    unseen = sorted(shared("data/unlabelled").iterdir())[1::200]
+    x = normalise(random_crops(unseen, 16, 128, np.random.default_rng(0)))
     with torch.no_grad():
         ours, theirs = (e - e.mean(0) for e in (student.embed(x), teacher.embed(x)))
     assert torch.cosine_similarity(ours, theirs).mean() > 0.4
@@ -58,7 +68,6 @@ def test_shipped_weights_keep_nine_tenths_of_the_teachers_81_percent(cli):
 
 @pytest.mark.parametrize("name", ["smobilenet.tflite", "smobilenet.fp16.onnx"])
 def test_shipped_files_come_from_the_shipped_weights(name):
-
     wanted = load_checkpoint(SHIPPED_WEIGHTS).record
     record = read_record(SHIPPED_WEIGHTS.with_name(name))
     assert (record.checkpoint_hash, record.labels) == (wanted.checkpoint_hash, wanted.labels)

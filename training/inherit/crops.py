@@ -2,32 +2,37 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
+from edge.pictures import load_picture
 from edge.preprocess import preprocess
-from training.network import normalise
+from training.augment import random_box
+
+BLENDED_SHARE = 0.15
 
 
-def random_crops(photos: Sequence[Image.Image], count: int, size_px: int, rng: np.random.Generator) -> Tensor:
-    """A normalised batch. Small crops show things at the scale of a whole picture at 224 px."""
-    crops = []
-    for index in rng.integers(len(photos), size=count):
-        photo = photos[index]
-        side = rng.uniform(0.35, 1.0) * math.sqrt(photo.width * photo.height)
-        stretch = math.exp(rng.uniform(-0.2, 0.2))
-        width, height = min(photo.width, side * stretch), min(photo.height, side / stretch)
-        left, top = rng.uniform(0, photo.width - width), rng.uniform(0, photo.height - height)
-        crop = preprocess(photo, size_px, (left, top, left + width, top + height))
-        crops.append(crop[:, ::-1] if rng.random() < 0.5 else crop)
-    pixels = np.stack(crops).astype(np.float32)
-    # Blends and tints are new pictures, which keeps a few thousand photos from being learned by heart.
-    blend = (rng.uniform(0, 0.5, count) * (rng.random(count) < 0.25)).reshape(-1, 1, 1, 1)
-    pixels += blend.astype(np.float32) * (np.roll(pixels, 1, axis=0) - pixels)
-    gain = np.exp(rng.normal(0, 0.15, (count, 1, 1, 1)) + rng.normal(0, 0.05, (count, 1, 1, 3)))
-    return normalise(torch.from_numpy((pixels * gain.astype(np.float32)).clip(0, 255)))
+def random_crops(photos: Sequence[Path], count: int, size_px: int, rng: np.random.Generator) -> Tensor:
+    """Picture bytes, (count, size, size, 3)."""
+    return torch.from_numpy(np.stack([_relit_crop(photos, size_px, rng) for _ in range(count)]))
+
+
+def _relit_crop(photos: Sequence[Path], size_px: int, rng: np.random.Generator) -> np.ndarray:
+    pixels = _crop(photos, size_px, rng).astype(np.float32)
+    # Blends and tints are new pictures, which keeps the photos from being learned by heart.
+    if rng.random() < BLENDED_SHARE:
+        pixels += np.float32(rng.uniform(0, 0.5)) * (_crop(photos, size_px, rng) - pixels)
+    pixels *= np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.05, 3)).astype(np.float32)
+    return pixels.clip(0, 255).round().astype(np.uint8)
+
+
+def _crop(photos: Sequence[Path], size_px: int, rng: np.random.Generator) -> np.ndarray:
+    picture = load_picture(photos[int(rng.integers(len(photos)))])
+    # From a little closer than a whole photo at 224 px shows things, to the whole photo.
+    zoom = rng.uniform(0.7 * size_px / 224, 1)
+    crop = preprocess(picture, size_px, random_box(picture, zoom, rng))
+    return crop[:, ::-1] if rng.random() < 0.5 else crop

@@ -1,69 +1,67 @@
-"""Step 2: train the whole student to give the teacher's last feature map."""
+"""Step 2: train the whole student to give the teacher's last feature map, and its answers."""
 
 from __future__ import annotations
 
-import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-from edge.files import write_whole
+from training.batches import pieces
 from training.inherit.crops import random_crops
-from training.network import Network
-from training.optimise import MuonWithAdam
-from training.progress import progress
+from training.loop import Lesson, Row, learn
+from training.network import Network, normalise
+from training.optimise import muon_with_adam
+from training.resume import Bookmark
 
 FIRST_TRAINED_STAGE = 2
 # Size in pixels and batch, taken in turn. Larger crops teach the positions far from any border.
-CROP_CYCLE = ((128, 24), (128, 24), (192, 12))
-SAVE_EVERY_STEPS = 100
+CROP_CYCLE = ((128, 32), (128, 32), (192, 16))
+MATRIX_STEP, ADAM_RATE = 0.0015, 0.001
+HISTORY_ROWS = 10
+
+
+class _Objective(nn.Module):
+    def __init__(self, student: Network, teacher: Network) -> None:
+        super().__init__()
+        student.requires_grad_(True).classifier.requires_grad_(False)
+        student.before(FIRST_TRAINED_STAGE).requires_grad_(False)
+        self.student, self.teacher = student.eval(), teacher.eval().requires_grad_(False)
+
+    def _fixed_parts(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        shared = self.teacher.before(1)(pictures)
+        wanted = self.teacher.head.before_activation(self.teacher.stages[1:](shared))
+        return self.student.stages[1:FIRST_TRAINED_STAGE](shared), wanted
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        student = self.student
+        early, wanted = map(torch.cat, zip(*map(self._fixed_parts, pieces(normalise(pixels)))))
+        got = student.head.before_activation(student.stages[FIRST_TRAINED_STAGE:](early))
+        maps = [F.relu6(x) for x in (got, wanted)]
+        logits = [student.classifier(x.mean((2, 3))) for x in maps]
+        # Relative squared errors: of the map before ReLU6, after it, and of the logits.
+        pairs = ((got, wanted), maps, logits)
+        return torch.stack([F.mse_loss(ours, theirs) / theirs.var() for ours, theirs in pairs]).sum()
 
 
 def distil(
     student: Network,
     teacher: Network,
-    photos: Sequence[Image.Image],
+    photos: Sequence[Path],
     steps: int,
     seed: int,
-    progress_file: Path,
-) -> None:
-    """Train `student` in place, carrying on from `progress_file` if it exists."""
-    device = teacher.classifier.weight.device
-    trained = student.eval().stages[FIRST_TRAINED_STAGE:]
-    parameters = [*trained.parameters(), *student.head.parameters()]
-    student.requires_grad_(True).classifier.requires_grad_(False)
-    optimiser = MuonWithAdam(parameters, steps, matrix_step=0.0012, adam_rate=0.001)
-    if progress_file.exists():
-        saved = torch.load(progress_file, map_location=device, weights_only=True)
-        student.load_state_dict(saved["student"])
-        optimiser.load_state_dict(saved["optimiser"])
+    measure: Callable[[], Row],
+    bookmark: Bookmark,
+) -> list[Row]:
+    """Train `student` in place, and give the history."""
 
-    done = optimiser.done
-    bar = progress(range(done, steps), "Distilling", total=steps, initial=done)
-    for step in bar:
-        if step % SAVE_EVERY_STEPS == 0:
-            buffer = io.BytesIO()
-            torch.save({"student": student.state_dict(), "optimiser": optimiser.state_dict()}, buffer)
-            write_whole(progress_file, buffer.getvalue())
-        size_px, batch = CROP_CYCLE[step % len(CROP_CYCLE)]
-        crops = random_crops(photos, batch, size_px, np.random.default_rng([seed, step])).to(device)
-        with torch.no_grad():
-            shared = teacher.stages[0](teacher.stem(crops))
-            wanted = teacher.head.before_activation(teacher.stages[1:](shared))
-            early = student.stages[1:FIRST_TRAINED_STAGE](shared)
-        loss = _loss(student.head.before_activation(trained(early)), wanted, student)
-        optimiser.minimise(loss)
-        bar.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
+    def batch(step: int) -> list[Tensor]:
+        size_px, count = CROP_CYCLE[step % len(CROP_CYCLE)]
+        return [random_crops(photos, count, size_px, np.random.default_rng([seed, step]))]
 
-
-def _loss(got: Tensor, wanted: Tensor, student: Network) -> Tensor:
-    """Relative squared error of the map before ReLU6, after it, and of the logits."""
-    maps = [F.relu6(x) for x in (got, wanted)]
-    logits = [student.classifier(x.mean((2, 3))) for x in maps]
-    pairs = ((got, wanted), maps, logits)
-    return torch.stack([F.mse_loss(ours, theirs) / theirs.var() for ours, theirs in pairs]).sum()
+    objective = _Objective(student, teacher)
+    descent = muon_with_adam(objective.parameters(), steps, MATRIX_STEP, ADAM_RATE)
+    return learn(objective, descent, Lesson("Distilling", batch, measure, HISTORY_ROWS), bookmark)

@@ -8,22 +8,26 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
 
-from edge.datasets import Photo, Skipped, load_photos
-from edge.errors import UserError, say
-from edge.files import sha256
-from edge.pictures import find_pictures
+from edge.datasets import Photo, Skipped
+from edge.errors import UserError
+from edge.files import replace_keeping_earlier, sha256
+from edge.pictures import find_pictures, load_picture
 from edge.preprocess import preprocess
 from training.baseline import pretrained_mobilenetv2
-from training.checkpoint import IMAGENET_SIZE_PX, save_weights
+from training.batches import answers
+from training.checkpoint import IMAGENET_SIZE_PX, weights_bytes
+from training.curves import as_csv, as_plot
+from training.data import readable
 from training.device import choose_device
 from training.inherit.distil import distil
 from training.inherit.stages import fit_stages
-from training.network import Network, normalise
+from training.loop import Row
+from training.network import Network
+from training.resume import Bookmark
 
 MIN_PHOTOS = 20
-KEPT_SIDE_PX = 384
+MOST_SET_ASIDE = 600
 
 
 @dataclass(frozen=True)
@@ -34,43 +38,47 @@ class InheritSettings:
 
 
 def inherit(folders: Sequence[Path], weights: Path, settings: InheritSettings) -> float:
-    """Writes the weights. Gives their agreement with the teacher on photos set aside, 1 in 20."""
-    paths = [path for folder in folders for path in find_pictures(folder)]
-    photos = _load(paths)
-    if len(photos) < MIN_PHOTOS:
-        raise UserError(f"Found only {len(photos)} photos. Inheriting needs thousands of varied ones.")
+    """Writes the weights. Gives their agreement with the teacher on the photos set aside."""
+    set_aside, photos = _split([path for folder in folders for path in find_pictures(folder)], settings.seed)
     torch.manual_seed(settings.seed)
-    rng = np.random.default_rng(settings.seed)
-    photos = [photos[index] for index in rng.permutation(len(photos))]
-    set_aside, photos = photos[: len(photos) // 20], photos[len(photos) // 20 :]
-
     device = choose_device()
     teacher = pretrained_mobilenetv2().to(device).requires_grad_(False)
     weights.parent.mkdir(parents=True, exist_ok=True)
-    job = sha256(repr((settings, [path.name for path in paths])).encode())[:12]
-    progress_file = weights.with_name(f"progress-{job}.pt")
-    if progress_file.exists():
-        say(f"Carrying on from {progress_file}")
+    job = sha256(ascii((settings, [path.name for path in photos])).encode())[:12]
+    bookmark = Bookmark(weights.with_name(f"{job}.resume"), {}, resume=True)
+    if bookmark.path.exists():
         student = Network().to(device)
     else:
-        student = fit_stages(teacher, photos, settings.stage_steps, rng)
-    distil(student, teacher, photos, settings.distil_steps, settings.seed, progress_file)
-    save_weights(student, weights)
-    progress_file.unlink()
-    return _agreement(student, teacher, set_aside)
+        student = fit_stages(teacher, photos, settings.stage_steps, np.random.default_rng(settings.seed))
+
+    def best(network: Network) -> np.ndarray:
+        return answers(
+            network, lambda n: preprocess(load_picture(set_aside[n]), IMAGENET_SIZE_PX), len(set_aside)
+        )[:, 0]
+
+    wanted = best(teacher)
+
+    def measure() -> Row:
+        return {"agreement": float((best(student) == wanted).mean())}
+
+    rows = distil(student, teacher, photos, settings.distil_steps, settings.seed, measure, bookmark)
+    files = {
+        weights: weights_bytes(student),
+        weights.with_suffix(".metrics.csv"): as_csv({student.arch: rows}, ["agreement"]),
+        weights.with_suffix(".metrics.png"): as_plot({student.arch: rows}, ["agreement"]),
+    }
+    replace_keeping_earlier(files)
+    bookmark.path.unlink()
+    return rows[-1]["agreement"]
 
 
-def _load(paths: Sequence[Path]) -> list[Image.Image]:
-    photos = []
-    for _, picture in load_photos([Photo(path, "") for path in paths], Skipped()):
-        picture.thumbnail((KEPT_SIDE_PX, KEPT_SIDE_PX))
-        photos.append(picture)
-    return photos
-
-
-@torch.no_grad()
-def _agreement(student: Network, teacher: Network, photos: Sequence[Image.Image]) -> float:
-    pixels = torch.from_numpy(np.stack([preprocess(photo, IMAGENET_SIZE_PX) for photo in photos]))
-    batches = [normalise(x.to(teacher.classifier.weight.device)) for x in pixels.split(16)]
-    same = [student(x).argmax(1) == teacher(x).argmax(1) for x in batches]
-    return torch.cat(same).float().mean().item()
+def _split(paths: Sequence[Path], seed: int) -> tuple[list[Path], list[Path]]:
+    """One photo in 20 is set aside. A photo named twice stays on one side, and trains twice as often."""
+    distinct = [Photo(path, "") for path in dict.fromkeys(paths)]
+    good = [photo.path for photo in readable(distinct, load_picture, Skipped())]
+    if len(good) < MIN_PHOTOS:
+        raise UserError(f"Found only {len(good)} photos. Inheriting needs thousands of varied ones.")
+    chosen = np.random.default_rng(seed).permutation(len(good))[: min(len(good) // 20, MOST_SET_ASIDE)]
+    set_aside = [good[index] for index in chosen]
+    training = set(good) - set(set_aside)
+    return set_aside, [path for path in paths if path in training]

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from training.inherit.crops import random_crops
-from training.network import STAGES, Bottleneck, ConvUnit, Network
-from training.optimise import MuonWithAdam
+from training.network import STAGES, Bottleneck, ConvUnit, Network, normalise
+from training.optimise import muon_with_adam
 from training.progress import progress
 
 CROP_PX = 128
@@ -21,9 +21,7 @@ CROP_PX = 128
 BATCH_BY_STAGE = {1: 4, 2: 12, 3: 32, 4: 32, 5: 64}
 
 
-def fit_stages(
-    teacher: Network, photos: Sequence[Image.Image], steps: int, rng: np.random.Generator
-) -> Network:
+def fit_stages(teacher: Network, photos: Sequence[Path], steps: int, rng: np.random.Generator) -> Network:
     """A plain S-MobileNet that approximates `teacher`."""
     device = teacher.classifier.weight.device
     student = Network("smobilenet", teacher.classifier.out_features).to(device)
@@ -32,9 +30,9 @@ def fit_stages(
     for index in range(len(STAGES)):
         _first_block(student, index).load_state_dict(_first_block(teacher, index).state_dict())
 
-    crops = [random_crops(photos, 32, CROP_PX, rng).half() for _ in range(max(4, steps // 12))]
+    crops = [random_crops(photos, 32, CROP_PX, rng) for _ in range(max(4, steps // 12))]
     with torch.no_grad():
-        maps = [teacher.stages[0](teacher.stem(x.to(device).float())).half() for x in crops]
+        maps = [teacher.before(1)(normalise(x.to(device))).half() for x in crops]
     for index, batch in BATCH_BY_STAGE.items():
         first, *rest = teacher.blocks(index)
         with torch.no_grad():
@@ -47,7 +45,7 @@ def fit_stages(
         before, after = _fit(blocks, torch.cat(inputs), torch.cat(maps), seen_through, steps, batch)
         _fold_after(_first_block(student, index).project, before)
         _fold_before(_expand(student, index + 1), after)
-    _restate_norms(student.eval(), torch.cat(crops[:8]).to(device).float())
+    _restate_norms(student.eval(), normalise(torch.cat(crops[:8]).to(device)))
     return student
 
 
@@ -101,7 +99,7 @@ def _fit(
         metric = torch.linalg.qr(seen_through.flatten(1).cpu()).R.to(inputs.device)[:, :, None, None]
         metric *= (channels / len(seen_through) / spread) ** 0.5
 
-    optimiser = MuonWithAdam([*body.parameters(), *after.parameters()], steps, 0.03, 0.02)
+    optimiser = muon_with_adam([*body.parameters(), *after.parameters()], steps, 0.03, 0.02)
     bar = progress(range(steps), f"Fitting the {channels}-channel stage")
     for _ in bar:
         chosen = torch.randint(len(inputs), (batch,))

@@ -1,0 +1,91 @@
+"""Train S-MobileNet and MobileNetV2 on your photos for the same time, and convert both."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from edge.backends import RuntimeSettings
+from edge.command import number, report
+from edge.errors import say
+from edge.files import replace_keeping_earlier
+from edge.model import open_file
+from edge.table import aligned
+from smobilenet.commands import add_epochs, add_out, add_resume, add_seeds, add_size, add_teacher, user_path
+from smobilenet.models import ARCHITECTURES, require_training_packages
+
+if TYPE_CHECKING:
+    from convert.timing import Speeds
+
+TIMED_FILES = (".tflite", ".fp32.tflite", ".onnx")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", type=user_path, metavar="DATA", help="photos, as for train")
+    add_out(parser, "compared")
+    add_seeds(parser, default=3)
+    add_size(parser, size_px=160)
+    add_epochs(parser)
+    parser.add_argument(
+        "--also-with", type=number(int, 1), nargs="+", default=[], metavar="N",
+        help="repeat with only this many photos a class",
+    )  # fmt: skip
+    add_teacher(parser)
+    add_resume(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    require_training_packages()
+    from convert.run import convert
+    from training.compare.contenders import MOBILENET_V2, S_MOBILENET, taught_by
+    from training.compare.table import lines, table
+    from training.compare.trials import CompareSettings, Trials
+    from training.trainer import Recipe
+
+    amounts = [*sorted(set(arguments.also_with)), None]
+    settings = CompareSettings(arguments.size, arguments.seeds, amounts, Recipe(arguments.epochs))
+    trials = Trials(arguments.data, arguments.out, settings, arguments.resume)
+    taught = [taught_by(arguments.teacher)] if arguments.teacher else []
+    results = lines(trials.run([S_MOBILENET, MOBILENET_V2, *taught]))
+    outcomes = [
+        outcome
+        for arch in ARCHITECTURES
+        for outcome in convert(arguments.out / f"{arch}.pt", arguments.out, arguments.data).outcomes
+    ]
+    failures = {outcome.name: outcome.verdict.failure for outcome in outcomes if outcome.verdict.failure}
+    speeds = _speeds(arguments.out)
+    result = {
+        "scored_on": trials.scored_on,
+        "count": len(trials.scoring),
+        "seeds": arguments.seeds,
+        "rows": [asdict(line) for line in results],
+        "speed": [asdict(speed) for speed in speeds],
+        "failures": failures,
+    }
+    replace_keeping_earlier({arguments.out / "compare.json": json.dumps(result, indent=2).encode()})
+    speed_rows = [["on this machine", *(f"{arch} ms" for arch in ARCHITECTURES), "speed-up"]] + [
+        [s.runtime, f"{s.smobilenet_ms:.2f}", f"{s.mobilenetv2_ms:.2f}", f"{s.speed_up:.2f}x"] for s in speeds
+    ]
+    text = (
+        f"{table(results)}\nOn {len(trials.scoring)} {trials.scored_on} photos; the mean of "
+        f"{arguments.seeds} seed{'s' * (arguments.seeds > 1)}.\n\n{aligned(speed_rows)}\n"
+        f"Both models, from seed 0, are converted in {arguments.out}"
+    )
+    report(arguments, result, text)
+    for name, failure in failures.items():
+        say(f"error: {name} was not written: {failure}. Deploy a file that passed.")
+    return 1 if failures else 0
+
+
+def _speeds(folder: Path) -> list[Speeds]:
+    from convert.timing import time_pair
+
+    pairs = [[folder / f"{arch}{suffix}" for arch in ARCHITECTURES] for suffix in TIMED_FILES]
+    return [
+        time_pair([open_file(path, RuntimeSettings()) for path in pair], rounds=20)
+        for pair in pairs
+        if all(path.exists() for path in pair)
+    ]

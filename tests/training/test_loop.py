@@ -1,0 +1,114 @@
+import csv
+import gc
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+from PIL import Image
+
+from tests.helpers import BLUE, CLONE, RED, write_classes
+from training import inputs, loop
+from training.data import read_dataset
+
+SMALL = ("--size", 32, "--epochs", 3)
+
+
+def weights(path):
+    return torch.load(path, weights_only=True)["state_dict"]
+
+
+def distance(first, second):
+    return sum((first[name] - second[name]).square().sum().item() for name in first) ** 0.5
+
+
+def test_a_resumed_run_gives_the_same_file(cli, colours, tmp_path, interrupt):
+    cli("train", colours, "--out", "straight", *SMALL)
+    interrupt(at_step=4)
+    assert cli("train", colours, *SMALL).status == 130
+    assert not (tmp_path / "smobilenet.pt").exists()
+    steps = interrupt(at_step=None)
+    assert "Carrying on" in cli("train", colours, *SMALL, "--resume").err
+    assert steps == [4, 5, 6]
+    assert (tmp_path / "smobilenet.pt").read_bytes() == (tmp_path / "straight/smobilenet.pt").read_bytes()
+    assert not (tmp_path / "smobilenet.resume").exists()
+
+    straight, resumed = (
+        [(row["step"], row["loss"], row["val_top1"]) for row in csv.DictReader(path.read_text().splitlines())]
+        for path in (tmp_path / folder / "smobilenet.metrics.csv" for folder in ("straight", "."))
+    )
+    assert straight == resumed and [row[0] for row in resumed] == ["1", "2", "4", "5", "7"]
+    assert Image.open(tmp_path / "smobilenet.metrics.png").width > 500
+
+
+def test_progress_is_never_mixed_with_another_run_or_lost(cli, tmp_path, interrupt):
+    photos = write_classes(tmp_path / "photos", {"red": RED, "blue": BLUE})
+    interrupt(at_step=2)
+    cli("train", photos, *SMALL)
+    saved = (tmp_path / "smobilenet.resume").read_bytes()
+    assert cli("train", photos, "--size", 48, "--epochs", 3, "--resume").refused("other settings: size")
+    (photos / "red/0.png").unlink()
+    assert cli("train", photos, *SMALL, "--resume").refused("other settings: photos")
+    assert cli("train", photos, *SMALL).status == 0
+    assert [path.read_bytes() for path in tmp_path.glob("runs/*/smobilenet.resume")] == [saved]
+    (tmp_path / "smobilenet.resume").write_bytes(saved[:5000])
+    assert cli("train", photos, *SMALL, "--resume").refused("damaged")
+
+
+def torchrun(*words):
+    launcher = [
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr",
+        "127.0.0.1",
+        "--nproc-per-node",
+        2,
+    ]
+    command = [sys.executable, *launcher, "-m", "smobilenet", *words]
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, cwd=CLONE, timeout=300)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="would need two GPUs")
+class TestTwoProcesses:
+    def test_fine_tune_as_one_does(self, cli, colours, tmp_path):
+        options = (colours, "--size", 64, "--epochs", 1)
+        printed = torchrun("train", *options, "--out", tmp_path / "two", "--json")
+        assert json.loads(printed)["val_count"] == 6
+        cli("train", *options, "--out", "one")
+        cli("train", *options, "--out", "half", "--batch", 8)
+        one, two, half = (weights(tmp_path / folder / "smobilenet.pt") for folder in ("one", "two", "half"))
+        assert distance(one, two) < distance(one, half) / 20
+
+    def test_train_from_scratch_and_score_every_photo_once(self, cli, tmp_path):
+        for role, count in (("train", 32), ("test", 5)):
+            write_classes(tmp_path / "set" / role, {"red": RED, "blue": BLUE}, count)
+        options = ("--data", tmp_path / "set", "--out", tmp_path, "--epochs", 2, "--batch", 16, "--json")
+        result = json.loads(torchrun("reproduce", "cifar10", *options))
+        assert result["hardware"].startswith("2 x ")
+        scores = cli("evaluate", "cifar10-smobilenet-seed0.pt", "set", "--json").json
+        assert result["networks"]["smobilenet"]["top1"] == scores["top1"]
+
+
+def test_photos_beyond_the_memory_limit_stream_from_disk(cli, colours, tmp_path, monkeypatch):
+    cli("train", colours, "--out", "kept", *SMALL)
+    monkeypatch.setattr(inputs, "KEPT_BYTES", 20_000)
+    cli("train", colours, *SMALL)
+    assert (tmp_path / "smobilenet.pt").read_bytes() == (tmp_path / "kept/smobilenet.pt").read_bytes()
+
+    def pictures_alive():
+        gc.collect()
+        return sum(issubclass(type(thing), Image.Image) for thing in gc.get_objects())
+
+    before = pictures_alive()
+    data = read_dataset(colours, 32, 0)
+    assert len(data.train) == 34 and pictures_alive() - before <= 2
+
+
+def test_mixed_precision_trains(cli, colours, monkeypatch):
+    """The CPU's bfloat16 stands in for CUDA's."""
+    monkeypatch.setattr(loop, "mixed_precision", lambda device: torch.autocast("cpu", torch.bfloat16))
+    assert cli("train", colours, "--size", 32, "--epochs", 1, "--json").json["val_top1"] == 1

@@ -1,0 +1,33 @@
+"""Fitting a linear classifier to embeddings."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+LABEL_SMOOTHING = 0.1
+DECAY = 0.1
+
+
+def fit_classifier(classifier: nn.Linear, embeddings: Tensor, targets: Tensor) -> None:
+    """Logistic regression, with every class weighing the same. It is small, so it runs on the CPU."""
+    mean = embeddings.mean(0)
+    spread = (embeddings - mean).square().mean().sqrt().clamp(min=0.05)
+    features = (embeddings - mean) / spread
+    weight, bias = (torch.zeros(p.shape, requires_grad=True) for p in (classifier.weight, classifier.bias))
+    class_weights = 1 / torch.bincount(targets)
+    optimiser = torch.optim.LBFGS([weight, bias], max_iter=100, line_search_fn="strong_wolfe")
+
+    def objective() -> Tensor:
+        optimiser.zero_grad()
+        logits = F.linear(features, weight, bias)
+        loss = F.cross_entropy(logits, targets, class_weights, label_smoothing=LABEL_SMOOTHING)
+        loss = loss + DECAY * weight.square().sum()
+        loss.backward()
+        return loss
+
+    optimiser.step(objective)
+    with torch.no_grad():
+        classifier.weight.copy_(weight / spread)
+        classifier.bias.copy_(bias - weight @ mean / spread)

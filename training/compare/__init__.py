@@ -1,0 +1,1 @@
+"""Fine-tuning several networks on the same photos, for the same time."""

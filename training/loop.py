@@ -1,0 +1,78 @@
+"""The one training loop: for fine-tuning, for inheriting, and for training from scratch."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from torch import Tensor, nn
+
+from training import team
+from training.device import mixed_precision
+from training.optimise import Descent
+from training.progress import progress
+from training.read_ahead import read_ahead
+from training.resume import Bookmark
+
+Row = dict[str, float]
+SAVE_EVERY_S = 20
+
+
+@dataclass(frozen=True)
+class Lesson:
+    title: str
+    # This process's share of a step's batch. It depends on the step alone, which makes resuming exact.
+    batch: Callable[[int], Sequence[Tensor]]
+    # Gives the scores for a row of the history. Every process calls it at once.
+    measure: Callable[[], Row]
+    rows: int
+
+
+@dataclass
+class History:
+    rows: list[Row] = field(default_factory=list)
+    losses_since_row: list[float] = field(default_factory=list)
+    seconds: float = 0.0
+
+
+def learn(model: nn.Module, descent: Descent, lesson: Lesson, bookmark: Bookmark | None = None) -> list[Row]:
+    """Train `model`, which takes a batch and gives its loss. Gives the history's rows."""
+    history = History()
+    if bookmark and (saved := bookmark.open()):
+        model.load_state_dict(saved["model"])
+        descent.load_state_dict(saved["descent"])
+        history = History(**saved["history"])
+    device = next(model.parameters()).device
+    shared_model = team.in_step(model)
+    row_steps = {descent.steps * (row + 1) // lesson.rows for row in range(lesson.rows)}
+    saved_at = time.monotonic()
+    started_at = saved_at - history.seconds
+    batches = read_ahead(lesson.batch, range(descent.done, descent.steps))
+    bar = progress(
+        batches,
+        lesson.title,
+        total=descent.steps,
+        initial=descent.done,
+        unit="step",
+        disable=not descent.steps,
+    )
+    for batch in bar:
+        with mixed_precision(device):
+            loss = shared_model(*(tensor.to(device) for tensor in batch))
+        descent.minimise(loss)
+        history.losses_since_row.append(loss.item())
+        history.seconds = time.monotonic() - started_at
+        bar.set_postfix(loss=f"{np.mean(history.losses_since_row[-50:]):.3f}", refresh=False)
+        if descent.done in row_steps:
+            team.take_leaders_statistics(model)
+            mean_loss = float(np.mean(team.gather(history.losses_since_row)))
+            row = {"step": descent.done, "seconds": history.seconds, "loss": mean_loss, **lesson.measure()}
+            history.rows.append(row)
+            history.losses_since_row.clear()
+        if bookmark and (time.monotonic() - saved_at > SAVE_EVERY_S or descent.done == descent.steps):
+            state = {"model": model.state_dict(), "descent": descent.state_dict(), "history": vars(history)}
+            bookmark.save(state)
+            saved_at = time.monotonic()
+    return history.rows

@@ -1,0 +1,1 @@
+"""The paper's experiment: both networks from scratch, with identical settings."""

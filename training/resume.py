@@ -1,0 +1,57 @@
+"""The file from which an interrupted run carries on."""
+
+from __future__ import annotations
+
+import io
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from edge.errors import UserError, say
+from edge.files import keep_in_runs, write_whole
+from edge.record import require_known_version
+from training import team
+
+FORMAT_VERSION = 1
+START_AFRESH = "leave out --resume to start afresh"
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    path: Path
+    # All that decides the result, by names that a user knows. A run resumes only if none has changed.
+    job: dict[str, Any]
+    resume: bool
+
+    def open(self) -> dict[str, Any] | None:
+        """What was saved, if the run is to carry on from it."""
+        if not team.by_leader(self.path.exists):
+            return None
+        if not self.resume:
+            if team.is_leader():
+                folder = keep_in_runs([self.path])
+                self.path.unlink()
+                say(f"Starting afresh, as there is no --resume. The earlier progress is kept in {folder}")
+            return None
+        try:
+            saved = torch.load(self.path, map_location="cpu", weights_only=True)
+            require_known_version(saved["format_version"], FORMAT_VERSION, self.path)
+        except (pickle.UnpicklingError, EOFError, LookupError, OSError, RuntimeError) as error:
+            raise UserError(f"{self.path} is damaged. Copy it again, or {START_AFRESH}.") from error
+        changed = [name for name, value in self.job.items() if saved["job"].get(name) != value]
+        if changed:
+            raise UserError(
+                f"{self.path} is from a run with other settings: {', '.join(changed)}. "
+                f"Give the same as before, or {START_AFRESH}."
+            )
+        say(f"Carrying on from {self.path}")
+        return saved["state"]
+
+    def save(self, state: dict[str, Any]) -> None:
+        if team.is_leader():
+            buffer = io.BytesIO()
+            torch.save({"format_version": FORMAT_VERSION, "job": self.job, "state": state}, buffer)
+            write_whole(self.path, buffer.getvalue())

@@ -1,0 +1,85 @@
+"""The processes that `torchrun` starts. Without it, the team is this process alone."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from typing import TypeVar
+
+import torch
+from torch import distributed, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from edge.errors import UserError
+
+T = TypeVar("T")
+
+
+@contextmanager
+def joined() -> Iterator[None]:
+    """Within this only the leader prints. An error that leaves it is still printed by its process."""
+    with ExitStack() as stack:
+        if distributed.is_available() and distributed.is_torchelastic_launched():
+            if torch.cuda.is_available():
+                torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+            distributed.init_process_group("nccl" if torch.cuda.is_available() else "gloo")
+            stack.callback(distributed.destroy_process_group)
+        if not is_leader():
+            nowhere = stack.enter_context(open(os.devnull, "w", encoding="utf-8"))
+            stack.enter_context(redirect_stdout(nowhere))
+            stack.enter_context(redirect_stderr(nowhere))
+        yield
+
+
+def _has_joined() -> bool:
+    return distributed.is_available() and distributed.is_initialized()
+
+
+def size() -> int:
+    return distributed.get_world_size() if _has_joined() else 1
+
+
+def rank() -> int:
+    return distributed.get_rank() if _has_joined() else 0
+
+
+def is_leader() -> bool:
+    """The leader alone writes files."""
+    return rank() == 0
+
+
+def share(count: int) -> range:
+    """This process's part of `count` items. The parts follow each other in the order of `gather`."""
+    return range(count * rank() // size(), count * (rank() + 1) // size())
+
+
+def require_even_shares(batch: int) -> None:
+    if batch % size():
+        raise UserError(
+            f"A batch of {batch} cannot be shared among {size()} processes. Give a multiple with --batch."
+        )
+
+
+def gather(mine: T) -> list[T]:
+    """Every process's value, the leader's first."""
+    values = [mine] * size()
+    if _has_joined():
+        distributed.all_gather_object(values, mine)
+    return values
+
+
+def by_leader(work: Callable[[], T]) -> T:
+    """The leader does it, while the others wait for the result."""
+    return gather([work()] if is_leader() else [])[0][0]
+
+
+def in_step(model: nn.Module) -> nn.Module:
+    """`model`, with its gradients averaged over the team."""
+    return DistributedDataParallel(model) if _has_joined() else model
+
+
+def take_leaders_statistics(model: nn.Module) -> None:
+    """Each process gathers batch norm statistics from its own share, and the leader's are the ones saved."""
+    for buffer in model.buffers() if _has_joined() else ():
+        distributed.broadcast(buffer, 0)
