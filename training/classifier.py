@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+import math
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from training.data import Dataset, at_most
+
 LABEL_SMOOTHING = 0.1
 DECAY = 0.1
+MOST_FITTED_PHOTOS = 20_000
+
+
+def fitting_sample(data: Dataset) -> np.ndarray:
+    """The numbers of the training photos that a classifier is fitted to: few enough to bound memory."""
+    return at_most(data.train, math.ceil(MOST_FITTED_PHOTOS / len(data.labels)), seed=0)
 
 
 def fit_classifier(classifier: nn.Linear, embeddings: Tensor, targets: Tensor) -> None:

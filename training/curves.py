@@ -30,8 +30,10 @@ def as_csv(histories: Mapping[str, Sequence[Row]], scores: Sequence[str]) -> byt
     return text.getvalue().encode()
 
 
-def as_plot(histories: Mapping[str, Sequence[Row]], scores: Sequence[str], title: str = "") -> bytes:
-    """A PNG, with a panel for the loss and one for each score."""
+def as_plot(
+    histories: Mapping[str, Sequence[Row]], scores: Sequence[str], kind: str, title: str = ""
+) -> bytes:
+    """A png or an svg, with a panel for the loss and one for each score."""
     figure = Figure(figsize=(3.8 * (1 + len(scores)), 3.3), layout="constrained")
     for axes, column in zip(figure.subplots(1, 1 + len(scores)), ["loss", *scores]):
         for name, rows in histories.items():
@@ -44,6 +46,6 @@ def as_plot(histories: Mapping[str, Sequence[Row]], scores: Sequence[str], title
     figure.axes[0].legend()
     if title:
         figure.suptitle(title)
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=100)
-    return png.getvalue()
+    file = io.BytesIO()
+    figure.savefig(file, format=kind, dpi=100)
+    return file.getvalue()

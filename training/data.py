@@ -94,15 +94,15 @@ def split_by_class(photos: list[Photo], seed: int) -> tuple[list[Photo], list[Ph
     return train, val
 
 
-def at_most(photos: Sequence[Photo], each: int, seed: int) -> list[Photo]:
-    """Up to `each` photos of every class, at random."""
+def at_most(photos: Sequence[Photo], each: int, seed: int) -> np.ndarray:
+    """The numbers of up to `each` photos of every class, at random."""
     taken: Counter[str] = Counter()
     chosen = []
     for index in np.random.default_rng(seed).permutation(len(photos)):
         taken[photos[index].label] += 1
         if taken[photos[index].label] <= each:
             chosen.append(index)
-    return [photos[index] for index in sorted(chosen)]
+    return np.sort(chosen)
 
 
 def readable(photos: Sequence[Photo], read: Callable[[Path], object], skipped: Skipped) -> list[Photo]:

@@ -37,7 +37,7 @@ def hub_model(name: str, classes: int) -> Any:
         model = timm.create_model(name, pretrained=True, num_classes=classes, **options)
     except Exception as error:  # The hub passes on its HTTP client's own exception types.
         raise UserError(
-            f"Cannot download {name} from huggingface.co ({error}). It needs the internet once; "
+            f"Cannot load {name} from huggingface.co ({error}). It needs the internet once; "
             "connect and try again."
         ) from error
     model.input_px = options.get("img_size", published.input_size[-1])

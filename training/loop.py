@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from training import team
 from training.device import mixed_precision
+from training.network import quicken
 from training.optimise import Descent
 from training.progress import progress
 from training.read_ahead import read_ahead
@@ -45,6 +46,7 @@ def learn(model: nn.Module, descent: Descent, lesson: Lesson, bookmark: Bookmark
         descent.load_state_dict(saved["descent"])
         history = History(**saved["history"])
     device = next(model.parameters()).device
+    quicken(model)
     shared_model = team.in_step(model)
     row_steps = {descent.steps * (row + 1) // lesson.rows for row in range(lesson.rows)}
     saved_at = time.monotonic()

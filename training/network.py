@@ -64,7 +64,7 @@ class ConvUnit(nn.Module):
             in_channels, out_channels, kernel, stride, kernel // 2, groups=groups, bias=False
         )
         self.norm = nn.BatchNorm2d(out_channels)
-        self.linear = linear
+        self.linear, self.quick = linear, False
         nn.init.kaiming_normal_(self.conv.weight, mode="fan_out")
 
     def folded(self) -> tuple[Tensor, Tensor]:
@@ -75,14 +75,29 @@ class ConvUnit(nn.Module):
         return self.conv.weight * gain.view(-1, 1, 1, 1), norm.bias - norm.running_mean * gain
 
     def before_activation(self, x: Tensor) -> Tensor:
+        if not torch.jit.is_scripting():  # noqa: SIM102 - TorchScript leaves out only a branch of this form.
+            if self.quick and x.requires_grad and x.device.type == "cpu":
+                return (
+                    self.norm(convolve(x, self.conv, self.conv.weight))
+                    if self.training
+                    else convolve(x, self.conv, *self.folded())
+                )
         if self.training:
-            return self.norm(convolve(x, self.conv, self.conv.weight))
+            return self.norm(self.conv(x))
         # With frozen statistics, scaling the weights spares a pass over the feature map each way.
-        return convolve(x, self.conv, *self.folded())
+        weight, bias = self.folded()
+        return F.conv2d(x, weight, bias, self.conv.stride, self.conv.padding, groups=self.conv.groups)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.before_activation(x)
         return x if self.linear else F.relu6(x, inplace=not x.requires_grad)
+
+
+def quicken(model: nn.Module) -> None:
+    """For our own trainers only: the quick forms would export as matrix products, and skip hooks."""
+    for unit in model.modules():
+        if isinstance(unit, ConvUnit):
+            unit.quick = True
 
 
 class Bottleneck(nn.Module):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-Z_95 = 1.96
+from edge.intervals import Z_95, student_t
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ def paired_difference(first: np.ndarray, second: np.ndarray) -> Difference:
     seeds, photos = gains.shape
     # One disagreement each way is added, so that few photos never give an interval of no width.
     by_photo = np.append(gains.mean(axis=0), [-1, 1])
-    variance = by_photo.var(ddof=1) / photos + (gains.mean(axis=1).var(ddof=1) / seeds if seeds > 1 else 0)
-    mean, margin = float(gains.mean()), Z_95 * float(np.sqrt(variance))
+    margin = Z_95 * math.sqrt(by_photo.var(ddof=1) / photos)
+    if seeds > 1:
+        # Seeds differ a little just by stumbling on other photos, which `by_photo` already holds.
+        stumbling = gains.var(axis=0, ddof=1).mean() / photos
+        luck = max(0, gains.mean(axis=1).var(ddof=1) - stumbling)
+        margin = math.hypot(margin, student_t(seeds) * math.sqrt(luck / seeds))
+    mean = float(gains.mean())
     return Difference(mean, max(-1.0, mean - margin), min(1.0, mean + margin))

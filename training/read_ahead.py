@@ -16,7 +16,7 @@ MOST_READERS = 8
 
 def read_ahead(make: Callable[[int], T], numbers: range) -> Iterator[T]:
     """`make` of each number in order, a few ahead. Threads will do, as Pillow works outside the GIL."""
-    readers = min(MOST_READERS, max(1, available_cores() // team.size() // 2))
+    readers = min(MOST_READERS, max(1, available_cores() // team.on_this_machine() // 2))
     waiting: deque[Future[T]] = deque()
     with ThreadPoolExecutor(readers) as pool:
         for number in numbers:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import pickle
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,13 @@ FORMAT_VERSION = 1
 START_AFRESH = "leave out --resume to start afresh"
 
 
+def start_afresh(bookmarks: Iterable[Path]) -> None:
+    if earlier := [path for path in bookmarks if path.exists()]:
+        say(f"Starting afresh without --resume. The earlier progress is kept in {keep_in_runs(earlier)}")
+        for path in earlier:
+            path.unlink()
+
+
 @dataclass(frozen=True)
 class Bookmark:
     path: Path
@@ -28,13 +36,13 @@ class Bookmark:
 
     def open(self) -> dict[str, Any] | None:
         """What was saved, if the run is to carry on from it."""
-        if not team.by_leader(self.path.exists):
-            return None
+        # Only the leader's machine is sure to have the file.
+        return team.by_leader(self._read)
+
+    def _read(self) -> dict[str, Any] | None:
         if not self.resume:
-            if team.is_leader():
-                folder = keep_in_runs([self.path])
-                self.path.unlink()
-                say(f"Starting afresh, as there is no --resume. The earlier progress is kept in {folder}")
+            start_afresh([self.path])
+        if not self.path.exists():
             return None
         try:
             saved = torch.load(self.path, map_location="cpu", weights_only=True)

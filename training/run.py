@@ -17,6 +17,7 @@ from training.checkpoint import Checkpoint, checkpoint_bytes, pretrained_network
 from training.curves import as_csv, as_plot
 from training.data import Dataset, fingerprint, read_dataset
 from training.device import choose_device
+from training.hub import timm_name
 from training.network import Network
 from training.resume import Bookmark
 from training.sample import is_synthetic
@@ -45,6 +46,7 @@ class Trained:
 
 
 def train(given: Path | None, out: Path, settings: TrainSettings, resume: bool) -> Trained:
+    teacher = settings.teacher and timm_name(settings.teacher)
     root = given or team.by_leader(lambda: default_data(out))
     synthetic = is_synthetic(root)
     if synthetic:
@@ -59,14 +61,14 @@ def train(given: Path | None, out: Path, settings: TrainSettings, resume: bool) 
     torch.manual_seed(settings.seed)
     network = pretrained_network(settings.arch, len(data.labels)).to(device)
     guidance = None
-    if settings.teacher:
-        guidance = guide(embed_with(settings.teacher, data.train + data.val, device), data)
+    if teacher:
+        guidance = guide(embed_with(teacher, data.train + data.val, device), data)
     path = out / f"{settings.arch}.pt"
     job = {
         "photos": fingerprint(data.train),
         "size": settings.size_px,
         "seed": settings.seed,
-        "teacher": settings.teacher,
+        "teacher": teacher,
         **asdict(settings.recipe),
     }
     bookmark = Bookmark(path.with_suffix(".resume"), job, resume)
@@ -80,7 +82,8 @@ def train(given: Path | None, out: Path, settings: TrainSettings, resume: bool) 
         files = {
             path: checkpoint_bytes(checkpoint),
             path.with_suffix(".metrics.csv"): as_csv(histories, ["val_top1"]),
-            path.with_suffix(".metrics.png"): as_plot(histories, ["val_top1"]),
+            # Not a PNG, which a later run in the photos' own folder would take for a photo.
+            path.with_suffix(".metrics.svg"): as_plot(histories, ["val_top1"], "svg"),
         }
         replace_keeping_earlier(files)
         bookmark.path.unlink(missing_ok=True)

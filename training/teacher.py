@@ -15,7 +15,7 @@ from edge.datasets import Photo
 from edge.pictures import load_picture
 from edge.preprocess import preprocess
 from training.batches import outputs
-from training.classifier import fit_classifier
+from training.classifier import fit_classifier, fitting_sample
 from training.data import Dataset, class_numbers
 from training.hub import hub_model
 from training.network import PIXEL_MEAN, PIXEL_STD
@@ -28,10 +28,10 @@ ANSWER_WEIGHT = 0.5
 
 @dataclass(frozen=True)
 class Guidance:
-    """What a teacher, fitted to the user's classes, makes of each training photo."""
+    """A teacher's embedding of each training photo, and a classifier of those for the user's classes."""
 
     embeddings: Tensor
-    logits: Tensor
+    classifier: nn.Linear
     val_top1: float | None
 
 
@@ -44,7 +44,9 @@ def embed_with(name: str, photos: Sequence[Photo], device: torch.device) -> Tens
     )
 
     def embed(x: Tensor) -> np.ndarray:
-        return model(((x * ours_std + ours_mean) / 255 - mean) / std).cpu().numpy()
+        output = model(((x * ours_std + ours_mean) / 255 - mean) / std)
+        # A few encoders give a vector for each patch.
+        return output.reshape(len(x), -1, output.shape[-1]).mean(1).cpu().numpy()
 
     def view(number: int) -> np.ndarray:
         return preprocess(load_picture(photos[number].path), model.input_px)
@@ -56,41 +58,39 @@ def embed_with(name: str, photos: Sequence[Photo], device: torch.device) -> Tens
 def guide(embeddings: Tensor, data: Dataset) -> Guidance:
     """Takes the teacher's embeddings of the training photos, then of the validation photos."""
     train, val = embeddings.split([len(data.train), len(data.val)])
-    classifier = nn.Linear(train.shape[1], len(data.labels))
-    fit_classifier(classifier, train, torch.from_numpy(class_numbers(data.train, data.labels)))
-    right = classifier(val).argmax(1).numpy() == class_numbers(data.val, data.labels)
-    centred = train - train.mean(0)
-    directions = torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -DIRECTIONS:]
-    return Guidance(
-        F.normalize(centred @ directions), classifier(train), float(right.mean()) if data.val else None
+    sample = fitting_sample(data)
+    classifier = nn.Linear(train.shape[1], len(data.labels)).requires_grad_(False)
+    fit_classifier(
+        classifier, train[sample], torch.from_numpy(class_numbers(data.train, data.labels)[sample])
     )
+    right = classifier(val).argmax(1).numpy() == class_numbers(data.val, data.labels)
+    return Guidance(train, classifier, float(right.mean()) if data.val else None)
 
 
 class Imitation(nn.Module):
     """The loss for seeing a varied photo otherwise than the teacher saw the whole one."""
 
-    wanted_embeddings: Tensor
-    wanted_scores: Tensor
-
-    def __init__(
-        self, guidance: Guidance, photos: Sequence[Photo], sample: Sequence[Photo], embeddings: Tensor
-    ) -> None:
-        """`embeddings` are the student's, of the `sample` of `photos`."""
+    def __init__(self, guidance: Guidance, sample: np.ndarray, embeddings: Tensor) -> None:
+        """`embeddings` are the student's, of the training photos numbered in `sample`."""
         super().__init__()
-        self.register_buffer("wanted_embeddings", guidance.embeddings, persistent=False)
-        self.register_buffer("wanted_scores", guidance.logits.softmax(1), persistent=False)
-        number = {photo: index for index, photo in enumerate(photos)}
-        wanted = guidance.embeddings[[number[photo] for photo in sample]]
+        # Not buffers, which would be moved to the GPU and sent to every process at every step.
+        self._guidance, self._centre = guidance, guidance.embeddings[sample].mean(0)
+        theirs = guidance.embeddings[sample] - self._centre
+        self._directions = torch.linalg.eigh(theirs.T @ theirs).eigenvectors[:, -DIRECTIONS:]
+        wanted = F.normalize(theirs @ self._directions)
         # The map from the student's embedding to the teacher's starts as a ridge regression.
         mean = embeddings.mean(0)
-        centred = embeddings - mean
-        gram = centred.T @ centred
+        ours = embeddings - mean
+        gram = ours.T @ ours
         gram.diagonal().add_(gram.trace() / len(gram) + 1e-3)
-        weight = torch.linalg.solve(gram, centred.T @ wanted).T * math.sqrt(wanted.shape[1])
-        self.translate = nn.Linear(*reversed(weight.shape))
+        weight = torch.linalg.solve(gram, ours.T @ wanted).T * math.sqrt(wanted.shape[1])
+        self.translate = nn.Linear(weight.shape[1], weight.shape[0])
         self.translate.load_state_dict({"weight": weight, "bias": -weight @ mean})
 
     def forward(self, embeddings: Tensor, logits: Tensor, photos: Tensor) -> Tensor:
-        alike = F.cosine_similarity(self.translate(embeddings), self.wanted_embeddings[photos]).mean()
-        answer = F.kl_div(logits.log_softmax(1), self.wanted_scores[photos], reduction="batchmean")
+        theirs = self._guidance.embeddings[photos.cpu()]
+        direction = ((theirs - self._centre) @ self._directions).to(logits.device)
+        scores = self._guidance.classifier(theirs).softmax(1).to(logits.device)
+        alike = F.cosine_similarity(self.translate(embeddings), direction).mean()
+        answer = F.kl_div(logits.log_softmax(1), scores, reduction="batchmean")
         return EMBEDDING_WEIGHT * (1 - alike) + ANSWER_WEIGHT * answer

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from datetime import timedelta
 from typing import TypeVar
 
 import torch
@@ -14,22 +15,39 @@ from torch.nn.parallel import DistributedDataParallel
 from edge.errors import UserError
 
 T = TypeVar("T")
+# The others wait while the leader downloads a data set.
+PATIENCE = timedelta(hours=2)
 
 
 @contextmanager
 def joined() -> Iterator[None]:
     """Within this only the leader prints. An error that leaves it is still printed by its process."""
     with ExitStack() as stack:
-        if distributed.is_available() and distributed.is_torchelastic_launched():
+        if _under_torchrun():
             if torch.cuda.is_available():
+                if on_this_machine() > torch.cuda.device_count():
+                    raise UserError("There are more processes than GPUs. Give torchrun --nproc-per-node gpu.")
                 torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-            distributed.init_process_group("nccl" if torch.cuda.is_available() else "gloo")
+            distributed.init_process_group("nccl" if torch.cuda.is_available() else "gloo", timeout=PATIENCE)
             stack.callback(distributed.destroy_process_group)
         if not is_leader():
             nowhere = stack.enter_context(open(os.devnull, "w", encoding="utf-8"))
             stack.enter_context(redirect_stdout(nowhere))
             stack.enter_context(redirect_stderr(nowhere))
         yield
+
+
+def _under_torchrun() -> bool:
+    return distributed.is_available() and distributed.is_torchelastic_launched()
+
+
+def refuse_torchrun(command: str) -> None:
+    if _under_torchrun():
+        raise UserError(f"`{command}` runs as one process. Start it without torchrun.")
+
+
+def on_this_machine() -> int:
+    return int(os.environ["LOCAL_WORLD_SIZE"]) if _under_torchrun() else 1
 
 
 def _has_joined() -> bool:
@@ -70,8 +88,16 @@ def gather(mine: T) -> list[T]:
 
 
 def by_leader(work: Callable[[], T]) -> T:
-    """The leader does it, while the others wait for the result."""
-    return gather([work()] if is_leader() else [])[0][0]
+    """The leader does it, while the others wait for the result, or for its refusal."""
+    outcome: list[T | UserError] = []
+    try:
+        outcome += [work()] if is_leader() else []
+    except UserError as error:
+        outcome.append(error)
+    (result,) = gather(outcome)[0]
+    if isinstance(result, UserError):
+        raise result
+    return result
 
 
 def in_step(model: nn.Module) -> nn.Module:

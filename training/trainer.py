@@ -15,8 +15,8 @@ from edge.datasets import Photo
 from edge.scores import Scores, score_ranked
 from training import team
 from training.batches import answers, outputs, varied_batch
-from training.classifier import LABEL_SMOOTHING, fit_classifier
-from training.data import Dataset, at_most, class_numbers
+from training.classifier import LABEL_SMOOTHING, fit_classifier, fitting_sample
+from training.data import Dataset, class_numbers
 from training.loop import Lesson, Row, learn
 from training.network import normalise
 from training.optimise import muon_with_adam
@@ -24,8 +24,6 @@ from training.resume import Bookmark
 from training.teacher import Guidance, Imitation
 from training.tunable import Tunable
 
-# The classifier is first fitted to at most about this many, so that memory stays bounded.
-MOST_EMBEDDED_PHOTOS = 20_000
 HISTORY_ROWS = 5
 
 
@@ -71,10 +69,10 @@ def fit(
     """Train in place, and give the history. Validation photos are only watched, so their score is fair."""
     team.require_even_shares(recipe.batch)
     targets = class_numbers(data.train, data.labels)
-    sample = at_most(data.train, math.ceil(MOST_EMBEDDED_PHOTOS / len(data.labels)), seed)
-    embeddings = _embed(model, data, sample)
-    fit_classifier(model.classifier, embeddings, torch.from_numpy(class_numbers(sample, data.labels)))
-    imitation = Imitation(guidance, data.train, sample, embeddings) if guidance else None
+    sample = fitting_sample(data)
+    embeddings = _embed(model, data, [data.train[number] for number in sample])
+    fit_classifier(model.classifier, embeddings, torch.from_numpy(targets[sample]))
+    imitation = Imitation(guidance, sample, embeddings) if guidance else None
     objective = _Objective(model, torch.from_numpy(targets), imitation).to(model.device)
 
     steps = recipe.steps(len(data.train))

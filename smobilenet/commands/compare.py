@@ -59,6 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
     speeds = _speeds(arguments.out)
     result = {
         "scored_on": trials.scored_on,
+        "synthetic": trials.synthetic,
         "count": len(trials.scoring),
         "seeds": arguments.seeds,
         "rows": [asdict(line) for line in results],
@@ -69,8 +70,9 @@ def run(arguments: argparse.Namespace) -> int:
     speed_rows = [["on this machine", *(f"{arch} ms" for arch in ARCHITECTURES), "speed-up"]] + [
         [s.runtime, f"{s.smobilenet_ms:.2f}", f"{s.mobilenetv2_ms:.2f}", f"{s.speed_up:.2f}x"] for s in speeds
     ]
+    kind = "pictures of the synthetic sample" if trials.synthetic else "photos"
     text = (
-        f"{table(results)}\nOn {len(trials.scoring)} {trials.scored_on} photos; the mean of "
+        f"{table(results)}\nOn {len(trials.scoring)} {trials.scored_on} {kind}; the mean of "
         f"{arguments.seeds} seed{'s' * (arguments.seeds > 1)}.\n\n{aligned(speed_rows)}\n"
         f"Both models, from seed 0, are converted in {arguments.out}"
     )

@@ -18,7 +18,12 @@ if TYPE_CHECKING:
     from convert.timing import Speeds
     from training.reproduce.run import Experiment, Results
 
-OFFICIAL_SIZES = {"cifar10": (50_000, 10_000), "cifar100": (50_000, 10_000), "imagenet": (1_281_167, 50_000)}
+# Classes, training photos and scoring photos.
+OFFICIAL_SIZES = {
+    "cifar10": (10, 50_000, 10_000),
+    "cifar100": (100, 50_000, 10_000),
+    "imagenet": (1000, 1_281_167, 50_000),
+}
 FEWEST_EPOCHS_OF_A_FULL_RUN = 100
 SCORES = ("test_top1", "test_top5")
 
@@ -73,7 +78,7 @@ def _publish(arguments: argparse.Namespace, experiment: Experiment) -> None:
     files = {
         stem.with_suffix(".json"): (json.dumps(result, indent=2) + "\n").encode(),
         stem.with_suffix(".csv"): as_csv(experiment.histories, SCORES),
-        stem.with_suffix(".png"): as_plot(experiment.histories, SCORES, title),
+        stem.with_suffix(".png"): as_plot(experiment.histories, SCORES, "png", title),
     }
     replace_keeping_earlier(files)
     lines = [_table(results, savings, speeds), *_conclusions(results), f"Wrote {', '.join(map(str, files))}"]
@@ -110,7 +115,7 @@ def _conclusions(results: Results) -> list[str]:
         f"Trained on {results.train_photos:,} photos and scored on {results.test_photos:,}. "
         f"Epochs: {results.schedule.epochs}. Seeds: {results.seeds}. Hardware: {results.hardware}."
     )
-    if (results.train_photos, results.test_photos) != OFFICIAL_SIZES[results.dataset]:
+    if (results.classes, results.train_photos, results.test_photos) != OFFICIAL_SIZES[results.dataset]:
         lines.append(f"These are not the whole official splits, so the scores are not {results.dataset}'s.")
     if results.schedule.epochs < FEWEST_EPOCHS_OF_A_FULL_RUN:
         lines.append("This is a short run: neither network has reached its best, and the gap may change.")

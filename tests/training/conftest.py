@@ -1,9 +1,10 @@
 import pytest
+from huggingface_hub import hf_hub_download
 
 from edge.errors import UserError
 from training import loop
 from training.baseline import pretrained_mobilenetv2
-from training.hub import hub_model
+from training.hub import hub_model, timm_name
 from training.optimise import Descent
 
 
@@ -43,10 +44,9 @@ def hub():
 
     def load(name, classes=0):
         try:
-            return hub_model(name, classes)
-        except UserError as error:
-            if "Cannot download" not in str(error):
-                raise
+            hf_hub_download(f"timm/{timm_name(name)}", "model.safetensors")
+        except OSError:
             pytest.skip(f"needs {name} from huggingface.co")
+        return hub_model(name, classes)
 
     return load

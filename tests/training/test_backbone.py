@@ -82,3 +82,12 @@ def test_a_step_under_lraspp():
     model = segmentation.LRASPP(backbone, *backbone.out_channels, num_classes=3)
     pictures, masks = torch.randn(2, 3, 96, 96), torch.zeros(2, 96, 96, dtype=torch.long)
     assert_a_step_learns(model, lambda: nn.functional.cross_entropy(model(pictures)["out"], masks))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_a_network_exports_and_scripts_as_plain_convolutions():
+    network, x = create_model(pretrained=True), torch.randn(1, 3, 64, 64)
+    early = nn.Sequential(network.stem, network.stages[:2])
+    calls = [str(node.target) for node in torch.export.export(early, (x,)).graph.nodes]
+    assert sum("conv2d" in call for call in calls) == 9 and not any("linear" in call for call in calls)
+    torch.testing.assert_close(torch.jit.script(early)(x), early(x))

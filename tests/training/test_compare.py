@@ -36,9 +36,9 @@ def test_without_a_test_folder_the_validation_photos_score(cli, colours, teacher
     assert (result["scored_on"], result["count"], result["rows"][0]["photos"]) == ("validation", 6, 34)
 
 
-@pytest.mark.parametrize(("photos", "seeds", "luck"), [(600, 1, 0), (128, 3, 0.02)])
+@pytest.mark.parametrize(("photos", "seeds", "luck"), [(600, 1, 0), (128, 3, 0.02), (5000, 3, 0.01)])
 def test_the_interval_holds_the_true_difference_19_times_in_20(photos, seeds, luck):
-    rng, covered, widths = np.random.default_rng(0), [], []
+    rng, covered = np.random.default_rng(0), []
     for _ in range(400):
         hardness = rng.random(photos)
         first, second = (
@@ -48,8 +48,7 @@ def test_the_interval_holds_the_true_difference_19_times_in_20(photos, seeds, lu
         )
         difference = paired_difference(first, second)
         covered.append(difference.low <= 0.03 <= difference.high)
-        widths.append(difference.high - difference.low)
-    assert np.mean(covered) >= 0.92 and np.mean(widths) < 0.15
+    assert 0.92 <= np.mean(covered) <= 0.99
 
 
 def test_the_verdict_follows_the_interval():

@@ -39,7 +39,7 @@ def test_a_resumed_run_gives_the_same_file(cli, colours, tmp_path, interrupt):
         for path in (tmp_path / folder / "smobilenet.metrics.csv" for folder in ("straight", "."))
     )
     assert straight == resumed and [row[0] for row in resumed] == ["1", "2", "4", "5", "7"]
-    assert Image.open(tmp_path / "smobilenet.metrics.png").width > 500
+    assert "validation top-1" in (tmp_path / "smobilenet.metrics.svg").read_text()
 
 
 def test_progress_is_never_mixed_with_another_run_or_lost(cli, tmp_path, interrupt):
@@ -56,7 +56,16 @@ def test_progress_is_never_mixed_with_another_run_or_lost(cli, tmp_path, interru
     assert cli("train", photos, *SMALL, "--resume").refused("damaged")
 
 
-def torchrun(*words):
+CRASHING = """
+from smobilenet.cli import main
+from training import loop, optimise
+loop.SAVE_EVERY_S, minimise = -1, optimise.Descent.minimise
+optimise.Descent.minimise = lambda self, loss: 1 / 0 if self.done == 5 else minimise(self, loss)
+main()
+"""
+
+
+def torchrun(*words, program=("-m", "smobilenet")):
     launcher = [
         "-m",
         "torch.distributed.run",
@@ -66,7 +75,7 @@ def torchrun(*words):
         "--nproc-per-node",
         2,
     ]
-    command = [sys.executable, *launcher, "-m", "smobilenet", *words]
+    command = [sys.executable, *launcher, *program, *words]
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, cwd=CLONE, timeout=300)
     assert result.returncode == 0, result.stderr
     return result.stdout
@@ -76,21 +85,25 @@ def torchrun(*words):
 class TestTwoProcesses:
     def test_fine_tune_as_one_does(self, cli, colours, tmp_path):
         options = (colours, "--size", 64, "--epochs", 1)
-        printed = torchrun("train", *options, "--out", tmp_path / "two", "--json")
-        assert json.loads(printed)["val_count"] == 6
+        result = json.loads(torchrun("train", *options, "--out", tmp_path / "two", "--json"))
+        assert (result["val_count"], result["val_top1"]) == (6, 1)
         cli("train", *options, "--out", "one")
         cli("train", *options, "--out", "half", "--batch", 8)
         one, two, half = (weights(tmp_path / folder / "smobilenet.pt") for folder in ("one", "two", "half"))
         assert distance(one, two) < distance(one, half) / 20
 
-    def test_train_from_scratch_and_score_every_photo_once(self, cli, tmp_path):
+    def test_resume_training_from_scratch(self, tmp_path):
         for role, count in (("train", 32), ("test", 5)):
             write_classes(tmp_path / "set" / role, {"red": RED, "blue": BLUE}, count)
         options = ("--data", tmp_path / "set", "--out", tmp_path, "--epochs", 2, "--batch", 16, "--json")
-        result = json.loads(torchrun("reproduce", "cifar10", *options))
-        assert result["hardware"].startswith("2 x ")
-        scores = cli("evaluate", "cifar10-smobilenet-seed0.pt", "set", "--json").json
-        assert result["networks"]["smobilenet"]["top1"] == scores["top1"]
+        assert json.loads(torchrun("reproduce", "cifar10", *options))["hardware"].startswith("2 x ")
+        straight = (tmp_path / "cifar10-smobilenet-seed0.pt").read_bytes()
+        (tmp_path / "crashing.py").write_text(CRASHING)
+        with pytest.raises(AssertionError, match="ZeroDivisionError"):
+            torchrun("reproduce", "cifar10", *options, program=[tmp_path / "crashing.py"])
+        (tmp_path / "cifar10-smobilenet-seed0.pt").unlink()
+        torchrun("reproduce", "cifar10", *options, "--resume")
+        assert (tmp_path / "cifar10-smobilenet-seed0.pt").read_bytes() == straight
 
 
 def test_photos_beyond_the_memory_limit_stream_from_disk(cli, colours, tmp_path, monkeypatch):

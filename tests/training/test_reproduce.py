@@ -44,6 +44,7 @@ def test_both_networks_learn_and_the_table_says_what_the_run_was(cli, two_colour
 def test_a_resumed_run_gives_the_same_weights(cli, two_colours, tmp_path, interrupt):
     options = ("reproduce", "cifar100", "--data", two_colours, "--epochs", 2, "--batch", 16)
     cli(*options, "--out", "straight")
+    cli(*options, "--epochs", 1)  # Its finished progress must not block the longer run's.
     interrupt(at_step=3)
     assert cli(*options).status == 130 and cli(*options, "--resume").status == 0
     for name in ("cifar100-smobilenet-seed0.pt", "cifar100-mobilenetv2-seed0.pt"):
@@ -71,6 +72,8 @@ def test_mistakes_are_named(cli, two_colours):
     assert cli("reproduce", "cifar10", "--data", "set").refused("do not fill a batch", "--batch")
     (two_colours / "test/red").rename(two_colours / "test/Red")
     assert cli("reproduce", "cifar10", "--data", "set").refused("training lacks: Red")
+    write_classes(two_colours / "train", dict.fromkeys("abcdefgh", RED), 1)
+    assert cli("reproduce", "cifar100", "--data", "set").refused("10 classes", "DATASET=cifar10")
 
 
 @pytest.fixture
@@ -108,6 +111,6 @@ def test_torchvisions_download_becomes_class_folders(tmp_path, monkeypatch, serv
             member = tarfile.TarInfo(f"{cifar.base_folder}/{name}")
             member.size = len(content)
             tar.addfile(member, io.BytesIO(content))
-    train, test = open_splits(downloaded("cifar10"), PROTOCOLS["cifar10"])
+    train, test = open_splits("cifar10", downloaded("cifar10"), PROTOCOLS["cifar10"])
     assert [train.labels[target] for target in (*train.targets, *test.targets)] == ["blue", "red", "red"]
     assert np.array_equal(train.plain(0), pictures[1]) and np.array_equal(test.plain(0), pictures[2])

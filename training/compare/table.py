@@ -54,13 +54,23 @@ def lines(trials: Mapping[tuple[int | None, Contender], list[Trial]]) -> list[Li
 
 def table(all_lines: list[Line]) -> str:
     rows = [
-        ["network", "a class", "steps", "seconds", "top-1", "points ahead (95% interval)", "starting weights"]
+        [
+            "network",
+            "a class",
+            "photos",
+            "steps",
+            "seconds",
+            "top-1",
+            "points ahead (95% interval)",
+            "starting weights",
+        ]
     ]
     for line in all_lines:
         ahead = f"{line.difference} of {line.against}" if line.against else ""
         rows.append(
             [
-                line.network, str(line.photos_a_class or "all"), str(line.steps), f"{line.seconds:.0f}",
+                line.network, str(line.photos_a_class or "all"), str(line.photos), str(line.steps),
+f"{line.seconds:.0f}",
                 f"{line.top1:.1%}", ahead, line.weights,
             ]
         )  # fmt: skip

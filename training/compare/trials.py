@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from edge.datasets import Photo, find_photos, find_splits
 from edge.errors import say
 from edge.files import replace_keeping_earlier, sha256
+from training import team
 from training.checkpoint import SHIPPED_WEIGHTS, checkpoint_bytes
 from training.compare.contenders import Contender
 from training.data import (
@@ -28,8 +30,10 @@ from training.hub import timm_name
 from training.network import Network
 from training.resume import Bookmark
 from training.run import checkpoint_of
+from training.sample import is_synthetic
 from training.teacher import embed_with, guide
 from training.trainer import Recipe, best_classes, fit
+from training.workspace import refuse_to_displace_real_model
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,11 @@ class Trials:
     """Each finished trial is saved, so an interrupted comparison loses at most one."""
 
     def __init__(self, root: Path, out: Path, settings: CompareSettings, resume: bool) -> None:
+        team.refuse_torchrun("compare")
         self.root, self.out, self.settings = root, out, settings
+        self.synthetic = is_synthetic(root)
+        if self.synthetic:
+            refuse_to_displace_real_model(out)
         # One split serves all seeds, so that every trial is scored on the same photos.
         self.data = read_dataset(root, settings.size_px, seed=0)
         self.scored_on, self.scoring = _scoring_photos(root, self.data)
@@ -99,7 +107,7 @@ class Trials:
             efforts.update({contender.name: first / other for contender, other in zip(untimed, others)})
 
     def _time_steps(self, contender: Contender) -> float:
-        data = replace(self.data, train=at_most(self.data.train, 1, 0), val=[])
+        data = replace(self.data, train=[self.data.train[n] for n in at_most(self.data.train, 1, 0)], val=[])
         recipe = self.settings.recipe
         ten_steps = replace(recipe, epochs=10, effort=recipe.batch / len(data.train))
         model = contender.parts(contender.build(len(data.labels)).to(self._device))
@@ -107,13 +115,14 @@ class Trials:
         return rows[-1]["seconds"] - rows[0]["seconds"]
 
     def _trial(self, contender: Contender, amount: int | None, seed: int) -> Trial:
-        train = at_most(self.data.train, amount, seed) if amount else self.data.train
+        numbers = at_most(self.data.train, amount or len(self.data.train), seed)
+        train = [self.data.train[number] for number in numbers]
         data = replace(self.data, train=train, val=[])
         torch.manual_seed(seed)
         network = contender.build(len(data.labels)).to(self._device)
         guidance, seconds = None, 0.0
         if contender.teacher:
-            embeddings, seconds = self._ask(contender.teacher, train)
+            embeddings, seconds = self._ask(contender.teacher, numbers)
             guidance = guide(embeddings, data)
         model = contender.parts(network)
         recipe = replace(self.settings.recipe, effort=self._saved["efforts"][contender.name])
@@ -126,15 +135,14 @@ class Trials:
             replace_keeping_earlier({self.out / f"{network.arch}.pt": checkpoint_bytes(checkpoint)})
         return Trial(right.tolist(), len(train), recipe.steps(len(train)), seconds)
 
-    def _ask(self, teacher: str, photos: Sequence[Photo]) -> tuple[torch.Tensor, float]:
+    def _ask(self, teacher: str, numbers: np.ndarray) -> tuple[torch.Tensor, float]:
         """The teacher looks at the photos once for all trials. Each is charged its share of that time."""
         if teacher not in self._teachers:
             start_s = time.monotonic()
             embeddings = embed_with(teacher, self.data.train, self._device)
             self._teachers[teacher] = embeddings, (time.monotonic() - start_s) / len(embeddings)
         embeddings, seconds_each = self._teachers[teacher]
-        number = {photo: index for index, photo in enumerate(self.data.train)}
-        return embeddings[[number[photo] for photo in photos]], seconds_each * len(photos)
+        return embeddings[numbers], seconds_each * len(numbers)
 
 
 def _scoring_photos(root: Path, data: Dataset) -> tuple[str, list[Photo]]:

@@ -14,6 +14,7 @@ from edge.errors import UserError
 from edge.files import replace_keeping_earlier, sha256
 from edge.pictures import find_pictures, load_picture
 from edge.preprocess import preprocess
+from training import team
 from training.baseline import pretrained_mobilenetv2
 from training.batches import answers
 from training.checkpoint import IMAGENET_SIZE_PX, weights_bytes
@@ -39,6 +40,7 @@ class InheritSettings:
 
 def inherit(folders: Sequence[Path], weights: Path, settings: InheritSettings) -> float:
     """Writes the weights. Gives their agreement with the teacher on the photos set aside."""
+    team.refuse_torchrun("inherit")
     set_aside, photos = _split([path for folder in folders for path in find_pictures(folder)], settings.seed)
     torch.manual_seed(settings.seed)
     device = choose_device()
@@ -65,7 +67,7 @@ def inherit(folders: Sequence[Path], weights: Path, settings: InheritSettings) -
     files = {
         weights: weights_bytes(student),
         weights.with_suffix(".metrics.csv"): as_csv({student.arch: rows}, ["agreement"]),
-        weights.with_suffix(".metrics.png"): as_plot({student.arch: rows}, ["agreement"]),
+        weights.with_suffix(".metrics.svg"): as_plot({student.arch: rows}, ["agreement"], "svg"),
     }
     replace_keeping_earlier(files)
     bookmark.path.unlink()

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from training.inherit.crops import random_crops
-from training.network import STAGES, Bottleneck, ConvUnit, Network, normalise
+from training.network import STAGES, Bottleneck, ConvUnit, Network, normalise, quicken
 from training.optimise import muon_with_adam
 from training.progress import progress
 
@@ -87,6 +87,7 @@ def _fit(
     channels = inputs.shape[1]
     before, after = (nn.Conv2d(channels, channels, 1, device=inputs.device) for _ in range(2))
     body = nn.Sequential(before, *blocks).train()
+    quicken(body)
     with torch.no_grad():
         sample, wanted = inputs[:256].float(), targets[:256].float()
         std, mean = torch.std_mean(sample, dim=(0, 2, 3))

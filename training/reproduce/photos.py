@@ -13,12 +13,13 @@ from edge.errors import UserError, require, say
 from edge.files import cache_folder
 from edge.pictures import load_picture
 from training import team
-from training.data import class_numbers, fingerprint, require_known_classes
+from training.data import class_numbers, fingerprint, readable, require_known_classes
 from training.progress import progress
 from training.reproduce.protocols import Protocol, plain, varied
 
 # CIFAR's pictures take longer to decode than they are worth in memory. Larger ones are never kept.
 KEPT_PIXELS, KEPT_PICTURES = 32 * 32, 50_000
+CLASSES = {"cifar10": 10, "cifar100": 100, "imagenet": 1000}
 
 
 class Split:
@@ -45,15 +46,26 @@ class Split:
         return varied(self._picture(index), self._protocol, rng)
 
 
-def open_splits(root: Path, protocol: Protocol) -> tuple[Split, Split]:
+def open_splits(dataset: str, root: Path, protocol: Protocol) -> tuple[Split, Split]:
     """The training and the scoring photos."""
     folders = find_splits(root)
     # ImageNet's test labels are secret, so it is scored on val.
-    scoring = folders.get("val", folders.get("test"))
+    scoring = (
+        folders.get("val" if dataset == "imagenet" else "test") or folders.get("val") or folders.get("test")
+    )
     if "train" not in folders or scoring is None:
         raise UserError(f"{root} needs a train folder and a test or val folder, each with class folders.")
-    train, test = (find_photos(folder, Skipped()) for folder in (folders["train"], scoring))
+    skipped = Skipped()
+    train, test = (
+        readable(find_photos(folder, skipped), load_picture, skipped)
+        for folder in (folders["train"], scoring)
+    )
     labels = sorted({photo.label for photo in train})
+    for other, classes in CLASSES.items():
+        if classes == len(labels) and other != dataset:
+            raise UserError(
+                f"{root} has {classes} classes, as {other} has. Name that: DATASET={other} with make."
+            )
     require_known_classes(test, labels, scoring)
     return Split(train, labels, protocol), Split(test, labels, protocol)
 

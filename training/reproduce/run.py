@@ -18,6 +18,7 @@ from training.paired import Difference, paired_difference
 from training.reproduce.photos import downloaded, open_splits
 from training.reproduce.protocols import Protocol
 from training.reproduce.scratch import Run, train_from_scratch
+from training.resume import start_afresh
 from training.summary import count
 
 
@@ -34,6 +35,7 @@ class NetworkResult:
 @dataclass(frozen=True)
 class Results:
     dataset: str
+    classes: int
     train_photos: int
     test_photos: int
     schedule: Protocol
@@ -56,8 +58,10 @@ class Experiment:
 def reproduce(
     dataset: str, root: Path | None, out: Path, protocol: Protocol, seeds: int, resume: bool
 ) -> Experiment:
-    train, test = open_splits(root or downloaded(dataset), protocol)
+    train, test = open_splits(dataset, root or downloaded(dataset), protocol)
     out.mkdir(parents=True, exist_ok=True)
+    if not resume:
+        team.by_leader(lambda: start_afresh(out.glob(f"{dataset}-*.resume")))
     device = choose_device()
     runs: dict[str, list[Run]] = {arch: [] for arch in REPEATED_BLOCK}
     checkpoints = {}
@@ -65,7 +69,7 @@ def reproduce(
         for arch in runs:
             path = out / f"{dataset}-{arch}-seed{seed}.pt"
             bookmark = path.with_suffix(".resume")
-            run = train_from_scratch(arch, train, test, protocol, seed, device, bookmark, resume)
+            run = train_from_scratch(arch, train, test, protocol, seed, device, bookmark)
             runs[arch].append(run)
             record = Record(list(train.labels), protocol.size_px, arch, "", dataset, False)
             checkpoints[arch] = Checkpoint(run.network, record, seed=seed)
@@ -74,6 +78,7 @@ def reproduce(
 
     results = Results(
         dataset=dataset,
+        classes=len(train.labels),
         train_photos=len(train),
         test_photos=len(test),
         schedule=protocol,

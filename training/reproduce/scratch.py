@@ -51,7 +51,6 @@ def train_from_scratch(
     seed: int,
     device: torch.device,
     progress_file: Path,
-    resume: bool,
 ) -> Run:
     team.require_even_shares(protocol.batch)
     steps_an_epoch = len(train) // protocol.batch
@@ -86,6 +85,6 @@ def train_from_scratch(
         network.parameters(), protocol.epochs * steps_an_epoch, protocol.rate, protocol.weight_decay
     )
     lesson = Lesson(f"{arch}, seed {seed}", batch, measure, rows=protocol.epochs)
-    history = learn(objective, descent, lesson, Bookmark(progress_file, job, resume))
+    history = learn(objective, descent, lesson, Bookmark(progress_file, job, resume=True))
     top1, top5 = hits()
     return Run(network.cpu().eval(), seed, history, top1, top5)

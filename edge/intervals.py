@@ -1,0 +1,32 @@
+"""95% intervals for the mean of a few runs."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+Z_95 = 1.96
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    # Half the interval.
+    margin: float
+
+
+def student_t(runs: int) -> float:
+    """From a table, and beyond it from a series that is good to 0.2%."""
+    freedom = runs - 1
+    return {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78}.get(freedom, Z_95 + 2.37 / freedom + 3.3 / freedom**2)
+
+
+def estimate(values: Sequence[float | None]) -> Estimate | None:
+    """None unless it was measured at least twice."""
+    known = [value for value in values if value is not None]
+    if len(known) < 2:
+        return None
+    error = statistics.stdev(known) / math.sqrt(len(known))
+    return Estimate(statistics.mean(known), student_t(len(known)) * error)
