@@ -6,16 +6,18 @@ happens until it is synchronised.
 
 import ctypes
 import threading
-from ctypes import CFUNCTYPE, POINTER, c_int, c_size_t, c_uint, c_void_p
+from ctypes import CFUNCTYPE, POINTER, c_int, c_size_t, c_uint, c_ulonglong, c_void_p
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
 
-INVALID_VALUE, NO_DEVICE, INVALID_HANDLE = 1, 100, 400
+INVALID_VALUE, NO_DEVICE, INVALID_HANDLE, CAPTURE_UNSUPPORTED, CAPTURE_INVALIDATED = 1, 100, 400, 900, 901
 MESSAGES = {
     INVALID_VALUE: b"invalid argument",
     NO_DEVICE: b"no CUDA-capable device is detected",
     INVALID_HANDLE: b"invalid resource handle",
+    CAPTURE_UNSUPPORTED: b"operation not permitted when stream is capturing",
+    CAPTURE_INVALIDATED: b"operation failed due to a previous error during capture",
 }
 
 
@@ -23,7 +25,10 @@ class Gpu:
     def __init__(self):
         self.name = "Orin"
         self.present = True
-        self.memory, self.pinned, self.streams = {}, {}, {}
+        self.memory, self.pinned, self.streams, self.graphs, self.ready_graphs = {}, {}, {}, {}, {}
+        # While a stream is captured, this holds the work that it had queued before.
+        self.capturing = {}
+        self.last_error = self.graph_launches = 0
         self._next = 0x7F00_0000_0000
 
     def handle(self, table, value):
@@ -37,7 +42,7 @@ class Gpu:
 
     @property
     def leaked(self):
-        return len(self.memory) + len(self.pinned) + len(self.streams)
+        return sum(map(len, (self.memory, self.pinned, self.streams, self.graphs, self.ready_graphs)))
 
 
 def libcudart(gpu):
@@ -75,8 +80,51 @@ def libcudart(gpu):
     def cudaStreamSynchronize(stream):
         if stream not in gpu.streams:
             return INVALID_HANDLE
+        if stream in gpu.capturing:
+            return CAPTURE_UNSUPPORTED
         gpu.synchronise(stream)
         return 0
+
+    @export(c_void_p, c_int)
+    def cudaStreamBeginCapture(stream, mode):
+        if stream not in gpu.streams or mode not in (0, 1, 2):
+            return INVALID_VALUE
+        gpu.capturing[stream], gpu.streams[stream] = gpu.streams[stream], []
+        return 0
+
+    @export(c_void_p, POINTER(c_void_p))
+    def cudaStreamEndCapture(stream, graph):
+        captured, gpu.streams[stream] = gpu.streams[stream], gpu.capturing.pop(stream)
+        graph[0] = None if gpu.last_error else gpu.handle(gpu.graphs, captured)
+        return CAPTURE_INVALIDATED if gpu.last_error else 0
+
+    @export(POINTER(c_void_p), c_void_p, c_ulonglong)
+    def cudaGraphInstantiateWithFlags(ready, graph, flags):
+        if graph not in gpu.graphs:
+            return INVALID_VALUE
+        ready[0] = gpu.handle(gpu.ready_graphs, gpu.graphs[graph])
+        return 0
+
+    @export(c_void_p, c_void_p)
+    def cudaGraphLaunch(ready, stream):
+        if ready not in gpu.ready_graphs or stream not in gpu.streams:
+            return INVALID_VALUE
+        gpu.streams[stream] += gpu.ready_graphs[ready]
+        gpu.graph_launches += 1
+        return 0
+
+    @export(c_void_p)
+    def cudaGraphDestroy(graph):
+        return release(gpu.graphs, graph)
+
+    @export(c_void_p)
+    def cudaGraphExecDestroy(ready):
+        return release(gpu.ready_graphs, ready)
+
+    @export()
+    def cudaGetLastError():
+        error, gpu.last_error = gpu.last_error, 0
+        return error
 
     @export(c_void_p)
     def cudaStreamDestroy(stream):

@@ -13,6 +13,8 @@ import numpy as np
 import onnx
 import onnxruntime
 
+from tests.fakes.gpu import CAPTURE_UNSUPPORTED
+
 VERSIONS = ("8.5.2.2", "8.6.2", "10.3.0", "11.4.1")
 MAGIC = b"ftrt"
 PARSED_OPERATORS = {
@@ -175,7 +177,7 @@ def _add_running(trt, gpu, behaviour):
 
     class Context:
         def __init__(self, engine):
-            self._engine, self._addresses = engine, {}
+            self._engine, self._addresses, self._has_run = engine, {}, False
 
         def set_tensor_address(self, name, memory):
             _require(memory, int)
@@ -189,6 +191,13 @@ def _add_running(trt, gpu, behaviour):
             bound = all(self._addresses.get(name) in gpu.memory for name in self._engine._tensors)
             if not bound or stream_handle not in gpu.streams or "execute" in behaviour.faults:
                 return False
+            if stream_handle in gpu.capturing and (not self._has_run or "capture" in behaviour.faults):
+                gpu.last_error = CAPTURE_UNSUPPORTED
+            if gpu.last_error or (
+                stream_handle in gpu.capturing and "enqueue in capture" in behaviour.faults
+            ):
+                return False
+            self._has_run = True
             gpu.streams[stream_handle].append(self._compute)
             return True
 

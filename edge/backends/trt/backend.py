@@ -45,17 +45,31 @@ class TensorRtBackend:
             if not self._context.set_tensor_address(name, buffer.address):
                 raise EngineRefused(f"{self.name} refused the memory for `{name}`.")
             self._buffers[name] = buffer
+        # TensorRT finishes setting itself up in the first run, which therefore cannot be captured.
+        self._run_plainly()
+        self._graph = self._cuda.capture(self._enqueue)
 
     def run(self, pixels: np.ndarray) -> None:
-        picture = self._buffers["picture"]
-        picture.host[0] = pixels.transpose(2, 0, 1)
-        self._cuda.upload(picture)
+        self._buffers["picture"].host[0] = pixels.transpose(2, 0, 1)
+        if self._graph is None:
+            self._run_plainly()
+        else:
+            self._graph()
+            self._cuda.synchronise()
+
+    def _enqueue(self) -> bool:
+        self._cuda.upload(self._buffers["picture"])
         if not self._context.execute_async_v3(stream_handle=self._cuda.stream):
+            return False
+        self._cuda.download(self._buffers["logits"])
+        return True
+
+    def _run_plainly(self) -> None:
+        if not self._enqueue():
             raise UserError(
                 f"{self.name} failed to run the engine; its own message is above. "
                 "Free GPU memory and start again, or delete the .trt file to rebuild it."
             )
-        self._cuda.download(self._buffers["logits"])
         self._cuda.synchronise()
 
     def output(self, name: str) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -28,5 +29,8 @@ class Cuda(Protocol):
 
     def synchronise(self) -> None: ...
 
+    def capture(self, enqueue: Callable[[], bool]) -> Callable[[], None] | None:
+        """A way to queue all of `enqueue`'s work in one call, as a CUDA graph. None if that is refused."""
+
     def close(self) -> None:
-        """Free every buffer and the stream."""
+        """Free every buffer, the graph and the stream."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from edge.backends.trt.cuda import GPU_CURE, Buffer
@@ -42,6 +43,9 @@ class PyCuda:
 
     def synchronise(self) -> None:
         self._call(self._stream.synchronize)
+
+    def capture(self, enqueue: Callable[[], bool]) -> None:
+        """pycuda cannot capture a stream."""
 
     def _call(self, function: Any, *arguments: Any) -> Any:
         try:

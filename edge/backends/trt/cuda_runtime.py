@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-from ctypes import POINTER, byref, c_char, c_char_p, c_int, c_size_t, c_uint, c_void_p
+from collections.abc import Callable
+from ctypes import POINTER, byref, c_char, c_char_p, c_int, c_size_t, c_uint, c_ulonglong, c_void_p
 from typing import Any
 
 import numpy as np
@@ -31,10 +32,19 @@ ARGUMENT_TYPES: dict[str, list[Any]] = {
     "cudaHostAlloc": [POINTER(c_void_p), c_size_t, c_uint],
     "cudaFreeHost": [c_void_p],
     "cudaMemcpyAsync": [c_void_p, c_void_p, c_size_t, c_int, c_void_p],
+    "cudaStreamBeginCapture": [c_void_p, c_int],
+    "cudaStreamEndCapture": [c_void_p, POINTER(c_void_p)],
+    # Not cudaGraphInstantiate, whose arguments changed in CUDA 12.
+    "cudaGraphInstantiateWithFlags": [POINTER(c_void_p), c_void_p, c_ulonglong],
+    "cudaGraphLaunch": [c_void_p, c_void_p],
+    "cudaGraphDestroy": [c_void_p],
+    "cudaGraphExecDestroy": [c_void_p],
+    "cudaGetLastError": [],
     "cudaGetErrorString": [c_int],
 }
 TO_DEVICE, TO_HOST = 1, 2
 COMPUTE_MAJOR, COMPUTE_MINOR = 75, 76
+CAPTURE_THIS_THREAD = 1
 
 
 def load_library() -> ctypes.CDLL:
@@ -79,6 +89,22 @@ class CudaRuntime:
     def synchronise(self) -> None:
         self._call("cudaStreamSynchronize", self.stream)
 
+    def capture(self, enqueue: Callable[[], bool]) -> Callable[[], None] | None:
+        graph = c_void_p()
+        with contextlib.suppress(UserError):
+            self._call("cudaStreamBeginCapture", self.stream, CAPTURE_THIS_THREAD)
+            try:
+                queued = enqueue()
+            finally:
+                self._call("cudaStreamEndCapture", self.stream, byref(graph))
+                self._owned.append(("cudaGraphDestroy", graph.value or 0))
+            if queued:
+                ready = self._create("cudaGraphInstantiateWithFlags", "cudaGraphExecDestroy", graph, 0)
+                return lambda: self._call("cudaGraphLaunch", ready, self.stream)
+        # Left standing, the refusal would be taken for a fault of the next plain run.
+        self._library.cudaGetLastError()
+        return None
+
     def close(self) -> None:
         while self._owned:
             release, handle = self._owned.pop()
@@ -88,7 +114,7 @@ class CudaRuntime:
     def _copy(self, target: int, source: int, size_bytes: int, direction: int) -> None:
         self._call("cudaMemcpyAsync", target, source, size_bytes, direction, self.stream)
 
-    def _create(self, function: str, release: str, *arguments: int) -> int:
+    def _create(self, function: str, release: str, *arguments: Any) -> int:
         handle = c_void_p()
         self._call(function, byref(handle), *arguments)
         self._owned.append((release, handle.value or 0))
