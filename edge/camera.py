@@ -28,6 +28,7 @@ from edge.sinks.log import CsvLog
 from edge.sinks.status import StatusLine
 from edge.sinks.window import Window
 from edge.sources.choose import open_source
+from edge.threads import with_fewest_threads
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,29 +42,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-log", action="store_true", help="write no log")
     add("--frames", type=number(int, 1), default=math.inf, metavar="N", help="stop after N frames")
     add("--seconds", type=number(float, 0.1), default=math.inf, metavar="N", help="stop after N s")
-    add("--threads", type=number(int, 1, 256), default=available_cores(), metavar="N",
-        help="CPU threads for the model (default: every core)")  # fmt: skip
+    add("--threads", type=number(int, 1, 256), metavar="N",
+        help="CPU threads for the model (default: as few as keep up; every core for a file)")  # fmt: skip
+    add("--max-fps", type=number(float, 0.1), default=math.inf, metavar="N",
+        help="classify at most N frames a second, and sleep between")  # fmt: skip
+    add("--on-motion", action="store_true", help="classify only when the scene changes, and every 2 s")
     add("--precision", choices=["float16", "float32"], default="float16", help="of a TensorRT engine")
     add("--cuda", choices=["cudart", "pycuda"], default="cudart", help="how to reach GPU memory")
     add("--root", type=Path, default=ROOT, metavar="DIR", help="read sensors under DIR instead of /")
 
 
 def run(arguments: argparse.Namespace, opener: Callable[..., Model] = open_model) -> int:
-    settings = RuntimeSettings(arguments.threads, arguments.cuda, arguments.precision)
+    settings = RuntimeSettings(arguments.threads or available_cores(), arguments.cuda, arguments.precision)
     notes: list[str] = []
     with ExitStack() as stack:
         model = stack.enter_context(closing(opener(arguments.engine, settings, notes)))
         _introduce(model, notes)
-        feed = stack.enter_context(closing(Feed(open_source(arguments.source, arguments.realtime))))
+        source = open_source(arguments.source, arguments.realtime)
+        feed = stack.enter_context(closing(Feed(source, arguments.max_fps)))
+        threads, needed_fps = (
+            settings.threads,
+            min(arguments.max_fps, source.fps if source.live else math.inf),
+        )
+        if arguments.threads is None and needed_fps < math.inf:
+            model, threads = with_fewest_threads(model, needed_fps, settings)
+        if threads < settings.threads:
+            stack.callback(model.close)
+            say(f"Using {threads} of {settings.threads} CPU threads, enough for {needed_fps:g} FPS.")
         monitor = stack.enter_context(closing(Monitor(arguments.root)))
         if monitor.first_reading is None:
             say(f"Power is not measured: {monitor.why_no_meter}.")
         else:
             say(f"Power covers {monitor.first_reading.covers}.")
 
-        loop = LiveLoop(model, feed, monitor)
+        loop = LiveLoop(model, feed, monitor, arguments.on_motion)
         sinks: list[Sink] = [StatusLine(model.runtime)]
-        log = _open_log(arguments, _context(arguments, model, feed, monitor))
+        log = _open_log(arguments, _context(arguments, model, threads, feed, monitor))
         if log is not None:
             sinks.append(log)
         if arguments.show:
@@ -96,7 +110,9 @@ def _introduce(model: Model, notes: list[str]) -> None:
         say(note)
 
 
-def _context(arguments: argparse.Namespace, model: Model, feed: Feed, monitor: Monitor) -> dict[str, Any]:
+def _context(
+    arguments: argparse.Namespace, model: Model, threads: int, feed: Feed, monitor: Monitor
+) -> dict[str, Any]:
     record = asdict(model.record)
     kept = ("arch", "size_px", "precision", "checkpoint_hash", "trained_on", "synthetic", "labels")
     reading = monitor.first_reading
@@ -104,7 +120,9 @@ def _context(arguments: argparse.Namespace, model: Model, feed: Feed, monitor: M
         "board": asdict(detect_board(arguments.root)),
         "model": {"file": model.path.name, **{key: record[key] for key in kept}},
         "runtime": model.runtime,
-        "threads": arguments.threads,
+        "threads": threads,
+        "max_fps": arguments.max_fps if arguments.max_fps < math.inf else None,
+        "on_motion": arguments.on_motion,
         "source": feed.source.name,
         "power_mode": power_mode(arguments.root),
         "meter": monitor.meter.name if monitor.meter else None,
@@ -143,6 +161,7 @@ def _summarise(model: Model, whole: Period, log: CsvLog | None) -> dict[str, Any
         "model": str(model.path),
         "frames": whole.frames,
         "dropped": whole.dropped,
+        "skipped": whole.skipped,
         "seconds": whole.seconds,
         "fps": whole.fps,
         "inference_ms": whole.inference.percentile_ms(50),
@@ -156,7 +175,7 @@ def _summarise(model: Model, whole: Period, log: CsvLog | None) -> dict[str, Any
 
 def _describe(summary: dict[str, Any]) -> str:
     lines = {
-        "frames": "{frames} frames in {seconds:.1f} s on {runtime}, {dropped} dropped",
+        "frames": "{frames} frames in {seconds:.1f} s on {runtime}, {dropped} dropped, {skipped} skipped",
         "fps": "  camera to answer  {fps:.1f} FPS",
         "latency_ms": "  latency           {latency_ms:.1f} ms (p95 {latency_p95_ms:.1f} ms)",
         "inference_ms": "  model alone       {inference_ms:.1f} ms",

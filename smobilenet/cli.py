@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from edge.command import add_json_option, run_command
 from smobilenet.commands import (
+    bench,
     camera,
     compare,
     convert,
@@ -20,7 +21,20 @@ from smobilenet.commands import (
     train,
 )
 
-COMMANDS = (demo, train, convert, camera, predict, evaluate, power, summary, compare, reproduce, inherit)
+COMMANDS = (
+    demo,
+    train,
+    convert,
+    camera,
+    predict,
+    evaluate,
+    bench,
+    power,
+    summary,
+    compare,
+    reproduce,
+    inherit,
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

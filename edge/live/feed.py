@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 
 from edge.sources import Frame, NoFrameYet, Source
 
+RESTING_FPS = 5.0
+
 
 class Feed:
     """Holds one frame. A live source overwrites it, so that the newest is classified; a file waits."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, max_fps: float = math.inf) -> None:
         self.source = source
-        self.dropped = 0
+        # Lost because the model was busy, and left out on purpose.
+        self.dropped = self.skipped = 0
+        # While this is set, a live source is looked at only RESTING_FPS times a second.
+        self.resting = False
+        self._max_fps, self._due_s = max_fps, 0.0
         self.ended = False
         self._frame: Frame | None = None
         self._ready_s = 0.0
@@ -54,7 +61,7 @@ class Feed:
         try:
             while self._await_room():
                 try:
-                    frame = self.source.read()
+                    frame = self.source.read(self._wanted)
                 except NoFrameYet:
                     continue
                 if frame is None:
@@ -74,4 +81,17 @@ class Feed:
     def _await_room(self) -> bool:
         with self._changed:
             self._changed.wait_for(lambda: self.source.live or not self._frame or self._closing)
+            if not self.source.live:
+                self._changed.wait_for(lambda: self._closing, self._due_s - time.perf_counter())
             return not self._closing
+
+    def _wanted(self) -> bool:
+        now_s, live = time.perf_counter(), self.source.live
+        if live and now_s < self._due_s:
+            self.skipped += 1
+            return False
+        interval_s = 1 / min(self._max_fps, RESTING_FPS if live and self.resting else math.inf)
+        # Lateness is made up, so that the mean rate is the one asked for; but a stall is not.
+        stalled = now_s - self._due_s > 2 * interval_s
+        self._due_s = (now_s if stalled else self._due_s) + interval_s
+        return True

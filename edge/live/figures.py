@@ -33,7 +33,7 @@ class Period:
 
     def __init__(self) -> None:
         self.seconds = self.waited_s = self.power_sum_w = 0.0
-        self.frames = self.dropped = self.power_samples = 0
+        self.frames = self.dropped = self.skipped = self.power_samples = 0
         self.latency, self.inference = Durations(), Durations()
 
     def add_frame(self, latency_ms: float, inference_ms: float) -> None:
@@ -46,6 +46,7 @@ class Period:
         self.waited_s += other.waited_s
         self.frames += other.frames
         self.dropped += other.dropped
+        self.skipped += other.skipped
         self.power_sum_w += other.power_sum_w
         self.power_samples += other.power_samples
         self.latency.bins.update(other.latency.bins)
@@ -106,3 +107,4 @@ class Row:
     frames: int
     elapsed_s: float
     runtime: str
+    skipped: int

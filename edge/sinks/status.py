@@ -20,6 +20,7 @@ def describe_answer(label: str | None, score: float | None) -> str:
 def describe_figures(row: Row) -> str:
     figures = (
         ("{:.1f} FPS", row.fps),
+        ("{} skipped", row.skipped or None),
         ("{}", row.runtime),
         ("{:.1f} W", row.power_w),
         ("{:.1f} ms latency", row.latency_p50_ms),

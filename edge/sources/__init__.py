@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Protocol
+from typing import Callable, NamedTuple, Protocol
 
 from PIL import Image
 
@@ -14,7 +14,15 @@ class Frame(NamedTuple):
 
 
 class NoFrameYet(Exception):
-    """A live source has lost its camera for now. Read again."""
+    """The frame was not wanted, or a live source has lost its camera for now. Read again."""
+
+
+# Asked when a frame has arrived. One that is not wanted is never decoded.
+Wanted = Callable[[], bool]
+
+
+def always() -> bool:
+    return True
 
 
 class Source(Protocol):
@@ -26,7 +34,7 @@ class Source(Protocol):
     # Whether each frame shows nearly the scene of the one before.
     continuous: bool
 
-    def read(self) -> Frame | None:
+    def read(self, wanted: Wanted = always) -> Frame | None:
         """The next frame, or None at the end. May raise NoFrameYet."""
 
     def close(self) -> None: ...

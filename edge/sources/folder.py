@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edge.errors import UserError, say
 from edge.pictures import UnreadablePicture, find_pictures, load_picture
-from edge.sources import Frame
+from edge.sources import Frame, NoFrameYet, Wanted, always
 
 
 class PictureFolder:
@@ -21,8 +21,10 @@ class PictureFolder:
         self._paths = iter(find_pictures(path))
         self._started = False
 
-    def read(self) -> Frame | None:
+    def read(self, wanted: Wanted = always) -> Frame | None:
         for path in self._paths:
+            if not wanted():
+                raise NoFrameYet
             captured_s = time.perf_counter()
             try:
                 picture = load_picture(path)

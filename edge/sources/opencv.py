@@ -10,7 +10,7 @@ from typing import Any
 from PIL import Image
 
 from edge.errors import require
-from edge.sources import Frame
+from edge.sources import Frame, NoFrameYet, Wanted, always
 
 DEFAULT_FPS = 30.0
 
@@ -30,9 +30,11 @@ def stated_fps(capture: Any) -> float:
     return fps if 0 < fps < 1000 else DEFAULT_FPS
 
 
-def read_frame(capture: Any) -> Frame | None:
+def read_frame(capture: Any, wanted: Wanted = always) -> Frame | None:
     if not capture.grab():
         return None
+    if not wanted():
+        raise NoFrameYet
     captured_s = time.perf_counter()
     decoded, bgr = capture.retrieve()
     if not decoded or bgr is None or not bgr.size:

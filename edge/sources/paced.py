@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from edge.sources import Frame, Source
+from edge.sources import Frame, Source, Wanted, always
 
 
 class Paced:
@@ -15,14 +15,11 @@ class Paced:
         self.name, self.fps, self.continuous = source.name, source.fps, source.continuous
         self._due_s = 0.0
 
-    def read(self) -> Frame | None:
-        frame = self._source.read()
-        if frame is None:
-            return None
+    def read(self, wanted: Wanted = always) -> Frame | None:
         now_s = time.perf_counter()
         self._due_s = max(self._due_s + 1 / self.fps, now_s)
         time.sleep(self._due_s - now_s)
-        return Frame(frame.picture, time.perf_counter())
+        return self._source.read(wanted)
 
     def close(self) -> None:
         self._source.close()

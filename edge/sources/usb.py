@@ -9,7 +9,7 @@ from typing import Any
 
 from edge.board import ROOT, read_system_number
 from edge.errors import UserError, say
-from edge.sources import Frame, NoFrameYet
+from edge.sources import Frame, NoFrameYet, Wanted, always
 from edge.sources.opencv import import_opencv, read_frame, stated_fps
 
 FRAME_SIZE_PX = (640, 480)
@@ -57,13 +57,13 @@ class UsbCamera:
             capture.release()
         return None
 
-    def read(self) -> Frame | None:
+    def read(self, wanted: Wanted = always) -> Frame | None:
         if self._capture is None:
             time.sleep(REOPEN_EVERY_S)
             self._capture = self._open()
         if self._capture is not None:
             # One spoiled frame is no reason to reopen.
-            if frame := read_frame(self._capture) or read_frame(self._capture):
+            if frame := read_frame(self._capture, wanted) or read_frame(self._capture, wanted):
                 return frame
             say(f"Lost {self.name}. Waiting for it to come back.")
             self.close()

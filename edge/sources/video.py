@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from edge.errors import UserError
-from edge.sources import Frame
+from edge.sources import Frame, Wanted, always
 from edge.sources.opencv import import_opencv, read_frame, stated_fps
 
 
@@ -27,8 +27,8 @@ class VideoFile:
         self._capture = cv2.VideoCapture(location)
         self.fps = stated_fps(self._capture)
 
-    def read(self) -> Frame | None:
-        return read_frame(self._capture)
+    def read(self, wanted: Wanted = always) -> Frame | None:
+        return read_frame(self._capture, wanted)
 
     def close(self) -> None:
         self._capture.release()

@@ -13,7 +13,7 @@ class Webcam:
         self.rgb, self.index, self.fps = rgb, index, fps
         self.plugged_in = True
         self.settings = {}
-        self.open_captures = 0
+        self.open_captures = self.decoded = 0
 
     def capture(self, device, interface=cv2.CAP_ANY):
         return _Capture(self, self.plugged_in and device == self.index)
@@ -43,6 +43,7 @@ class _Capture:
     def retrieve(self):
         if self._dead:
             return False, None
+        self._webcam.decoded += 1
         return True, np.full((480, 640, 3), self._webcam.rgb[::-1], np.uint8)
 
     def release(self):

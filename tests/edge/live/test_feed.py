@@ -11,7 +11,7 @@ class Numbered:
         self.live, self._numbers, self._then = live, iter(range(1, 51)), then
         self.closed = threading.Event()
 
-    def read(self):
+    def read(self, wanted):
         number = next(self._numbers, None)
         return self._then() if number is None else Frame(number, 0.0)
 

@@ -35,7 +35,7 @@ def test_the_cameras_rate_is_reported_not_the_models(models, monkeypatch, capsys
     run = model.backend.run
     model.backend.run = lambda pixels: (run(pixels), setattr(clock, "now_s", clock.now_s + 0.005))
     source = SimpleNamespace(live=True, continuous=True)
-    feed = SimpleNamespace(source=source, take=take, start=lambda: None, ended=False, dropped=0)
+    feed = SimpleNamespace(source=source, take=take, start=lambda: None, ended=False, dropped=0, skipped=0)
     seconds = []
     with closing(Monitor(models)) as monitor:
         sink = SimpleNamespace(answer=lambda answer: None, second=seconds.append)

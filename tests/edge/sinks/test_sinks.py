@@ -30,6 +30,7 @@ ROW = Row(
     30,
     1.0,
     "LiteRT int8",
+    0,
 )
 NO_FRAMES = replace(ROW, label=None, score=None, fps=0.0, latency_p50_ms=None, frames=0)
 

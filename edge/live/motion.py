@@ -1,0 +1,34 @@
+"""Telling whether a frame is worth classifying, for --on-motion."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from edge.sources import Frame
+
+# Averaging over cells takes out a sensor's noise, and leaves anything a fiftieth of the picture wide.
+CELLS_ACROSS = 40
+CHANGED_LEVELS = 8
+REFRESH_AFTER_S = 2.0
+# A file at full speed shows many seconds of its scene in one of ours.
+REFRESH_AFTER_FRAMES = 60
+
+
+class Motion:
+    """Compares with the frame last classified, and not the one before, so that slow changes add up."""
+
+    def __init__(self) -> None:
+        self.still = False
+        self._cells = np.empty(0, np.int16)
+        self._classified_s, self._frames_since = 0.0, 0
+
+    def needs_answer(self, frame: Frame) -> bool:
+        picture = frame.picture
+        cells = np.asarray(picture.reduce(max(1, picture.width // CELLS_ACROSS)), np.int16)
+        self.still = cells.shape == self._cells.shape and np.abs(cells - self._cells).max() < CHANGED_LEVELS
+        self._frames_since += 1
+        recent = frame.captured_s - self._classified_s < REFRESH_AFTER_S
+        if self.still and recent and self._frames_since < REFRESH_AFTER_FRAMES:
+            return False
+        self._cells, self._classified_s, self._frames_since = cells, frame.captured_s, 0
+        return True
