@@ -56,11 +56,11 @@ def outputs(
     view: PlainView,
     count: int,
     device: torch.device,
-    title: str = "Looking",
+    title: str = "",
 ) -> np.ndarray:
-    """`function` of all the photos, with the work shared among the team."""
+    """`function` of all the photos, with the work shared among the team. A title shows progress."""
     share, mine = team.share(count), []
-    with progress(None, title, total=len(share), unit="photo", leave=False, delay=10) as bar:
+    with progress(None, title, total=len(share), unit="photo", leave=False, delay=10, disable=not title) as bar:
         for batch in plain_batches(view, share, device):
             mine.append(function(batch))
             bar.update(len(batch))
