@@ -20,6 +20,7 @@ def publish(name: str, figures: Any) -> None:
         },
         "figures": figures,
     }
-    text = json.dumps(result, indent=2) + "\n"
+    rounded = json.loads(json.dumps(result), parse_float=lambda text: round(float(text), 4))
+    text = json.dumps(rounded, indent=2) + "\n"
     (Path(__file__).parent / "results" / f"{name}.json").write_text(text)
     print(text)

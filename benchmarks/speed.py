@@ -5,6 +5,7 @@ python -m benchmarks.speed
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks import publish
@@ -12,9 +13,10 @@ from convert.graph import trace
 from convert.onnx_writer import write_onnx
 from convert.quantise import quantise
 from convert.tflite import write_float32, write_int8
+from convert.timing import time_pair
 from edge.backends import available_cores
 from edge.check import check_picture
-from edge.model import CPU_BACKENDS, Model, time_in_turn
+from edge.model import CPU_BACKENDS, Model
 from edge.record import Record
 from smobilenet.models import ARCHITECTURES
 from training.checkpoint import pretrained_network
@@ -44,17 +46,7 @@ def main() -> None:
     figures = []
     for size_px, threads in ((160, 1), (160, available_cores()), (224, 1)):
         for pair in zip(*(variants(arch, size_px, threads) for arch in ARCHITECTURES)):
-            ours_ms, baseline_ms = time_in_turn(pair, ROUNDS)
-            figures.append(
-                {
-                    "size_px": size_px,
-                    "threads": threads,
-                    "runtime": pair[0].runtime,
-                    "smobilenet_ms": round(ours_ms, 2),
-                    "mobilenetv2_ms": round(baseline_ms, 2),
-                    "speed_up": round(baseline_ms / ours_ms, 2),
-                }
-            )
+            figures.append({"size_px": size_px, "threads": threads, **asdict(time_pair(pair, ROUNDS))})
     publish("speed", figures)
 
 

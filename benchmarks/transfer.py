@@ -1,49 +1,48 @@
-"""Default training and conversion, timed as whole commands and scored on each set's test folder.
+"""S-MobileNet, MobileNetV2 and MobileNetV3-small, fine-tuned by one recipe for the same time.
 
-python -m benchmarks.transfer FLOWERS BEANS
+python -m benchmarks.transfer DATA [--resume]
 """
 
 from __future__ import annotations
 
-import json
-import subprocess
 import sys
-import tempfile
-import time
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
+from torch import nn
+
 from benchmarks import publish
+from training.compare.contenders import MOBILENET_V2, S_MOBILENET, Contender, taught_by
+from training.compare.table import lines, table
+from training.compare.trials import CompareSettings, Trials
+from training.hub import hub_model
+from training.trainer import Recipe
+from training.tunable import Tunable
 
-SEEDS = (0, 1, 2)
+V3_NAME = "mobilenetv3_small_100.lamb_in1k"
 
 
-def command(*words: object) -> tuple[Any, float]:
-    """The command's JSON and its seconds."""
-    start_s = time.perf_counter()
-    out = subprocess.check_output([sys.executable, "-m", "smobilenet", *map(str, words), "--json"])
-    return json.loads(out), round(time.perf_counter() - start_s, 1)
+def v3_parts(model: Any) -> Tunable:
+    """As in the other two, the layers down to stride 8 stay as they are."""
+    frozen = nn.Sequential(model.conv_stem, model.bn1, *model.blocks[:2])
+    trained = nn.Sequential(*model.blocks[2:], model.global_pool, model.conv_head, model.act2, nn.Flatten())
+    return Tunable(frozen, trained, model.classifier)
 
 
-def one_run(data: Path, seed: int) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as out:
-        trained, train_s = command("train", data, "--seed", seed, "--out", out)
-        converted, convert_s = command("convert", trained["checkpoint"], "--out", out)
-        int8, float32 = (
-            command("evaluate", Path(out, name), data)[0]
-            for name in ("smobilenet.tflite", "smobilenet.fp32.tflite")
-        )
-    return {
-        "data": data.name,
-        "seed": seed,
-        "train_s": train_s,
-        "convert_s": convert_s,
-        "int8_deviation": round(converted["smobilenet.tflite"]["deviation"], 3),
-        "test_photos": int8["count"],
-        "test_top1_int8": round(int8["top1"], 4),
-        "test_top1_float32": round(float32["top1"], 4),
-    }
+MOBILENET_V3 = Contender("mobilenetv3-small", f"timm/{V3_NAME}", partial(hub_model, V3_NAME), v3_parts)
+
+
+def main(data: Path, resume: bool) -> None:
+    settings = CompareSettings(size_px=160, seeds=3, amounts=(None, 40, 10), recipe=Recipe())
+    trials = Trials(data, Path("compared", data.name), settings, resume)
+    rows = lines(trials.run([S_MOBILENET, MOBILENET_V2, MOBILENET_V3, taught_by("dinov2-small")]))
+    figures = {"threads": torch.get_num_threads(), "test_photos": len(trials.scoring)}
+    publish(f"transfer-{data.name}", {**figures, "rows": [asdict(row) for row in rows]})
+    print(table(rows))
 
 
 if __name__ == "__main__":
-    publish("transfer", [one_run(Path(folder), seed) for folder in sys.argv[1:] for seed in SEEDS])
+    main(Path(sys.argv[1]), "--resume" in sys.argv)

@@ -1,0 +1,70 @@
+"""ImageNet weights beside their teacher: by input size, and on look-alike classes.
+
+python -m benchmarks.weights IMAGENET_VAL [WEIGHTS]
+"""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+from torch.nn import functional as F
+
+from benchmarks import publish
+from edge.datasets import Skipped, find_photos
+from edge.imagenet import imagenet_names
+from edge.pictures import load_picture
+from edge.preprocess import preprocess
+from training.baseline import pretrained_mobilenetv2
+from training.batches import answers
+from training.checkpoint import SHIPPED_WEIGHTS, load_checkpoint
+from training.data import class_numbers
+from training.device import choose_device
+from training.network import Network
+from training.paired import paired_difference
+
+SIZES_PX = (128, 160, 192, 224)
+DOG_BREEDS = range(151, 269)
+
+
+def look_alike_classes(teacher: Network) -> np.ndarray:
+    """The quarter of the classes whose classifier weights lie nearest to another class's."""
+    directions = F.normalize(teacher.classifier.weight.detach())
+    nearest = (directions @ directions.T).fill_diagonal_(-1).max(1).values
+    return nearest.topk(len(nearest) // 4).indices.cpu().numpy()
+
+
+def main(folder: Path, weights: Path = SHIPPED_WEIGHTS) -> None:
+    device = choose_device()
+    student, teacher = load_checkpoint(weights).network.to(device), pretrained_mobilenetv2().to(device)
+    photos = find_photos(folder, Skipped())
+    truth = class_numbers(photos, list(imagenet_names()))
+    groups = {
+        "all": np.ones(len(truth), bool),
+        "look-alike": np.isin(truth, look_alike_classes(teacher)),
+        "dog breeds": np.isin(truth, DOG_BREEDS),
+    }
+    figures = []
+    for size_px in SIZES_PX:
+        inputs = [preprocess(load_picture(photo.path), size_px) for photo in photos]
+        right = [answers(n, inputs.__getitem__, len(inputs))[:, 0] == truth for n in (student, teacher)]
+        for name, members in groups.items():
+            ours, theirs = (each[None, members] for each in right)
+            figures.append(
+                {
+                    "size_px": size_px,
+                    "classes": name,
+                    "photos": int(members.sum()),
+                    "top1": ours.mean(),
+                    "teacher_top1": theirs.mean(),
+                    "share_of_teacher": ours.mean() / theirs.mean(),
+                    "difference": asdict(paired_difference(ours, theirs)),
+                }
+            )
+    publish("weights", figures)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
