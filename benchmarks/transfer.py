@@ -6,7 +6,7 @@ python -m benchmarks.transfer DATA [--resume]
 from __future__ import annotations
 
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,9 @@ MOBILENET_V3 = Contender("mobilenetv3-small", f"timm/{V3_NAME}", partial(hub_mod
 def main(data: Path, resume: bool) -> None:
     settings = CompareSettings(size_px=160, seeds=3, amounts=(None, 40, 10), recipe=Recipe())
     trials = Trials(data, Path("compared", data.name), settings, resume)
-    rows = lines(trials.run([S_MOBILENET, MOBILENET_V2, MOBILENET_V3, taught_by("dinov2-small")]))
+    results = trials.run([S_MOBILENET, MOBILENET_V2, MOBILENET_V3])
+    trials.settings = replace(settings, amounts=(None,))
+    rows = lines(results | trials.run([S_MOBILENET, taught_by("dinov2-small")]))
     figures = {"threads": torch.get_num_threads(), "test_photos": len(trials.scoring)}
     publish(f"transfer-{data.name}", {**figures, "rows": [asdict(row) for row in rows]})
     print(table(rows))

@@ -61,9 +61,9 @@ def test_a_short_run_already_resembles_the_teacher(cli, teacher, tmp_path):
     assert torch.cosine_similarity(ours, theirs).mean() > 0.4
 
 
-def test_shipped_weights_keep_nine_tenths_of_the_teachers_81_percent(cli):
+def test_shipped_weights_keep_most_of_the_teachers_81_percent(cli):
     scores = cli("evaluate", "pretrained", shared("data/imagenet-val"), "--json").json
-    assert scores["count"] == 1300 and scores["top1"] >= 0.9 * 0.81
+    assert scores["count"] == 1300 and scores["top1"] >= 0.935 * 0.81
 
 
 @pytest.mark.parametrize("name", ["smobilenet.tflite", "smobilenet.fp16.onnx"])
