@@ -60,7 +60,9 @@ def outputs(
 ) -> np.ndarray:
     """`function` of all the photos, with the work shared among the team. A title shows progress."""
     share, mine = team.share(count), []
-    with progress(None, title, total=len(share), unit="photo", leave=False, delay=10, disable=not title) as bar:
+    with progress(
+        None, title, total=len(share), unit="photo", leave=False, delay=10, disable=not title
+    ) as bar:
         for batch in plain_batches(view, share, device):
             mine.append(function(batch))
             bar.update(len(batch))
