@@ -15,8 +15,6 @@ from typing import Any
 
 from benchmarks import publish
 
-SEEDS = (0, 1, 2)
-
 
 def command(*words: object) -> tuple[Any, float]:
     """The command's JSON and its seconds."""
@@ -25,9 +23,9 @@ def command(*words: object) -> tuple[Any, float]:
     return json.loads(out), round(time.perf_counter() - start_s, 1)
 
 
-def one_run(data: Path, seed: int) -> dict[str, Any]:
+def one_run(data: Path) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as out:
-        trained, train_s = command("train", data, "--seed", seed, "--out", out)
+        trained, train_s = command("train", data, "--out", out)
         converted, convert_s = command("convert", trained["checkpoint"], "--out", out)
         int8, float32 = (
             command("evaluate", Path(out, name), data)[0]
@@ -35,7 +33,6 @@ def one_run(data: Path, seed: int) -> dict[str, Any]:
         )
     return {
         "data": data.name,
-        "seed": seed,
         "train_s": train_s,
         "convert_s": convert_s,
         "int8_deviation": round(converted["smobilenet.tflite"]["deviation"], 3),
@@ -46,4 +43,4 @@ def one_run(data: Path, seed: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    publish("defaults", [one_run(Path(folder), seed) for folder in sys.argv[1:] for seed in SEEDS])
+    publish("defaults", [one_run(Path(folder)) for folder in sys.argv[1:]])
