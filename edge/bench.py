@@ -14,8 +14,8 @@ from edge.errors import say
 from edge.intervals import Estimate, estimate
 from edge.model import Model
 from edge.power.monitor import Monitor
+from edge.sources.usb import FRAME_SIZE_PX
 
-FRAME_SIZE_PX = (640, 480)
 # Run before each stretch and not counted: caches fill, the governor reacts, and the meter catches up.
 SETTLING_SHARE = 0.2
 

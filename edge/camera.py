@@ -60,10 +60,8 @@ def run(arguments: argparse.Namespace, opener: Callable[..., Model] = open_model
         _introduce(model, notes)
         source = open_source(arguments.source, arguments.realtime)
         feed = stack.enter_context(closing(Feed(source, arguments.max_fps)))
-        threads, needed_fps = (
-            settings.threads,
-            min(arguments.max_fps, source.fps if source.live else math.inf),
-        )
+        threads = settings.threads
+        needed_fps = min(arguments.max_fps, source.fps if source.live else math.inf)
         if arguments.threads is None and needed_fps < math.inf:
             model, threads = with_fewest_threads(model, needed_fps, settings)
         if threads < settings.threads:

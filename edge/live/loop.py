@@ -97,9 +97,8 @@ class LiveLoop:
             elapsed_s - tally.whole.seconds, self._feed.dropped, monitor.take_samples_w()
         )
         if not period.frames and not period.skipped:
-            self._answer = (
-                None  # The camera gave nothing, and an earlier answer must not pass for this second's.
-            )
+            # The camera gave nothing, and an earlier answer must not pass for this second's.
+            self._answer = None
         answer = self._answer
         row = Row(
             time=datetime.now().astimezone().isoformat(timespec="seconds"),

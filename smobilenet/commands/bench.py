@@ -9,12 +9,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 from edge.backends import RuntimeSettings, available_cores
-from edge.bench import FRAME_SIZE_PX, Bench, Figures
+from edge.bench import Bench, Figures
 from edge.board import ROOT, detect_board, power_mode
 from edge.command import MODEL_HELP, number, report
 from edge.errors import say
 from edge.intervals import Estimate
 from edge.power.monitor import Monitor
+from edge.sources.usb import FRAME_SIZE_PX
 from smobilenet.models import open_any_model
 
 # Power sensors are slow.

@@ -70,8 +70,7 @@ def table(all_lines: list[Line]) -> str:
         rows.append(
             [
                 line.network, str(line.photos_a_class or "all"), str(line.photos), str(line.steps),
-f"{line.seconds:.0f}",
-                f"{line.top1:.1%}", ahead, line.weights,
+                f"{line.seconds:.0f}", f"{line.top1:.1%}", ahead, line.weights,
             ]
         )  # fmt: skip
     return aligned(rows)
