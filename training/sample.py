@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from edge.errors import UserError
-from edge.sources.opencv import import_opencv
+from edge.opencv import import_opencv
 
 CLASSES = ("bolt", "empty belt", "nut", "washer")
 MARKER = "SYNTHETIC.txt"

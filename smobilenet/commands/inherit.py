@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("photos", nargs="+", type=Path, metavar="PHOTOS", help="folders of varied photos")
     add_out(parser, "inherited")
     add_seed(parser)
-    for name, default in (("--stage-steps", 1500), ("--distil-steps", 5400)):
+    for name, default in (("--stage-steps", 1500), ("--distil-steps", 5400), ("--refine-steps", 11700)):
         parser.add_argument(
             name, type=number(int, 1), default=default, metavar="N", help="default: %(default)s"
         )
@@ -24,7 +24,9 @@ def run(arguments: argparse.Namespace) -> int:
     require_training_packages()
     from training.inherit.run import InheritSettings, inherit
 
-    settings = InheritSettings(arguments.stage_steps, arguments.distil_steps, arguments.seed)
+    settings = InheritSettings(
+        arguments.stage_steps, arguments.distil_steps, arguments.refine_steps, arguments.seed
+    )
     weights = arguments.out / "smobilenet.safetensors"
     agreement = inherit(arguments.photos, weights, settings)
     text = f"Wrote {weights}. It gives the teacher's answer for {agreement:.1%} of the photos set aside."

@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from edge.pictures import find_pictures
 from edge.record import read_record
 from tests.helpers import shared
 from training.checkpoint import SHIPPED_WEIGHTS, load_checkpoint
-from training.inherit import distil, stages
+from training.inherit import distil, run, stages
 from training.inherit.crops import random_crops
 from training.inherit.run import _split
 from training.network import ConvUnit, normalise
@@ -29,14 +30,16 @@ def test_linear_maps_fold_exactly():
 def test_an_interrupted_run_ends_with_the_same_weights(
     cli, colours, teacher, tmp_path, monkeypatch, interrupt
 ):
-    monkeypatch.setattr(distil, "CROP_CYCLE", [(32, 2)])
+    for name in ("DISTILLING", "REFINING"):
+        monkeypatch.setattr(run, name, replace(getattr(distil, name), crops=((32, 2),)))
+    monkeypatch.setattr(distil, "KEPT_BATCHES", 2)
     monkeypatch.setattr(stages, "CROP_PX", 64)
-    options = ("inherit", colours, "--stage-steps", 1, "--distil-steps", 4)
+    options = ("inherit", colours, "--stage-steps", 1, "--distil-steps", 2, "--refine-steps", 7)
     cli(*options, "--out", "straight")
-    interrupt(at_step=2)
+    interrupt(at_step=3)
     assert cli(*options).status == 130
     steps = interrupt(at_step=None)
-    assert cli(*options).status == 0 and steps == [2, 3]
+    assert cli(*options).status == 0 and steps == [3, 4, 5, 6]
     straight, resumed = (tmp_path / folder / "smobilenet.safetensors" for folder in ("straight", "inherited"))
     assert straight.read_bytes() == resumed.read_bytes()
 
@@ -51,7 +54,7 @@ def test_a_short_run_already_resembles_the_teacher(cli, teacher, tmp_path):
     (tmp_path / "photos").mkdir()
     for path in sorted(shared("data/unlabelled").iterdir())[::30]:
         (tmp_path / "photos" / path.name).symlink_to(path)
-    assert cli("inherit", "photos", "--stage-steps", 40, "--distil-steps", 2).status == 0
+    assert cli("inherit", "photos", "--stage-steps", 40, "--distil-steps", 1, "--refine-steps", 1).status == 0
     student = load_checkpoint(tmp_path / "inherited/smobilenet.safetensors").network
 
     unseen = sorted(shared("data/unlabelled").iterdir())[1::200]

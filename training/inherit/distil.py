@@ -1,8 +1,10 @@
-"""Step 2: train the whole student to give the teacher's last feature map, and its answers."""
+"""Steps 2 and 3: train the whole student to give the teacher's last feature map, and its answers."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -17,31 +19,56 @@ from training.network import Network, normalise
 from training.optimise import muon_with_adam
 from training.resume import Bookmark
 
-FIRST_TRAINED_STAGE = 2
-# Size in pixels and batch, taken in turn. Larger crops teach the positions far from any border.
-CROP_CYCLE = ((128, 32), (128, 32), (192, 16))
-MATRIX_STEP, ADAM_RATE = 0.0015, 0.001
 HISTORY_ROWS = 10
+KEPT_BATCHES = 300
+
+
+@dataclass(frozen=True)
+class Round:
+    title: str
+    # Size in pixels and batch, taken in turn. Larger crops teach the positions far from any border.
+    crops: tuple[tuple[int, int], ...]
+    # Asking the teacher costs more than a step of learning, so its answers may serve several times.
+    passes: int
+    # The blocks of the 24-channel stage that stay as they are. All later ones train.
+    frozen_blocks: int
+    matrix_step: float
+    adam_rate: float
+
+
+DISTILLING = Round(
+    "Distilling",
+    ((128, 32), (128, 32), (192, 16)),
+    passes=1,
+    frozen_blocks=2,
+    matrix_step=0.0015,
+    adam_rate=0.001,
+)
+REFINING = Round(
+    "Refining",
+    ((128, 32), (160, 20), (224, 11)),
+    passes=3,
+    frozen_blocks=1,
+    matrix_step=0.0007,
+    adam_rate=0.0005,
+)
 
 
 class _Objective(nn.Module):
-    def __init__(self, student: Network, teacher: Network) -> None:
+    def __init__(self, student: Network, frozen_blocks: int) -> None:
         super().__init__()
-        student.requires_grad_(True).classifier.requires_grad_(False)
-        student.before(FIRST_TRAINED_STAGE).requires_grad_(False)
-        self.student, self.teacher = student.eval(), teacher.eval().requires_grad_(False)
+        blocks = student.eval().requires_grad_(True).blocks(1)
+        self.frozen = nn.Sequential(*blocks[:frozen_blocks])
+        self.trained = nn.Sequential(*blocks[frozen_blocks:], student.stages[2:])
+        self.head, self.classifier = student.head, student.classifier
+        for part in (student.before(1), self.frozen, self.classifier):
+            part.requires_grad_(False)
+        self.copied = student.before(1)
 
-    def _fixed_parts(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        shared = self.teacher.before(1)(pictures)
-        wanted = self.teacher.head.before_activation(self.teacher.stages[1:](shared))
-        return self.student.stages[1:FIRST_TRAINED_STAGE](shared), wanted
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        student = self.student
-        early, wanted = map(torch.cat, zip(*map(self._fixed_parts, pieces(normalise(pixels)))))
-        got = student.head.before_activation(student.stages[FIRST_TRAINED_STAGE:](early))
+    def forward(self, early: Tensor, wanted: Tensor) -> Tensor:
+        got, wanted = self.head.before_activation(self.trained(early.float())), wanted.float()
         maps = [F.relu6(x) for x in (got, wanted)]
-        logits = [student.classifier(x.mean((2, 3))) for x in maps]
+        logits = [self.classifier(x.mean((2, 3))) for x in maps]
         # Relative squared errors: of the map before ReLU6, after it, and of the logits.
         pairs = ((got, wanted), maps, logits)
         return torch.stack([F.mse_loss(ours, theirs) / theirs.var() for ours, theirs in pairs]).sum()
@@ -51,17 +78,29 @@ def distil(
     student: Network,
     teacher: Network,
     photos: Sequence[Path],
+    plan: Round,
     steps: int,
     seed: int,
     measure: Callable[[], Row],
     bookmark: Bookmark,
 ) -> list[Row]:
     """Train `student` in place, and give the history."""
+    objective = _Objective(student, plan.frozen_blocks)
+    device = teacher.classifier.weight.device
+
+    def fixed_parts(pictures: Tensor) -> tuple[Tensor, Tensor]:
+        shared = objective.copied(pictures)
+        return objective.frozen(shared), teacher.head.before_activation(teacher.stages[1:](shared))
+
+    @lru_cache(KEPT_BATCHES * (plan.passes > 1))
+    def questions(number: int) -> list[Tensor]:
+        size_px, count = plan.crops[number % len(plan.crops)]
+        crops = random_crops(photos, count, size_px, np.random.default_rng([seed, number, plan.passes - 1]))
+        parts = zip(*map(fixed_parts, pieces(normalise(crops.to(device)))))
+        return [torch.cat(part).half().cpu() for part in parts]
 
     def batch(step: int) -> list[Tensor]:
-        size_px, count = CROP_CYCLE[step % len(CROP_CYCLE)]
-        return [random_crops(photos, count, size_px, np.random.default_rng([seed, step]))]
+        return questions(step // (KEPT_BATCHES * plan.passes) * KEPT_BATCHES + step % KEPT_BATCHES)
 
-    objective = _Objective(student, teacher)
-    descent = muon_with_adam(objective.parameters(), steps, MATRIX_STEP, ADAM_RATE)
-    return learn(objective, descent, Lesson("Distilling", batch, measure, HISTORY_ROWS), bookmark)
+    descent = muon_with_adam(objective.parameters(), steps, plan.matrix_step, plan.adam_rate)
+    return learn(objective, descent, Lesson(plan.title, batch, measure, HISTORY_ROWS), bookmark)

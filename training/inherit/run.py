@@ -21,7 +21,7 @@ from training.checkpoint import IMAGENET_SIZE_PX, weights_bytes
 from training.curves import as_csv, as_plot
 from training.data import readable
 from training.device import choose_device
-from training.inherit.distil import distil
+from training.inherit.distil import DISTILLING, REFINING, distil
 from training.inherit.stages import fit_stages
 from training.loop import Row
 from training.network import Network
@@ -35,6 +35,7 @@ MOST_SET_ASIDE = 600
 class InheritSettings:
     stage_steps: int
     distil_steps: int
+    refine_steps: int
     seed: int
 
 
@@ -47,8 +48,9 @@ def inherit(folders: Sequence[Path], weights: Path, settings: InheritSettings) -
     teacher = pretrained_mobilenetv2().to(device).requires_grad_(False)
     weights.parent.mkdir(parents=True, exist_ok=True)
     job = sha256(ascii((settings, [path.name for path in photos])).encode())[:12]
-    bookmark = Bookmark(weights.with_name(f"{job}.resume"), {}, resume=True)
-    if bookmark.path.exists():
+    rounds = {DISTILLING: settings.distil_steps, REFINING: settings.refine_steps}
+    bookmarks = {plan: Bookmark(weights.with_name(f"{job}.{plan.title}.resume"), {}, True) for plan in rounds}
+    if bookmarks[DISTILLING].path.exists():
         student = Network().to(device)
     else:
         student = fit_stages(teacher, photos, settings.stage_steps, np.random.default_rng(settings.seed))
@@ -63,15 +65,19 @@ def inherit(folders: Sequence[Path], weights: Path, settings: InheritSettings) -
     def measure() -> Row:
         return {"agreement": float((best(student) == wanted).mean())}
 
-    rows = distil(student, teacher, photos, settings.distil_steps, settings.seed, measure, bookmark)
+    histories = {
+        plan.title: distil(student, teacher, photos, plan, steps, settings.seed, measure, bookmarks[plan])
+        for plan, steps in rounds.items()
+    }
     files = {
         weights: weights_bytes(student),
-        weights.with_suffix(".metrics.csv"): as_csv({student.arch: rows}, ["agreement"]),
-        weights.with_suffix(".metrics.svg"): as_plot({student.arch: rows}, ["agreement"], "svg"),
+        weights.with_suffix(".metrics.csv"): as_csv(histories, ["agreement"]),
+        weights.with_suffix(".metrics.svg"): as_plot(histories, ["agreement"], "svg"),
     }
     replace_keeping_earlier(files)
-    bookmark.path.unlink()
-    return rows[-1]["agreement"]
+    for bookmark in bookmarks.values():
+        bookmark.path.unlink()
+    return histories[REFINING.title][-1]["agreement"]
 
 
 def _split(paths: Sequence[Path], seed: int) -> tuple[list[Path], list[Path]]:
