@@ -34,6 +34,7 @@ class Record:
     # The file's own outputs for edge.check.check_picture, by output name.
     check: dict[str, list[float]] | None = None
     rejection: dict[str, Any] | None = None
+    pruned: bool = False
     format_version: int = FORMAT_VERSION
 
     @property

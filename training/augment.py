@@ -17,6 +17,7 @@ SMALLEST_ZOOM = 0.65
 
 
 def vary(picture: Image.Image, size_px: int, rng: np.random.Generator) -> np.ndarray:
+    """The same random numbers give the same view at any size."""
     if rng.random() < WHOLE_PICTURE_SHARE:
         width, height = float(picture.width), float(picture.height)
     else:
@@ -41,7 +42,7 @@ def _place(
         start = rng.uniform(0, length - frame)
         return start, min(length, start + frame), 0, 0
     spare = size_px - max(1, round(size_px * length / frame))
-    before = int(rng.integers(spare + 1))
+    before = int(rng.random() * (spare + 1))
     return 0, length, before, spare - before
 
 

@@ -16,9 +16,9 @@ from edge.files import sha256
 from edge.imagenet import PRETRAINED_FOLDER, imagenet_names
 from edge.record import Record, require_known_version
 from training.baseline import pretrained_mobilenetv2
-from training.network import Network
+from training.network import Layout, Network
 
-FORMAT_VERSION = 1
+FORMAT_VERSION, WEIGHTS_VERSION = 2, 1
 SHIPPED_WEIGHTS = PRETRAINED_FOLDER / "smobilenet.safetensors"
 IMAGENET_SIZE_PX = 224
 # The part of the model record that a .pt file stores.
@@ -41,6 +41,7 @@ def checkpoint_bytes(checkpoint: Checkpoint) -> bytes:
         "format_version": FORMAT_VERSION,
         **{key: getattr(record, key) for key in RECORD_KEYS},
         "width": network.width,
+        "layout": network.layout._asdict(),
         "data_root": str(checkpoint.data_root),
         "split": checkpoint.split,
         "seed": checkpoint.seed,
@@ -71,9 +72,11 @@ def load_checkpoint(path: Path) -> Checkpoint:
 def _from_pt(path: Path, content: bytes) -> Checkpoint:
     stored = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
     require_known_version(stored["format_version"], FORMAT_VERSION, path)
-    network = Network(stored["arch"], len(stored["labels"]), stored["width"])
+    layout = Layout(**stored["layout"]) if stored["format_version"] >= 2 else None
+    network = Network(stored["arch"], len(stored["labels"]), stored["width"], layout)
     network.load_state_dict(stored["state_dict"])
-    record = Record(checkpoint_hash=sha256(content), **{key: stored[key] for key in RECORD_KEYS})
+    described = {key: stored[key] for key in RECORD_KEYS}
+    record = Record(checkpoint_hash=sha256(content), pruned=network.pruned, **described)
     return Checkpoint(network.eval(), record, Path(stored["data_root"]), stored["split"], stored["seed"])
 
 
@@ -90,7 +93,7 @@ def weights_bytes(network: Network) -> bytes:
         name: (value.half() if value.is_floating_point() else value).cpu().contiguous()
         for name, value in network.state_dict().items()
     }
-    metadata = {"format_version": str(FORMAT_VERSION)}
+    metadata = {"format_version": str(WEIGHTS_VERSION)}
     return safetensors.torch.save(halved, metadata)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -103,6 +104,18 @@ def at_most(photos: Sequence[Photo], each: int, seed: int) -> np.ndarray:
         if taken[photos[index].label] <= each:
             chosen.append(index)
     return np.sort(chosen)
+
+
+def balanced_order(targets: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """`count` indices that take the classes in turn, and each class's photos in shuffled passes."""
+    classes = np.unique(targets)
+    each = math.ceil(count / len(classes))
+    columns = []
+    for label in classes:
+        members = np.flatnonzero(targets == label)
+        passes = np.tile(members, (math.ceil(each / len(members)), 1))
+        columns.append(rng.permuted(passes, axis=1).ravel()[:each])
+    return rng.permuted(np.stack(columns, axis=1), axis=1).ravel()[:count]
 
 
 def readable(photos: Sequence[Photo], read: Callable[[Path], object], skipped: Skipped) -> list[Photo]:

@@ -30,7 +30,11 @@ class Inputs:
         return self._read(path)[0]
 
     def varied(self, path: Path, rng: np.random.Generator) -> np.ndarray:
-        return vary(self._read(path)[1], self.size_px, rng)
+        return vary(self.source(path), self.size_px, rng)
+
+    def source(self, path: Path) -> Image.Image:
+        """Large enough for views of `size_px` or less."""
+        return self._read(path)[1]
 
     def _read(self, path: Path) -> tuple[np.ndarray, Image.Image]:
         if path in self._kept:

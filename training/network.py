@@ -34,6 +34,16 @@ PIXEL_MEAN = (123.675, 116.28, 103.53)
 PIXEL_STD = (58.395, 57.12, 57.375)
 
 
+class Layout(NamedTuple):
+    """What pruning changes: each stage's blocks by their hidden channels, and the head's channels.
+
+    The first block has no expansion, so its hidden channels are the stem's.
+    """
+
+    hidden: list[list[int]]
+    head: int
+
+
 def normalise(pixels: Tensor) -> Tensor:
     """Picture bytes (N, H, W, 3) as the network's input (N, 3, H, W), channels last in memory."""
     mean, std = (torch.tensor(values, device=pixels.device) for values in (PIXEL_MEAN, PIXEL_STD))
@@ -103,10 +113,10 @@ def quicken(model: nn.Module) -> None:
 class Bottleneck(nn.Module):
     """1x1 expand, 3x3 depthwise, linear 1x1."""
 
-    def __init__(self, in_channels: int, out_channels: int, expansion: int, stride: int) -> None:
+    def __init__(self, in_channels: int | None, hidden: int, out_channels: int, stride: int) -> None:
+        """With no `in_channels` it takes the hidden channels as they come, and expands nothing."""
         super().__init__()
-        hidden = in_channels * expansion
-        self.expand = ConvUnit(in_channels, hidden) if expansion > 1 else None
+        self.expand = ConvUnit(in_channels, hidden) if in_channels else None
         self.depthwise = ConvUnit(hidden, hidden, 3, stride, groups=hidden)
         self.project = ConvUnit(hidden, out_channels, linear=True)
 
@@ -119,9 +129,9 @@ class Bottleneck(nn.Module):
 class ResidualBlock(nn.Module):
     """MobileNetV2's block with a shortcut."""
 
-    def __init__(self, channels: int, expansion: int) -> None:
+    def __init__(self, channels: int, hidden: int) -> None:
         super().__init__()
-        self.branch = Bottleneck(channels, channels, expansion, 1)
+        self.branch = Bottleneck(channels, hidden, channels, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         return x + self.branch(x)
@@ -130,9 +140,9 @@ class ResidualBlock(nn.Module):
 class SplitBlock(nn.Module):
     """S-MobileNet's block: half the channels go through the bottleneck, then the halves interleave."""
 
-    def __init__(self, channels: int, expansion: int) -> None:
+    def __init__(self, channels: int, hidden: int) -> None:
         super().__init__()
-        self.branch = Bottleneck(channels // 2, channels // 2, expansion, 1)
+        self.branch = Bottleneck(channels // 2, hidden, channels // 2, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         kept, worked = x.chunk(2, dim=1)
@@ -144,24 +154,36 @@ class SplitBlock(nn.Module):
 REPEATED_BLOCK = {"smobilenet": SplitBlock, "mobilenetv2": ResidualBlock}
 
 
+def whole_layout(arch: str, width: float = 1.0) -> Layout:
+    hidden, channels = [], scale_channels(STEM_CHANNELS, width)
+    for stage in STAGES:
+        first, channels = channels, scale_channels(stage.channels, width)
+        worked = channels // 2 if REPEATED_BLOCK[arch] is SplitBlock else channels
+        hidden.append([first * stage.expansion] + [worked * stage.expansion] * (stage.blocks - 1))
+    return Layout(hidden, scale_channels(HEAD_CHANNELS, max(1.0, width)))
+
+
 class Network(nn.Module):
     """Takes normalised pictures (N, 3, H, W) and gives logits."""
 
-    def __init__(self, arch: str = "smobilenet", classes: int = 1000, width: float = 1.0) -> None:
+    def __init__(
+        self, arch: str = "smobilenet", classes: int = 1000, width: float = 1.0, layout: Layout | None = None
+    ) -> None:
         super().__init__()
-        self.arch, self.width = arch, width
-        channels = scale_channels(STEM_CHANNELS, width)
-        self.stem = ConvUnit(3, channels, 3, stride=2)
+        self.arch, self.width, self.layout = arch, width, layout or whole_layout(arch, width)
+        self.stem = ConvUnit(3, self.layout.hidden[0][0], 3, stride=2)
         self.stages = nn.Sequential()
-        for stage in STAGES:
-            out_channels = scale_channels(stage.channels, width)
-            first = Bottleneck(channels, out_channels, stage.expansion, stage.stride)
-            rest = [REPEATED_BLOCK[arch](out_channels, stage.expansion) for _ in range(stage.blocks - 1)]
-            self.stages.append(nn.Sequential(first, *rest))
-            channels = out_channels
-        head_channels = scale_channels(HEAD_CHANNELS, max(1.0, width))
-        self.head = ConvUnit(channels, head_channels)
-        self.classifier = nn.Linear(head_channels, classes)
+        channels = 0
+        for stage, (first, *rest) in zip(STAGES, self.layout.hidden):
+            in_channels, channels = channels or None, scale_channels(stage.channels, width)
+            entry = Bottleneck(in_channels, first, channels, stage.stride)
+            self.stages.append(nn.Sequential(entry, *(REPEATED_BLOCK[arch](channels, n) for n in rest)))
+        self.head = ConvUnit(channels, self.layout.head)
+        self.classifier = nn.Linear(self.layout.head, classes)
+
+    @property
+    def pruned(self) -> bool:
+        return self.layout != whole_layout(self.arch, self.width)
 
     def before(self, stage: int) -> nn.Sequential:
         return nn.Sequential(self.stem, *self.stages[:stage])

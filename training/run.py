@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import torch
 
 from edge.datasets import data_name
-from edge.errors import say
+from edge.errors import UserError, say
 from edge.files import replace_keeping_earlier
 from edge.record import Record
 from edge.scores import Scores
@@ -17,14 +17,18 @@ from training.checkpoint import Checkpoint, checkpoint_bytes, pretrained_network
 from training.curves import as_csv, as_plot
 from training.data import Dataset, fingerprint, read_dataset
 from training.device import choose_device
+from training.fastest.search import Effort, Search, search
 from training.hub import timm_name
+from training.inputs import Inputs
 from training.network import Network
-from training.resume import Bookmark
+from training.resume import Bookmark, start_afresh
 from training.sample import is_synthetic
 from training.teacher import embed_with, guide
 from training.trainer import Recipe, fit, score_photos
 from training.tunable import tunable
 from training.workspace import default_data, refuse_to_displace_real_model, remember_data
+
+UNPRUNED_FOLDER = "unpruned"
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class TrainSettings:
     seed: int = 0
     recipe: Recipe = field(default_factory=Recipe)
     teacher: str | None = None
+    fastest: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,9 +48,14 @@ class Trained:
     data: Dataset
     scores: Scores
     teacher_val_top1: float | None
+    search: Search | None
 
 
 def train(given: Path | None, out: Path, settings: TrainSettings, resume: bool) -> Trained:
+    if settings.fastest:
+        team.refuse_torchrun("train --fastest")
+        if settings.arch != "smobilenet":
+            raise UserError(f"--fastest prunes S-MobileNet only. Leave out --arch {settings.arch}.")
     teacher = settings.teacher and timm_name(settings.teacher)
     root = given or team.by_leader(lambda: default_data(out))
     synthetic = is_synthetic(root)
@@ -72,10 +82,27 @@ def train(given: Path | None, out: Path, settings: TrainSettings, resume: bool) 
         **asdict(settings.recipe),
     }
     bookmark = Bookmark(path.with_suffix(".resume"), job, resume)
+    trial_marks = f"{settings.arch}.fastest-*.resume"
+    if not resume and team.is_leader():
+        start_afresh(out.glob(trial_marks))
     say(f"Training {settings.arch} at {settings.size_px} px on {device.type}")
     model = tunable(network)
     histories = {settings.arch: fit(model, data, settings.recipe, settings.seed, guidance, bookmark)}
-    scores = score_photos(model, data, data.val)
+
+    found = None
+    if settings.fastest:
+        whole = out / UNPRUNED_FOLDER / path.name
+        whole.parent.mkdir(exist_ok=True)
+        replace_keeping_earlier({whole: checkpoint_bytes(checkpoint_of(network, root, data, settings.seed))})
+        found = search(
+            network,
+            data,
+            _effort(settings.recipe, len(data.train)),
+            settings.seed,
+            lambda name: Bookmark(out / trial_marks.replace("*", name), job, resume=True),
+        )
+        network, data = found.chosen.network, replace(data, inputs=Inputs(found.chosen.size_px))
+    scores = score_photos(tunable(network), data, data.val)
 
     checkpoint = checkpoint_of(network, root, data, settings.seed)
     if team.is_leader():
@@ -86,12 +113,19 @@ def train(given: Path | None, out: Path, settings: TrainSettings, resume: bool) 
             path.with_suffix(".metrics.svg"): as_plot(histories, ["val_top1"], "svg"),
         }
         replace_keeping_earlier(files)
-        bookmark.path.unlink(missing_ok=True)
-    return Trained(path, checkpoint.record, data, scores, guidance.val_top1 if guidance else None)
+        for finished in (bookmark.path, *out.glob(trial_marks)):
+            finished.unlink(missing_ok=True)
+    return Trained(path, checkpoint.record, data, scores, guidance.val_top1 if guidance else None, found)
+
+
+def _effort(recipe: Recipe, photos: int) -> Effort:
+    """Asking for fewer epochs than the default shortens the search in proportion."""
+    return Effort().times(recipe.steps(photos) / replace(recipe, epochs=None).steps(photos))
 
 
 def checkpoint_of(network: Network, root: Path, data: Dataset, seed: int) -> Checkpoint:
     record = Record(data.labels, data.inputs.size_px, network.arch, "", data_name(root), is_synthetic(root))
+    record = replace(record, pruned=network.pruned)
     split = {
         role: [[photo.path.relative_to(root).as_posix(), photo.label] for photo in photos]
         for role, photos in (("train", data.train), ("val", data.val))

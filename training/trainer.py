@@ -16,7 +16,7 @@ from edge.scores import Scores, score_ranked
 from training import team
 from training.batches import answers, outputs, varied_batch
 from training.classifier import LABEL_SMOOTHING, fit_classifier, fitting_sample
-from training.data import Dataset, class_numbers
+from training.data import Dataset, balanced_order, class_numbers
 from training.loop import Lesson, Row, learn
 from training.network import normalise
 from training.optimise import muon_with_adam
@@ -76,7 +76,7 @@ def fit(
     objective = _Objective(model, torch.from_numpy(targets), imitation).to(model.device)
 
     steps = recipe.steps(len(data.train))
-    order = _balanced_order(targets, steps * recipe.batch, np.random.default_rng(seed))
+    order = balanced_order(targets, steps * recipe.batch, np.random.default_rng(seed))
     order = order.reshape(steps, recipe.batch)
 
     def view(number: int, rng: np.random.Generator) -> np.ndarray:
@@ -103,15 +103,3 @@ def _embed(model: Tunable, data: Dataset, photos: Sequence[Photo]) -> Tensor:
         return data.inputs.plain(photos[number].path)
 
     return torch.from_numpy(outputs(lambda x: model.embed(x).cpu().numpy(), view, len(photos), model.device))
-
-
-def _balanced_order(targets: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`count` indices that take the classes in turn, and each class's photos in shuffled passes."""
-    classes = np.unique(targets)
-    each = math.ceil(count / len(classes))
-    columns = []
-    for label in classes:
-        members = np.flatnonzero(targets == label)
-        passes = np.tile(members, (math.ceil(each / len(members)), 1))
-        columns.append(rng.permuted(passes, axis=1).ravel()[:each])
-    return rng.permuted(np.stack(columns, axis=1), axis=1).ravel()[:count]

@@ -32,6 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_network(parser, size_px=160)
     add_epochs(parser)
     add_teacher(parser)
+    parser.add_argument(
+        "--fastest", action="store_true",
+        help="then shrink the input and prune, as far as the accuracy allows; about 4 times as long",
+    )  # fmt: skip
     add_batch(parser, default=16)
     add_resume(parser)
 
@@ -43,7 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
     from training.trainer import Recipe
 
     recipe = Recipe(arguments.epochs, arguments.batch)
-    settings = TrainSettings(arguments.arch, arguments.size, arguments.seed, recipe, arguments.teacher)
+    settings = TrainSettings(
+        arguments.arch, arguments.size, arguments.seed, recipe, arguments.teacher, arguments.fastest
+    )
     with team.joined():
         _report(arguments, train(arguments.data, arguments.out, settings, arguments.resume))
     return 0
@@ -51,12 +57,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _report(arguments: argparse.Namespace, trained: Trained) -> None:
     scores = trained.scores
-    result = {
+    result: dict[str, object] = {
         "checkpoint": str(trained.path),
         "classes": trained.record.labels,
         "counts": trained.data.counts(),
         "skipped": trained.data.skipped.files,
         "synthetic": trained.record.synthetic,
+        "size_px": trained.record.size_px,
+        "pruned": trained.record.pruned,
         "val_top1": scores.top1,
         "val_balanced_accuracy": scores.balanced_accuracy,
         "val_count": scores.count,
@@ -69,4 +77,9 @@ def _report(arguments: argparse.Namespace, trained: Trained) -> None:
     )
     if trained.teacher_val_top1 is not None:
         text += f"The teacher scores {trained.teacher_val_top1:.1%} on them\n"
+    if trained.search is not None:
+        from convert.trade_off import publish_trade_off
+
+        result["tried"], table = publish_trade_off(trained.search, trained.path.with_suffix(".fastest.svg"))
+        text = f"{table}\n\n{text}"
     report(arguments, result, f"{text}Wrote {trained.path}, with its learning curves beside it")

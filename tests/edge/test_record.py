@@ -19,7 +19,9 @@ def test_version_1_is_read_whole(tmp_path):
     with zipfile.ZipFile(tmp_path / "m.tflite", "w") as archive:
         archive.writestr("smobilenet.json", VERSION_1)
         archive.writestr("model.sha256", sha256(b""))
-    assert json.loads(read_record(tmp_path / "m.tflite").to_json()) == json.loads(VERSION_1)
+    assert json.loads(read_record(tmp_path / "m.tflite").to_json()) == json.loads(VERSION_1) | {
+        "pruned": False
+    }
 
 
 def test_check_picture_never_changes():

@@ -26,7 +26,7 @@ def test_half_width_mobilenetv2_has_its_published_size(cli):
 
 
 def test_split_block_concatenates_and_shuffles_in_two_groups():
-    block, x = SplitBlock(8, 6).eval(), torch.randn(2, 8, 5, 5)
+    block, x = SplitBlock(8, 24).eval(), torch.randn(2, 8, 5, 5)
     joined = torch.cat([x[:, :4], block.branch(x[:, 4:])], dim=1)
     assert torch.equal(block(x), torch.nn.ChannelShuffle(2)(joined))
     assert sum(isinstance(module, SplitBlock) for module in create_model().modules()) == 10

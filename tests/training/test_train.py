@@ -8,7 +8,7 @@ from PIL import ImageDraw
 from tests.helpers import BLUE, RED, tinted, write_classes
 from training import device
 from training.checkpoint import load_checkpoint
-from training.trainer import _balanced_order
+from training.data import balanced_order
 
 QUICK = ("--size", 32, "--epochs", 0, "--json")
 
@@ -18,7 +18,7 @@ def test_result_and_checkpoint(cli, colours, tmp_path):
     assert result.json["classes"] == ["blue", "red"] and result.json["val_top1"] == 1
     assert result.json["counts"] == {"blue": 20, "red": 20} and result.json["skipped"] == []
     stored = torch.load(tmp_path / "smobilenet.pt", weights_only=True)
-    assert (stored["format_version"], stored["size_px"], len(stored["split"]["val"])) == (1, 48, 6)
+    assert (stored["format_version"], stored["size_px"], len(stored["split"]["val"])) == (2, 48, 6)
 
 
 def test_a_seed_repeats_and_the_earlier_model_is_kept(cli, colours, tmp_path):
@@ -43,7 +43,7 @@ def test_a_cue_at_the_edge_of_a_wide_picture_is_learned(cli, tmp_path):
 
 def test_rare_classes_are_seen_as_often_as_common_ones():
     targets = np.array([0] * 95 + [1] * 5)
-    order = _balanced_order(targets, 190, np.random.default_rng(0))
+    order = balanced_order(targets, 190, np.random.default_rng(0))
     assert np.bincount(targets[order]).tolist() == [95, 95] and len(set(order)) == 100
 
 

@@ -1,0 +1,176 @@
+import copy
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+from edge.record import read_record
+from smobilenet import Classifier
+from tests.helpers import BLUE, RED, tinted
+from training import run
+from training.checkpoint import load_checkpoint, pretrained_network
+from training.data import read_dataset
+from training.fastest import search
+from training.fastest.cost import cost
+from training.fastest.judge import Judge, rejected_share
+from training.fastest.prune import MULTIPLE, layout_within, prune
+from training.fastest.survey import Moments, _rank, survey
+from training.fastest.views import KINDS, Questions
+from training.network import Layout, normalise
+
+BRIEF = search.Effort(4, 12, 1, 2, 2, 3)
+COMMAND = ("train", "--fastest", "--size", 64, "--epochs", 1, "--json")
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    monkeypatch.setattr(run, "_effort", lambda *_: BRIEF)
+    monkeypatch.setattr(search, "LEVELS", (0.8, 0.6, 0.45))
+
+
+@pytest.fixture(scope="module")
+def surveyed(colours):
+    torch.manual_seed(0)
+    network = pretrained_network("smobilenet", 2).eval().requires_grad_(False)
+    pixels = Questions(read_dataset(colours, 96, 0), 0).batch(range(160), 96)
+    return (
+        network,
+        survey(network, pixels.split(16), network.embed(normalise(pixels))),
+        normalise(pixels[:32]),
+    )
+
+
+def test_a_channel_that_repeats_another_is_ranked_last():
+    x = torch.randn(4, 3, 16, 16, generator=torch.Generator().manual_seed(0))
+    moments = Moments()
+    moments.add(torch.cat([x, x[:, :1]], dim=1))
+    ranked = _rank(moments, torch.diag(torch.tensor([3.0, 2, 1, 3], dtype=torch.float64)))
+    assert ranked.order[1:3].tolist() == [1, 2]
+    assert ranked.harm.tolist() == pytest.approx([23, 5, 1, 0, 0], rel=0.15, abs=0.05)
+
+
+def test_keeping_everything_changes_nothing(surveyed):
+    network, found, x = surveyed
+    same, _ = prune(network, found, network.layout)
+    assert not same.pruned and torch.allclose(same(x), network(x), atol=1e-4)
+
+
+@pytest.mark.parametrize("share", [0.8, 0.5])
+def test_a_layout_fills_its_budget_in_whole_multiples(surveyed, share):
+    network, found, _ = surveyed
+    budget = share * cost(network.layout, 96)
+    layout = layout_within(budget, found, 96)
+    assert 0.85 * budget < cost(layout, 96) <= budget
+    for counts, whole in zip(layout.hidden, network.layout.hidden):
+        assert all(count % MULTIPLE == 0 or count == all_of_them for count, all_of_them in zip(counts, whole))
+
+
+@pytest.mark.parametrize("stage_4", [[192, 144, 144], [384, 288]])
+def test_refitting_beats_cutting_alone(surveyed, stage_4, monkeypatch):
+    network, found, x = surveyed
+    hidden = copy.deepcopy(network.layout.hidden)
+    hidden[4] = stage_4
+
+    def error():
+        pruned, _ = prune(network, found, Layout(hidden, 1280))
+        return (pruned.embed(x) - network.embed(x)).square().mean()
+
+    refitted = error()
+    regression = Moments.regression
+
+    def means_only(moments, known, wanted):
+        return regression(moments, known, wanted)[0] * 0, moments.mean[wanted]
+
+    monkeypatch.setattr(Moments, "regression", means_only)
+    assert refitted < 0.6 * error()
+
+
+def test_a_question_is_the_same_scene_at_any_size(colours):
+    questions = Questions(read_dataset(colours, 128, 0), 0)
+    for number in range(2 * len(KINDS)):
+        large = questions.picture(number, 128).reshape(64, 2, 64, 2, 3).mean((1, 3))
+        assert np.abs(large - questions.picture(number, 64)).mean() < 8
+
+
+def test_the_judge_sees_a_network_that_answers_otherwise(trained, colours):
+    teacher, data = load_checkpoint(trained / "smobilenet.pt").network, read_dataset(colours, 64, 0)
+    judge, contrary = Judge(teacher, data, Questions(data, 0), 16, 0), copy.deepcopy(teacher)
+    for parameter in contrary.classifier.parameters():
+        parameter.data *= -1
+    assert judge(teacher, 64)["estimated_loss"] == 0 and judge(contrary, 64)["estimated_loss"] > 0.5
+
+
+def test_strangers_are_rejected_only_if_they_lie_apart():
+    near = partial(torch.normal, torch.ones(200, 8), 0.1)
+    assert rejected_share(near() * torch.arange(8), near(), near()) == 1
+    assert rejected_share(near(), near(), near()) < 0.2
+
+
+def test_the_result_converts_and_is_called_pruned(cli, colours, tmp_path, brief, monkeypatch):
+    monkeypatch.setattr(search._Trials, "keeps_enough", lambda self, tried, slack=0: tried.cost > 0.5)
+    result = cli(*COMMAND, colours).json
+    (chosen,) = (row for row in result["tried"] if row["chosen"])
+    assert result["pruned"] and 0.5 < chosen["cost"] <= 0.6 and chosen["steps"] == BRIEF.long_steps
+    assert not load_checkpoint(tmp_path / "unpruned/smobilenet.pt").record.pruned
+    assert "chosen" in (tmp_path / "smobilenet.fastest.svg").read_text() and not list(
+        tmp_path.glob("*.resume")
+    )
+    assert cli("convert", "smobilenet.pt").status == 0 and read_record(tmp_path / "smobilenet.onnx").pruned
+    assert [Classifier("smobilenet.tflite").classify(tinted(rgb)).label for rgb in (RED, BLUE)] == [
+        "red",
+        "blue",
+    ]
+    assert ", pruned" in cli("camera", "--source", colours / "red", "--frames", 1).err
+
+
+@pytest.mark.parametrize(
+    ("loss_at", "rejected", "level"),
+    [
+        (lambda cost: 0.005 / cost, 0.8, 0.43),
+        (lambda cost: 0.0, 0.8, 0.12),
+        (lambda cost: 0.05, 0.8, 1),
+        (lambda cost: 0.0, 0.6, 1),
+    ],
+)
+def test_the_cheapest_that_keeps_accuracy_and_rejection_is_chosen(monkeypatch, loss_at, rejected, level):
+    def start(trials, *_):
+        trials.tried = [search.Candidate(None, 160, 1, 0, 0.9, 1, 0, rejected=0.8)]
+
+    def trial(trials, level, steps):
+        cost = search.LEVELS[level]
+        trials.tried.append(search.Candidate(None, 128, cost, steps, 0.9, 0.9, loss_at(cost), rejected))
+        return trials.tried[-1]
+
+    monkeypatch.setattr(search._Trials, "__init__", start)
+    monkeypatch.setattr(search._Trials, "run", trial)
+    found = search.search(None, None, search.Effort(), 0, None)
+    assert found.chosen.cost == level and len(found.tried) <= 7
+
+
+def test_an_interrupted_search_ends_with_the_same_checkpoint(
+    cli, colours, tmp_path, brief, interrupt, monkeypatch
+):
+    monkeypatch.setattr(search, "LEVELS", (0.6,))
+    monkeypatch.setattr(search._Trials, "keeps_enough", lambda *_: True)
+    # The whole network takes one step, so only the long recovery reaches a third.
+    command = (*COMMAND, colours, "--batch", 64)
+    cli(*command, "--out", "straight")
+    interrupt(at_step=2)
+    assert cli(*command).status == 130
+    steps = interrupt(at_step=None)
+    assert cli(*command, "--resume").status == 0 and steps == [2]
+    assert (tmp_path / "smobilenet.pt").read_bytes() == (tmp_path / "straight/smobilenet.pt").read_bytes()
+
+
+def test_only_s_mobilenet_is_pruned(cli, colours):
+    assert cli(*COMMAND, colours, "--arch", "mobilenetv2").refused("Leave out --arch")
+
+
+def test_a_version_1_checkpoint_opens_whole(trained, tmp_path):
+    stored = torch.load(trained / "smobilenet.pt", weights_only=True)
+    del stored["layout"]
+    torch.save({**stored, "format_version": 1}, tmp_path / "old.pt")
+    assert Classifier("old.pt").classify(tinted(RED)) == Classifier(trained / "smobilenet.pt").classify(
+        tinted(RED)
+    )
