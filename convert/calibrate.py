@@ -31,11 +31,15 @@ class Statistics:
     mean: np.ndarray
 
 
-def calibrate(graph: Graph, pictures: Sequence[np.ndarray]) -> dict[str, Statistics]:
+def calibration_views(pictures: Sequence[np.ndarray]) -> list[np.ndarray]:
     views = [*pictures, *(_exposed(p, EXPOSURES[i % 2]) for i, p in enumerate(pictures))]
     rng = np.random.default_rng(0)
     for pixels in itertools.islice(itertools.cycle(pictures), max(0, FEWEST_VIEWS - len(views))):
         views.append(vary(Image.fromarray(pixels), len(pixels), rng))
+    return views
+
+
+def calibrate(graph: Graph, views: Sequence[np.ndarray]) -> dict[str, Statistics]:
     measured: dict[str, Statistics] = {}
     for start in range(0, len(views), BATCH):
         batch = np.stack(views[start : start + BATCH])
@@ -56,12 +60,13 @@ def execute(graph: Graph, pixels: np.ndarray) -> Iterator[tuple[str, Tensor]]:
     """Every tensor of the graph in float32, channels first, for a batch of picture bytes."""
     tensors = {INPUT: torch.from_numpy(pixels).float().permute(0, 3, 1, 2)}
     for node in graph.nodes.values():
-        tensors[node.name] = _compute(node, [tensors[name] for name in node.inputs])
+        weight, bias = torch.from_numpy(node.weight), torch.from_numpy(node.bias)
+        tensors[node.name] = compute(node, [tensors[name] for name in node.inputs], weight, bias)
         yield node.name, tensors[node.name]
 
 
-def _compute(node: Node, inputs: list[Tensor]) -> Tensor:
-    x, weight, bias = inputs[0], torch.from_numpy(node.weight), torch.from_numpy(node.bias)
+def compute(node: Node, inputs: list[Tensor], weight: Tensor, bias: Tensor) -> Tensor:
+    x = inputs[0]
     match node.kind:
         case "offset":
             return x + bias[:, None, None]
@@ -77,4 +82,4 @@ def _compute(node: Node, inputs: list[Tensor]) -> Tensor:
             return F.linear(x, weight, bias)
     groups = len(weight) if node.kind == "depthwise" else 1
     x = F.conv2d(x, weight, bias, node.stride, weight.shape[-1] // 2, groups=groups)
-    return x.clamp_(0, 6) if node.relu6 else x
+    return F.relu6(x, inplace=not x.requires_grad) if node.relu6 else x

@@ -1,4 +1,4 @@
-"""The graph as ONNX, in float32 or float16, within what TensorRT 8.5's parser reads."""
+"""The graph as ONNX, in float32, float16 or int8, within what TensorRT 8.5's parser reads."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from convert.graph import INPUT, OUTPUTS, Graph, Node
+from convert.quantise import Quantised
 from edge.record import ONNX_KEY, Record
 
 OPSET, IR_VERSION = 13, 7
@@ -16,6 +17,10 @@ OPSET, IR_VERSION = 13, 7
 
 def write_onnx(graph: Graph, precision: str) -> bytes:
     return _Writer(graph, np.dtype(precision)).write()
+
+
+def write_onnx_int8(quantised: Quantised) -> bytes:
+    return _Int8Writer(quantised).write()
 
 
 def append_to_onnx(model: bytes, record: Record) -> bytes:
@@ -104,3 +109,37 @@ class _Writer:
         )
         if node.relu6:
             self._emit("Clip", [linear, self._constant("zero", 0), self._constant("six", 6)], output)
+
+
+class _Int8Writer(_Writer):
+    """Q/DQ pairs as TensorRT wants them: zero points of 0, and weights given as floats.
+
+    Biases, the last map, its mean and the classifier stay in floating point.
+    """
+
+    def __init__(self, quantised: Quantised) -> None:
+        super().__init__(quantised.graph, np.dtype("float32"))
+        self.int8 = quantised
+
+    def _pair(self, source: str, output: str, scales: Any, **axis: int) -> str:
+        zeros = np.zeros_like(scales, np.int8)
+        grid = [self._constant(f"{output}.scale", scales), self._constant(f"{output}.zero", zeros, np.int8)]
+        integers = self._emit("QuantizeLinear", [source, *grid], f"{output}.int8", **axis)
+        return self._emit("DequantizeLinear", [integers, *grid], output, **axis)
+
+    def _translate(self, node: Node, inputs: list[str], output: str) -> None:
+        if node.name in OUTPUTS:
+            super()._translate(node, inputs, output)
+            return
+        super()._translate(node, inputs, f"{output}.exact")
+        scale, zero_point = self.int8.grids[node.name]
+        self._pair(f"{output}.exact", output, scale * max(127 - zero_point, 128 + zero_point) / 127)
+
+    def _weights(self, node: Node) -> list[str]:
+        values, scales, bias = self.int8.weights[node.name]
+        real = values * scales.reshape(-1, *[1] * (values.ndim - 1))
+        weight = self._constant(f"{node.name}.weight", real)
+        if node.kind != "dense":
+            weight = self._pair(weight, f"{weight}.rounded", scales, axis=0)
+        unit = scales * self.int8.grids[node.inputs[0]].scale
+        return [weight, self._constant(f"{node.name}.bias", bias * unit)]

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convert.calibrate import Statistics, calibrate
+from convert.calibrate import Statistics, calibrate, calibration_views
 from convert.graph import INPUT, Graph, Node
+from edge.check import check_picture
 
 # Beyond the calibration photos' logits, so that a surer answer is not clipped into a tie.
 LOGIT_HEADROOM = 1.3
@@ -43,8 +44,17 @@ class Quantised:
 
 
 def quantise(graph: Graph, pictures: Sequence[np.ndarray]) -> Quantised:
+    return _quantise(graph, calibration_views(pictures))
+
+
+def quantise_for_timing(graph: Graph) -> Quantised:
+    """As fast as a real one, and with no claim to right answers."""
+    return _quantise(graph, [check_picture(graph.size_px)])
+
+
+def _quantise(graph: Graph, views: Sequence[np.ndarray]) -> Quantised:
     graph = copy.deepcopy(graph)
-    measured = calibrate(graph, pictures)
+    measured = calibrate(graph, views)
     _equalise(graph, measured)
     grids = _choose_grids(graph, measured)
     weights = {

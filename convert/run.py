@@ -8,25 +8,26 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from convert.graph import trace
-from convert.onnx_writer import append_to_onnx, write_onnx
+from convert.graph import Graph, trace
+from convert.onnx_writer import append_to_onnx, write_onnx, write_onnx_int8
 from convert.photos import ConversionPhotos, choose_photos
-from convert.quantise import quantise
-from convert.tflite import write_float32, write_int8
+from convert.quantise import Quantised, quantise
+from convert.tflite import write_float16, write_float32, write_int8
+from convert.tune import tune
 from convert.verify import Verdict, answers, judge
-from edge.backends import RuntimeSettings
+from edge.backends import RuntimeSettings, available_cores
 from edge.check import check_picture
 from edge.engine import onnx_files, open_engine
 from edge.errors import UserError, say
 from edge.files import keep_in_runs, write_whole
 from edge.model import CPU_BACKENDS, Model, time_in_turn
 from edge.record import Record, append_to_tflite, sidecar_path
-from edge.selection import tensorrt_problem
+from edge.selection import VARIANT_SUFFIXES, tensorrt_problem
 from training.backend import as_model
-from training.checkpoint import Checkpoint, load_checkpoint
+from training.checkpoint import load_checkpoint
 from training.workspace import refuse_to_displace_real_model
 
-SUFFIXES = (".tflite", ".fp32.tflite", ".onnx", ".fp16.onnx", ".trt", ".trt.json")
+SUFFIXES = (*VARIANT_SUFFIXES, ".trt", ".trt.json")
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,10 @@ def convert(path: Path, out: Path, data: Path | None) -> Conversion:
 
     with tempfile.TemporaryDirectory(prefix=".converting-", dir=out) as staging, ExitStack() as stack:
         stem = Path(staging, record.arch)
-        models = _write_variants(checkpoint, photos, stem, settings) + _build_engine(
-            stem, settings, verdict_on
-        )
+        graph = trace(checkpoint.network, record.size_px)
+        int8 = _best_int8(graph, record, photos, verdict_on)
+        models = _write_variants(graph, int8, record, stem, settings)
+        models += _build_engine(stem, settings, verdict_on)
         for model in models:
             stack.enter_context(closing(model))
         outcomes = [
@@ -75,19 +77,40 @@ def convert(path: Path, out: Path, data: Path | None) -> Conversion:
     return Conversion(record, len(photos.validation), outcomes)
 
 
+def _best_int8(
+    graph: Graph, record: Record, photos: ConversionPhotos, verdict_on: Callable[[Model], Verdict]
+) -> Quantised:
+    def verdict(quantised: Quantised) -> Verdict:
+        backend = CPU_BACKENDS[".tflite"](write_int8(quantised), available_cores())
+        with closing(Model(Path(), replace(record, precision="int8"), backend)) as model:
+            return verdict_on(model)
+
+    rounded = quantise(graph, photos.calibration)
+    before = verdict(rounded)
+    if not before.doubtful:
+        return rounded
+    say("int8 loses too much as it is, so it is fine-tuned on the training photos.")
+    tuned = tune(rounded, photos.calibration)
+    after = verdict(tuned)
+    say(f"Its deviation went from {before.deviation:.3f} to {after.deviation:.3f}.")
+    # By deviation, as choosing by the labels would flatter the score that is then reported.
+    return tuned if after.deviation < before.deviation else rounded
+
+
 def _write_variants(
-    checkpoint: Checkpoint, photos: ConversionPhotos, stem: Path, settings: RuntimeSettings
+    graph: Graph, int8: Quantised, described: Record, stem: Path, settings: RuntimeSettings
 ) -> list[Model]:
-    graph = trace(checkpoint.network, checkpoint.record.size_px)
     variants = (
-        (".tflite", "int8", write_int8(quantise(graph, photos.calibration)), append_to_tflite),
+        (".tflite", "int8", write_int8(int8), append_to_tflite),
+        (".fp16.tflite", "float16", write_float16(graph), append_to_tflite),
         (".fp32.tflite", "float32", write_float32(graph), append_to_tflite),
         (".onnx", "float32", write_onnx(graph, "float32"), append_to_onnx),
         (".fp16.onnx", "float16", write_onnx(graph, "float16"), append_to_onnx),
+        (".int8.onnx", "int8", write_onnx_int8(int8), append_to_onnx),
     )
     models = []
     for suffix, precision, bare, append in variants:
-        path, record = stem.with_suffix(suffix), replace(checkpoint.record, precision=precision)
+        path, record = stem.with_suffix(suffix), replace(described, precision=precision)
         backend = CPU_BACKENDS[path.suffix]
         with closing(Model(path, record, backend(bare, settings.threads))) as model:
             check = model.outputs(check_picture(record.size_px))

@@ -1,4 +1,4 @@
-"""The graph as TFLite, in float32 or full int8."""
+"""The graph as TFLite, in float32, float16 or full int8."""
 
 from __future__ import annotations
 
@@ -14,10 +14,18 @@ from convert.tflite_file import TfliteFile, quantisation, table
 # The version of each operator that introduced int8 as we use it. Float32 needs only the first.
 INT8_VERSIONS = {"CONV_2D": 3, "DEPTHWISE_CONV_2D": 3, "FULLY_CONNECTED": 4}
 INT8_OTHER_VERSION = 2
+FLOAT16_VERSION = 3
 
 
 def write_float32(graph: Graph) -> bytes:
     return _Writer(graph, None).write()
+
+
+def write_float16(graph: Graph) -> bytes:
+    """XNNPACK computes this in float16 on a CPU that can, such as a Pi 5's, and else in float32."""
+    writer = _Writer(graph, None, half=True)
+    writer.file.metadata("reduced_precision_support", b"fp16accfp16")
+    return writer.write()
 
 
 def write_int8(quantised: Quantised) -> bytes:
@@ -25,8 +33,8 @@ def write_int8(quantised: Quantised) -> bytes:
 
 
 class _Writer:
-    def __init__(self, graph: Graph, int8: Quantised | None) -> None:
-        self.graph, self.int8 = graph, int8
+    def __init__(self, graph: Graph, int8: Quantised | None, half: bool = False) -> None:
+        self.graph, self.int8, self.half = graph, int8, half
         self.file = TfliteFile()
         self.indices: dict[str, int] = {}
 
@@ -52,6 +60,14 @@ class _Writer:
     def _operator(self, name: str, inputs: list[int], output: int, options: Any = None) -> None:
         version = INT8_VERSIONS.get(name, INT8_OTHER_VERSION) if self.int8 else 1
         self.file.operator(name, version, inputs, output, options)
+
+    def _constant(self, name: str, values: np.ndarray, grid: Any = None) -> int:
+        if not self.half:
+            return self.file.constant(name, values, grid)
+        widened = self.file.tensor(name, values.shape, "float32")
+        stored = self.file.constant(f"{name}.half", values.astype(np.float16))
+        self.file.operator("DEQUANTIZE", FLOAT16_VERSION, [stored], widened)
+        return widened
 
     def _integers(self, node: Node, role: str, values: Any) -> int:
         return self.file.constant(f"{node.name}.{role}", np.array(values, np.int32))
@@ -98,10 +114,12 @@ class _Writer:
         return padded
 
     def _offset(self, node: Node) -> int:
+        # A whole row: XNNPACK would otherwise add three values at a time, for a tenth of the model's time.
+        row = np.tile(node.bias, (node.shape[1], 1))
         if not self.int8:
-            return self.file.constant("offset", node.bias)
-        scale = np.abs(node.bias).max() / 127
-        return self.file.constant("offset", np.round(node.bias / scale).astype(np.int8), quantisation(scale))
+            return self._constant("offset", row)
+        scale = np.abs(row).max() / 127
+        return self.file.constant("offset", np.round(row / scale).astype(np.int8), quantisation(scale))
 
     def _weights(self, node: Node, axes: tuple[int, ...]) -> list[int]:
         weight, bias, weight_grid, bias_grid = node.weight, node.bias, None, None
@@ -110,6 +128,6 @@ class _Writer:
             weight_grid = quantisation(scales, axis=axes.index(0))
             bias_grid = quantisation(scales * np.float32(self.int8.grids[node.inputs[0]].scale))
         return [
-            self.file.constant(f"{node.name}.weight", weight.transpose(axes), weight_grid),
-            self.file.constant(f"{node.name}.bias", bias, bias_grid),
+            self._constant(f"{node.name}.weight", weight.transpose(axes), weight_grid),
+            self._constant(f"{node.name}.bias", bias, bias_grid),
         ]

@@ -9,8 +9,6 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-TENSOR_TYPES = {"float32": "FLOAT32", "int32": "INT32", "int8": "INT8", "uint8": "UINT8"}
-
 
 def table(name: str, /, **values: Any) -> Any:
     built = getattr(schema, f"{name}T")()
@@ -41,18 +39,25 @@ class TfliteFile:
         self._buffers = [_AlignedBuffer()]
         self._operators: list[Any] = []
         self._codes: list[tuple[int, int]] = []
+        self._metadata: list[Any] = []
 
     def tensor(self, name: str, shape: Sequence[int], dtype: str, quantised: Any = None) -> int:
-        kind = getattr(schema.TensorType, TENSOR_TYPES[dtype])
+        kind = getattr(schema.TensorType, dtype.upper())
         self._tensors.append(table("Tensor", name=name, shape=list(shape), type=kind, quantization=quantised))
         return len(self._tensors) - 1
 
     def constant(self, name: str, values: np.ndarray, quantised: Any = None) -> int:
         index = self.tensor(name, values.shape, values.dtype.name, quantised)
-        self._tensors[index].buffer = len(self._buffers)
-        self._buffers.append(_AlignedBuffer())
-        self._buffers[-1].data = np.frombuffer(values.tobytes(), np.uint8)
+        self._tensors[index].buffer = self._buffer(values.tobytes())
         return index
+
+    def metadata(self, name: str, content: bytes) -> None:
+        self._metadata.append(table("Metadata", name=name, buffer=self._buffer(content)))
+
+    def _buffer(self, content: bytes) -> int:
+        self._buffers.append(_AlignedBuffer())
+        self._buffers[-1].data = np.frombuffer(content, np.uint8)
+        return len(self._buffers) - 1
 
     def operator(self, name: str, version: int, inputs: list[int], output: int, options: Any = None) -> None:
         code = (getattr(schema.BuiltinOperator, name), version)
@@ -85,7 +90,7 @@ class TfliteFile:
         ]
         model = table(
             "Model", version=3, description="smobilenet", operatorCodes=codes,
-            subgraphs=[graph], buffers=self._buffers, signatureDefs=[signature],
+            subgraphs=[graph], buffers=self._buffers, signatureDefs=[signature], metadata=self._metadata,
         )  # fmt: skip
         builder = flatbuffers.Builder(1 << 20)
         builder.Finish(model.Pack(builder), file_identifier=b"TFL3")

@@ -11,7 +11,7 @@ import numpy as np
 from edge.check import DEVIATION_LIMITS, deviation
 from edge.model import Model
 
-ALLOWED_LOSS = 0.02
+ALLOWED_LOSS = 0.01
 CHANCE_LEVEL = 0.05
 
 
@@ -22,6 +22,12 @@ class Verdict:
     agreement: float
     deviation: float
     failure: str | None
+
+    @property
+    def doubtful(self) -> bool:
+        """It failed, or lost more than is allowed, if only by chance."""
+        lost = 0.0 if self.top1 is None or self.checkpoint_top1 is None else self.checkpoint_top1 - self.top1
+        return self.failure is not None or round(lost, 6) > ALLOWED_LOSS
 
 
 def answers(model: Model, pictures: Sequence[np.ndarray]) -> dict[str, np.ndarray]:

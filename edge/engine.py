@@ -19,6 +19,8 @@ from edge.model import Model, WrongAnswers
 from edge.record import Record, read_record, sidecar_path
 
 SIDECAR_VERSION = 1
+# The most exact first.
+ONNX_SUFFIXES = {"float32": ".onnx", "float16": ".fp16.onnx", "int8": ".int8.onnx"}
 REBUILD_REASONS = {
     "onnx_hash": "it was made from other weights",
     "tensorrt": "it was made by TensorRT {was}, and this is {now}",
@@ -30,11 +32,12 @@ REBUILD_REASONS = {
 
 def onnx_files(engine: Path) -> dict[str, Path]:
     """The ONNX files beside `engine` that it can be built from, by precision, float32 first."""
-    named = {"float32": engine.with_suffix(".onnx"), "float16": engine.with_suffix(".fp16.onnx")}
-    present = {precision: path for precision, path in named.items() if path.exists()}
-    if len({read_record(path).checkpoint_hash for path in present.values()}) > 1:
-        del present["float16"]
-    return present
+    named = {precision: engine.with_suffix(suffix) for precision, suffix in ONNX_SUFFIXES.items()}
+    hashes = {
+        precision: read_record(path).checkpoint_hash for precision, path in named.items() if path.exists()
+    }
+    first = next(iter(hashes.values()), None)
+    return {precision: named[precision] for precision, its in hashes.items() if its == first}
 
 
 def open_engine(
@@ -89,14 +92,15 @@ def _build(
     find_fault: Callable[[Model], str | None],
 ) -> Model:
     failure = ""
-    for precision in dict.fromkeys([settings.engine_precision, "float32"]):
+    coarsest_first = list(ONNX_SUFFIXES)[::-1]
+    for precision in coarsest_first[coarsest_first.index(settings.engine_precision) :]:
         if failure:
             say(f"{failure} Building in {precision} instead.")
         source = sources.get(precision)
         if precision == "float16" and not precision_comes_from_graph(trt):
             source = sources.get("float32", source)
         if source is None:
-            failure = f"{failure} A {precision} engine needs this model's {precision} ONNX file.".strip()
+            failure = f"{failure} An engine in {precision} needs this model's {precision} ONNX file.".strip()
             continue
         onnx = source.read_bytes()
         record = replace(read_record(source, onnx), precision=precision)

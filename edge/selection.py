@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -10,15 +10,16 @@ from pathlib import Path
 from edge.backends import RuntimeSettings
 from edge.backends.trt.library import import_tensorrt, open_cuda
 from edge.board import detect_board
-from edge.engine import onnx_files, open_engine
+from edge.engine import ONNX_SUFFIXES, onnx_files, open_engine
 from edge.errors import UserError
+from edge.fastest import ENGINE, Candidate, fastest
 from edge.files import cache_folder, sha256
 from edge.imagenet import PRETRAINED, PRETRAINED_FOLDER
-from edge.memory import return_freed_memory
-from edge.model import CPU_BACKENDS, Model, open_file, time_in_turn
+from edge.model import CPU_BACKENDS, Model, open_file
 from edge.pictures import is_hidden
 from edge.record import Record, read_record
 
+VARIANT_SUFFIXES = (*ONNX_SUFFIXES.values(), ".tflite", ".fp16.tflite", ".fp32.tflite")
 MAKE_ONE = "Make a model with `make train convert DATA=photos`, copy one here, or use `pretrained`."
 
 
@@ -40,6 +41,22 @@ def open_model(name: str, settings: RuntimeSettings, notes: list[str]) -> Model:
     return open_file(path, settings)
 
 
+def variants_of(name: str, notes: list[str]) -> dict[Path, Record]:
+    """The files of one model: the only one in a folder, `pretrained`, or the one that a file belongs to."""
+    path = PRETRAINED_FOLDER if name == PRETRAINED else Path(name)
+    if path.is_dir():
+        return _only_model_in(path, notes)
+    if not path.is_file():
+        raise UserError(f"{path} does not exist. {MAKE_ONE}")
+    wanted = read_record(path).checkpoint_hash if path.suffix in CPU_BACKENDS else sha256(path.read_bytes())
+    same = {p: r for p, r in records_in(path.parent, notes).items() if r.checkpoint_hash == wanted}
+    if not same:
+        raise UserError(
+            f"No .tflite or .onnx file beside {path} was made from it. Run `smobilenet convert` first."
+        )
+    return same
+
+
 def records_in(folder: Path, notes: list[str]) -> dict[Path, Record]:
     """The readable .tflite and .onnx models of a folder. The others are explained in `notes`."""
     records = {}
@@ -52,13 +69,13 @@ def records_in(folder: Path, notes: list[str]) -> dict[Path, Record]:
     return records
 
 
-def stale_warning(model: Model) -> str | None:
+def stale_warning(path: Path, record: Record) -> str | None:
     """What to say if the checkpoint beside a converted file is not the one that it came from."""
-    checkpoint = model.path.with_name(model.path.name.split(".")[0] + ".pt")
-    if not checkpoint.is_file() or sha256(checkpoint.read_bytes()) == model.record.checkpoint_hash:
+    checkpoint = path.with_name(path.name.split(".")[0] + ".pt")
+    if not checkpoint.is_file() or sha256(checkpoint.read_bytes()) == record.checkpoint_hash:
         return None
     return (
-        f"Warning: {checkpoint} is newer than, or other than, the checkpoint that {model.path.name} "
+        f"Warning: {checkpoint} is newer than, or other than, the checkpoint that {path.name} "
         f"came from. To run it, first do `smobilenet convert {checkpoint}`."
     )
 
@@ -97,8 +114,7 @@ def _engine_or_stand_in(path: Path, settings: RuntimeSettings, notes: list[str])
     if detect_board().kind == "jetson":
         raise problem
     records = records_in(path.parent, notes)
-    suffixes = (".onnx", ".fp16.onnx", ".tflite", ".fp32.tflite")
-    namesakes = [records[file] for file in map(path.with_suffix, suffixes) if file in records]
+    namesakes = [records[file] for file in map(path.with_suffix, VARIANT_SUFFIXES) if file in records]
     if not namesakes:
         raise UserError(
             f"TensorRT cannot run here, and no readable {path.stem}.onnx or {path.stem}.tflite "
@@ -111,54 +127,30 @@ def _engine_or_stand_in(path: Path, settings: RuntimeSettings, notes: list[str])
 
 
 def _fastest(records: dict[Path, Record], settings: RuntimeSettings, notes: list[str]) -> Model:
-    """Each candidate is timed in turn with the best so far, so that only two are ever in memory."""
-    best: Model | None = None
-    times_ms: dict[str, float] = {}
-    failures: list[str] = []
-    for opener in _candidates(records, settings, notes):
-        try:
-            challenger = opener()
-        except (UserError, OSError) as error:
-            if str(error) not in failures:
-                failures.append(str(error))
-            continue
-        if best is None:
-            best = challenger
-            continue
-        times_ms.update(
-            zip((best.path.name, challenger.path.name), time_in_turn([best, challenger], rounds=2))
-        )
-        best, slower = sorted((best, challenger), key=lambda model: times_ms[model.path.name])
-        slower.close()
-        return_freed_memory()
-    if best is None:
-        raise UserError("\n  ".join(["None of the model's files can run here:", *failures]))
-    notes += [f"Left out: {failure}" for failure in failures]
-    if times_ms:
-        notes.append("Timed here: " + ", ".join(f"{name} {ms:.1f} ms" for name, ms in times_ms.items()))
-    return best
+    return fastest(_candidates(records, settings, notes), settings, notes)
 
 
-def _candidates(
-    records: dict[Path, Record], settings: RuntimeSettings, notes: list[str]
-) -> list[Callable[[], Model]]:
+def _candidates(records: dict[Path, Record], settings: RuntimeSettings, notes: list[str]) -> list[Candidate]:
     tflite = [path for path in records if path.suffix == ".tflite"]
-    # One ONNX file is enough, float32 for choice: on a CPU the float16 one only adds casts.
+    # One ONNX file is enough, the most exact: on a CPU the others only add casts.
+    by_precision = list(ONNX_SUFFIXES).index
     onnx = sorted(
-        records.keys() - set(tflite), key=lambda path: (records[path].precision != "float32", path)
-    )[:1]
-    openers: list[Callable[[], Model]] = [partial(open_file, path, settings) for path in tflite + onnx]
+        records.keys() - set(tflite), key=lambda path: (by_precision(records[path].precision), path)
+    )
+    candidates = [
+        Candidate(path.name, path, partial(open_file, path, settings)) for path in tflite + onnx[:1]
+    ]
     if onnx:
         problem = tensorrt_problem(settings)
         if problem is None:
-            openers.append(partial(_open_engine_for, onnx[0], settings))
+            candidates.append(Candidate(ENGINE, onnx[0], partial(_open_engine_for, onnx[0], settings)))
         elif detect_board().kind == "jetson":
             notes.append(f"Warning: this Jetson's GPU is not used. {problem}")
-    return openers
+    return candidates
 
 
 def _open_engine_for(onnx: Path, settings: RuntimeSettings) -> Model:
-    engine = onnx.with_name(onnx.name.replace(".fp16.onnx", ".onnx")).with_suffix(".trt")
+    engine = onnx.with_name(re.sub(r"(\.fp16|\.int8)?\.onnx$", ".trt", onnx.name))
     sources = onnx_files(engine)
     if onnx.parent == PRETRAINED_FOLDER:
         engine = cache_folder() / "pretrained.trt"

@@ -17,7 +17,7 @@ PACKAGES = {"LiteRT": "ai_edge_litert", "tflite-runtime": "tflite_runtime"}
 
 class LiteRtBackend:
     def __init__(self, content: bytes, threads: int) -> None:
-        self.name, interpreter_class = _find_interpreter()
+        self.name, interpreter_class = find_interpreter()
         try:
             with _native_stderr_muted():
                 # By content: a file opened by path and then overwritten kills the process.
@@ -29,12 +29,15 @@ class LiteRtBackend:
             ) from error
         (self._input,) = self._interpreter.get_input_details()
         self._outputs = {tensor["name"]: tensor for tensor in self._interpreter.get_output_details()}
+        self._input_memory = self._interpreter.tensor(self._input["index"])
         self._signed = self._input["dtype"] == np.int8
 
     def run(self, pixels: np.ndarray) -> None:
+        # Straight into the runtime's memory. No view of it may outlive the statement, or `invoke` refuses.
         if self._signed:
-            pixels = (pixels ^ np.uint8(0x80)).view(np.int8)
-        self._interpreter.set_tensor(self._input["index"], pixels[None])
+            np.bitwise_xor(pixels.view(np.int8), np.int8(-128), out=self._input_memory()[0])
+        else:
+            self._input_memory()[0] = pixels
         self._interpreter.invoke()
 
     def output(self, name: str) -> np.ndarray:
@@ -44,10 +47,10 @@ class LiteRtBackend:
         return (values - zero_point) * scale if scale else values
 
     def close(self) -> None:
-        self._interpreter = None
+        self._interpreter = self._input_memory = None
 
 
-def _find_interpreter() -> tuple[str, Any]:
+def find_interpreter() -> tuple[str, Any]:
     failures = []
     for name, package in PACKAGES.items():
         try:

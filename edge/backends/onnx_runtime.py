@@ -23,6 +23,8 @@ class OnnxRuntimeBackend:
         options.log_severity_level = 3
         # Otherwise its threads keep spinning, and drawing power, while we wait for the camera.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        # The int8 file is for TensorRT. Here it is only simulated, as x86 kernels without VNNI overflow.
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
         try:
             self._session = runtime.InferenceSession(content, options, ["CPUExecutionProvider"])
         except Exception as error:  # Its errors share no narrower base class.

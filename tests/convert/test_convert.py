@@ -3,14 +3,15 @@ import shutil
 import numpy as np
 import pytest
 
-from convert import run
+from convert import run, tune
 from convert.photos import choose_photos
 from edge.record import read_record
 from smobilenet import Classifier
 from tests.helpers import BLUE, RED, shared, tinted, write_classes
 from training.checkpoint import load_checkpoint
 
-FILES = {"smobilenet.tflite", "smobilenet.fp32.tflite", "smobilenet.onnx", "smobilenet.fp16.onnx"}
+INT8_FILES = {"smobilenet.tflite", "smobilenet.int8.onnx"}
+FILES = INT8_FILES | {f"smobilenet.{end}" for end in ("fp16.tflite", "fp32.tflite", "onnx", "fp16.onnx")}
 
 
 def test_report(cli, trained, tmp_path):
@@ -24,6 +25,7 @@ def test_report(cli, trained, tmp_path):
 @pytest.fixture
 def spoil(monkeypatch):
     quantise = run.quantise
+    monkeypatch.setattr(tune, "STEPS", 1)
     return lambda change: monkeypatch.setattr(
         run, "quantise", lambda graph, pictures: quantise(graph, [change(p) for p in pictures])
     )
@@ -35,7 +37,7 @@ def test_spoiled_calibration_leaves_no_int8_file_and_keeps_the_rest(cli, models,
     result = cli("convert", retrained / "smobilenet.pt")
     assert result.status == 1 and "against the checkpoint's 100.0%" in result.err
     present = {path.name for path in models.iterdir()} & FILES
-    assert present == FILES - {"smobilenet.tflite"}
+    assert present == FILES - INT8_FILES
     hashes = {
         read_record(folder / name).checkpoint_hash for name in present for folder in (models, retrained)
     }
@@ -53,6 +55,23 @@ def test_a_handful_of_real_photos_passes_unless_calibration_is_spoiled(cli, tmp_
     for change in (np.zeros_like, lambda pixels: pixels // 16):
         spoil(change)
         assert cli("convert", "smobilenet.pt").status == 1
+
+
+def test_int8_that_fails_is_tuned_until_it_passes(cli, trained, monkeypatch):
+    quantise = run.quantise
+
+    def biased(graph, pictures):
+        quantised = quantise(graph, pictures)
+        unit = quantised.weights["logits"].scales * quantised.grids["embedding"].scale
+        quantised.weights["logits"].bias[:] += np.int32(np.array([1, -1]) / unit)
+        return quantised
+
+    monkeypatch.setattr(run, "quantise", biased)
+    statuses = []
+    for steps in (0, 40):
+        monkeypatch.setattr(tune, "STEPS", steps)
+        statuses.append(cli("convert", trained / "smobilenet.pt").status)
+    assert statuses == [1, 0]
 
 
 def test_calibration_takes_training_photos_of_every_class(trained, monkeypatch):

@@ -15,9 +15,13 @@ def verdict(photos, lost, gained=0):
     return judge(*both, np.zeros(photos, int), "int8")
 
 
-@pytest.mark.parametrize(("photos", "lost", "gained"), [(10, 1, 0), (150, 6, 2), (1000, 20, 0)])
+@pytest.mark.parametrize(("photos", "lost", "gained"), [(10, 1, 0), (150, 6, 2), (1000, 10, 0)])
 def test_small_or_chance_losses_pass(photos, lost, gained):
     assert verdict(photos, lost, gained).failure is None
+
+
+def test_a_loss_that_chance_may_explain_is_still_doubtful():
+    assert verdict(150, 2).doubtful and not verdict(100, 1).doubtful
 
 
 def test_a_real_loss_fails_with_both_figures():

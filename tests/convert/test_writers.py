@@ -59,7 +59,7 @@ def test_equalising_changes_no_answer_and_keeps_the_statistics_true(shape):
         np.testing.assert_allclose(again.high, measured[name].high, atol=0.05)
 
 
-@pytest.mark.parametrize("name", ["smobilenet.onnx", "smobilenet.fp16.onnx"])
+@pytest.mark.parametrize("name", ["smobilenet.onnx", "smobilenet.fp16.onnx", "smobilenet.int8.onnx"])
 def test_onnx_is_what_the_oldest_jetpack_reads(trained, name):
     model = onnx.load(trained / name)
     assert (model.ir_version, [opset.version for opset in model.opset_import]) == (7, [13])
@@ -77,7 +77,7 @@ def test_int8_file_is_all_integers_and_takes_bytes_at_scale_1(trained):
     assert {tensor["dtype"] for tensor in interpreter.get_tensor_details()} == {np.int8, np.int32}
 
 
-@pytest.mark.parametrize("name", ["smobilenet.tflite", "smobilenet.fp32.tflite"])
+@pytest.mark.parametrize("name", ["smobilenet.tflite", "smobilenet.fp16.tflite", "smobilenet.fp32.tflite"])
 def test_xnnpack_takes_the_whole_graph(trained, name):
     interpreter = Interpreter(model_content=(trained / name).read_bytes())
     interpreter.allocate_tensors()

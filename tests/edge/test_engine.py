@@ -74,6 +74,15 @@ def test_bad_fp16_engine_is_rebuilt_in_fp32_once(camera, jetson, version, fault)
     assert jetson.behaviour.builds == ["float16", "float32"]
 
 
+@pytest.mark.parametrize("version", ["8.5.2.2", "11.4.1"])
+def test_an_int8_engine_is_built_on_request_and_falls_back_to_fp16(camera, jetson, models, version):
+    jetson.install(version)
+    assert camera("--precision", "int8").json["runtime"].endswith("int8")
+    (models / "smobilenet.trt").unlink()
+    jetson.behaviour.faults.add("overflow int8")
+    assert camera("--precision", "int8").json["runtime"].endswith("float16")
+
+
 def test_tensorrt_11_never_builds_from_another_models_float16_file(camera, jetson, models, retrained):
     jetson.install("11.4.1")
     shutil.copy(retrained / "smobilenet.fp16.onnx", models)

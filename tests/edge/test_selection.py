@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 
@@ -15,9 +16,29 @@ def opened(name):
 @pytest.mark.parametrize("winner", ["smobilenet.tflite", "smobilenet.onnx"])
 def test_folder_gives_its_fastest_file(models, monkeypatch, winner):
     monkeypatch.setattr(
-        "edge.selection.time_in_turn", lambda found, rounds: [1 + (m.path.name != winner) for m in found]
+        "edge.fastest.time_in_turn", lambda found, rounds: [1 + (m.path.name != winner) for m in found]
     )
     assert opened(".").path.name == winner
+
+
+def test_the_choice_is_remembered_until_a_file_or_a_setting_changes(models, monkeypatch):
+    def choice(fastest, threads=1):
+        times = lambda found, rounds: [1 + (m.path.name != fastest) for m in found]  # noqa: E731
+        monkeypatch.setattr("edge.fastest.time_in_turn", times)
+        return open_model(".", RuntimeSettings(threads), []).path.name
+
+    assert choice("smobilenet.fp32.tflite") == choice("smobilenet.tflite") == "smobilenet.fp32.tflite"
+    assert choice("smobilenet.onnx", threads=3) == "smobilenet.onnx"
+    os.utime(models / "smobilenet.fp16.tflite", (0, 0))
+    assert choice("smobilenet.tflite") == "smobilenet.tflite"
+
+
+def test_an_engine_that_failed_once_is_tried_again(models, jetson, monkeypatch):
+    monkeypatch.setattr("edge.fastest.time_in_turn", lambda found, rounds: [not m.on_gpu for m in found])
+    jetson.behaviour.faults.add("context")
+    assert not opened(".").on_gpu
+    jetson.behaviour.faults.clear()
+    assert opened(".").on_gpu
 
 
 def test_several_models_are_listed_not_guessed_between(models, retrained):
@@ -29,7 +50,7 @@ def test_several_models_are_listed_not_guessed_between(models, retrained):
 def test_only_the_same_model_stands_in_for_an_engine(models, retrained, monkeypatch):
     shutil.copy(retrained / "smobilenet.tflite", models / "other.tflite")
     monkeypatch.setattr(
-        "edge.selection.time_in_turn", lambda found, rounds: [m.path.stem != "other" for m in found]
+        "edge.fastest.time_in_turn", lambda found, rounds: [m.path.stem != "other" for m in found]
     )
     assert opened("smobilenet.trt").path.name.startswith("smobilenet.")
 
@@ -52,9 +73,9 @@ def test_a_damaged_file_in_a_folder_is_named(models):
 def test_warns_only_when_the_checkpoint_has_changed(models, retrained):
     model = opened("smobilenet.fp32.tflite")
     (models / "smobilenet.pt").touch()
-    assert stale_warning(model) is None
+    assert stale_warning(model.path, model.record) is None
     shutil.copy(retrained / "smobilenet.pt", models)
-    assert "newer" in stale_warning(model)
+    assert "newer" in stale_warning(model.path, model.record)
 
 
 @pytest.mark.parametrize("name", ["smobilenet.fp32.tflite", "smobilenet.tflite", "smobilenet.onnx"])

@@ -19,6 +19,7 @@ VERSIONS = ("8.5.2.2", "8.6.2", "10.3.0", "11.4.1")
 MAGIC = b"ftrt"
 PARSED_OPERATORS = {
     "Add", "Cast", "Clip", "Concat", "Conv", "Flatten", "Gemm", "GlobalAveragePool", "Slice",
+    "QuantizeLinear", "DequantizeLinear",
 }  # fmt: skip
 
 
@@ -75,6 +76,26 @@ def _require(value, kinds):
         raise TypeError(f"incompatible function arguments: {type(value).__name__}")
 
 
+def _broken_quantisation_rules(model):
+    constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    rules = {}
+    for node in model.graph.node:
+        if node.op_type in ("QuantizeLinear", "DequantizeLinear"):
+            if len(node.input) != 3:
+                return {"Q/DQ needs all three inputs": True}
+            source, scale, zero_point = (constants.get(name) for name in node.input)
+            axis = next((attribute.i for attribute in node.attribute if attribute.name == "axis"), 1)
+            of_weights = ".weight" in node.input[0]
+            broken = {
+                "zero points must be int8 zeros": zero_point.dtype != np.int8 or zero_point.any(),
+                "scales must be positive, and as many": scale.min() <= 0 or scale.size != zero_point.size,
+                "only weights go by channel, on axis 0": scale.size > 1 and not (of_weights and axis == 0),
+                "constants must be given as floats": source is not None and source.dtype != np.float32,
+            }
+            rules |= {rule: True for rule, true in broken.items() if true}
+    return rules
+
+
 def _add_building(trt, major, gpu, behaviour):
     identity = f"{trt.__version__} {gpu.name}".encode()
 
@@ -97,6 +118,7 @@ def _add_building(trt, major, gpu, behaviour):
                 "opset not supported": not 9 <= parsed.opset_import[0].version <= 17,
                 "no importer registered": not {n.op_type for n in nodes} <= PARSED_OPERATORS,
                 "uint8 may only be cast": any("picture" in n.input and n.op_type != "Cast" for n in nodes),
+                **_broken_quantisation_rules(parsed),
                 "In node 3: made to fail": "parse" in behaviour.faults,
             }
             self._errors = [message for message, true in broken.items() if true]
@@ -162,6 +184,11 @@ def _add_building(trt, major, gpu, behaviour):
             typed_half = any(w.data_type == onnx.TensorProto.FLOAT16 for w in weights)
             half = typed_half if major >= 11 else "FP16" in config._flags
             precision = "float16" if half else "float32"
+            quantised = any(node.op_type == "QuantizeLinear" for node in network._model.graph.node)
+            if quantised and major < 11 and "INT8" not in config._flags:
+                behaviour.log.append("Int8 precision has been set for a layer, but int8 is not configured")
+                return None
+            precision = "int8" if quantised else precision
             behaviour.builds.append(precision)
             if f"build {precision}" in behaviour.faults or (typed_half and not half):
                 behaviour.log.append("Could not find any implementation for node")
@@ -207,14 +234,16 @@ def _add_running(trt, gpu, behaviour):
             picture = np.frombuffer(memory["picture"], np.uint8).reshape(engine._tensors["picture"].shape)
             names = [name for name in engine._tensors if name != "picture"]
             for name, value in zip(names, engine._session.run(names, {"picture": picture})):
-                value = value.astype(engine._precision).astype(np.float32)
+                value = value.astype(engine._precision.replace("int8", "float16")).astype(np.float32)
                 if f"overflow {engine._precision}" in behaviour.faults:
                     value[:] = np.nan
                 np.frombuffer(memory[name], np.float32)[:] = value.ravel()
 
     class Engine:
         def __init__(self, model, precision):
-            self._session, self._precision = onnxruntime.InferenceSession(model), precision
+            options = onnxruntime.SessionOptions()
+            options.add_session_config_entry("session.disable_quant_qdq", "1")
+            self._session, self._precision = onnxruntime.InferenceSession(model, options), precision
             # Not in the file's order, which TensorRT does not promise to keep.
             tensors = [*reversed(self._session.get_outputs()), *self._session.get_inputs()]
             self._tensors = {tensor.name: tensor for tensor in tensors}

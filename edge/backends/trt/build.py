@@ -33,8 +33,10 @@ def build_plan(trt: Any, onnx: bytes, precision: str) -> bytes:
 
     config = builder.create_builder_config()
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, WORKSPACE_BYTES)
-    if precision == "float16" and not precision_comes_from_graph(trt):
+    if precision != "float32" and not precision_comes_from_graph(trt):
         config.set_flag(trt.BuilderFlag.FP16)
+        if precision == "int8":
+            config.set_flag(trt.BuilderFlag.INT8)
     timings_file, earlier = cache_folder() / f"tensorrt-{trt.__version__}.timings", b""
     with contextlib.suppress(OSError):
         earlier = timings_file.read_bytes()

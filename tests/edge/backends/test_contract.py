@@ -8,11 +8,12 @@ import pytest
 from edge.backends import RuntimeSettings
 from edge.check import DEVIATION_LIMITS, deviation
 from edge.preprocess import preprocess
+from edge.selection import VARIANT_SUFFIXES
 from smobilenet.models import open_any_model
 from tests.fakes.tensorrt import VERSIONS
 from tests.helpers import BLUE, RED, tinted
 
-CASES = [(suffix, None, "cudart") for suffix in ("pt", "tflite", "fp32.tflite", "onnx", "fp16.onnx")]
+CASES = [(suffix, None, "cudart") for suffix in ("pt", *(suffix[1:] for suffix in VARIANT_SUFFIXES))]
 CASES += [("trt", version, cuda) for version in VERSIONS for cuda in ("cudart", "pycuda")]
 
 
