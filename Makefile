@@ -2,9 +2,12 @@
 # make runtime                  set up .venv for running only, on any machine
 # make demo                     train on a synthetic sample, convert, and run the camera on a clip
 # make train convert DATA=dir   also OUT=dir, ARCH=mobilenetv2, and ARGS="--size 128" for train
+# make bundle BOARD=pi          one archive that installs the model on a Pi; or BOARD=jetson
 # make compare DATA=dir         S-MobileNet against MobileNetV2 on your photos
 # make reproduce DATASET=name   the paper's experiment: cifar10, cifar100 or imagenet; also DATA=dir
+# make bench DATA=dir           against other small networks and runtimes; takes hours
 # make test                     lint, types, import rules and tests
+# make test-boards              installs, cameras and Arm runtimes, as near to a board as a PC gets
 
 PYTHON = python3
 DATA =
@@ -12,13 +15,14 @@ OUT = .
 ARCH = smobilenet
 ARGS =
 DATASET = cifar10
+BOARD = pi
 BIN = .venv/bin
 
 # Folder names reach the commands through the environment, so that no character in them is special.
 export SMOBILENET_DATA := $(value DATA)
 export SMOBILENET_OUT := $(value OUT)
 
-.PHONY: setup runtime demo train convert compare reproduce test
+.PHONY: setup runtime demo train convert bundle compare reproduce bench test test-boards
 .NOTPARALLEL:
 
 setup: .venv/for-default
@@ -37,11 +41,20 @@ train: .venv/for-train
 convert: .venv/for-train
 	@$(BIN)/smobilenet convert "$$SMOBILENET_OUT/$(ARCH).pt" --out "$$SMOBILENET_OUT" $${SMOBILENET_DATA:+--data "$$SMOBILENET_DATA"}
 
+bundle: .venv/for-run
+	@$(BIN)/smobilenet bundle "$$SMOBILENET_OUT" --board $(BOARD) --out "$$SMOBILENET_OUT"
+
 compare: .venv/for-train
 	@$(BIN)/smobilenet compare $${SMOBILENET_DATA:+"$$SMOBILENET_DATA"} --out "$$SMOBILENET_OUT/compared" $(ARGS)
 
 reproduce: .venv/for-train
 	@$(BIN)/smobilenet reproduce $(DATASET) $${SMOBILENET_DATA:+--data "$$SMOBILENET_DATA"} --out "$$SMOBILENET_OUT/reproduced" $(ARGS)
+
+bench: .venv/for-bench
+	@$(BIN)/python -m benchmarks.rivals $${SMOBILENET_DATA:+"$$SMOBILENET_DATA"} $(ARGS)
+
+test-boards: .venv/for-test
+	$(BIN)/pytest -m boards
 
 test: .venv/for-test
 	$(BIN)/ruff check .

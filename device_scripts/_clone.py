@@ -12,7 +12,10 @@ RUNTIMES = ("ai_edge_litert", "tflite_runtime", "onnxruntime", "tensorrt")
 
 def use_sources() -> None:
     if sys.version_info < (3, 8):  # noqa: UP036
-        sys.exit("error: smobilenet needs Python 3.8 or later. Install one, then `make PYTHON=python3.8`.")
+        sys.exit(
+            "error: smobilenet needs Python 3.8 or later. Install one, then `make PYTHON=python3.8`. The "
+            "original Jetson Nano (JetPack 4) runs TFLite only, on a newer Python: see docs/jetson.md."
+        )
     sys.path.insert(0, str(CLONE))
 
 

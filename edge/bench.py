@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from time import perf_counter, process_time, sleep
 
-from PIL import Image
-
 from edge.check import check_picture
 from edge.errors import say
 from edge.intervals import Estimate, estimate
 from edge.model import Model
 from edge.power.monitor import Monitor
+from edge.preprocess import BlueFirst
 from edge.sources.usb import FRAME_SIZE_PX
 
 # Run before each stretch and not counted: caches fill, the governor reacts, and the meter catches up.
@@ -33,6 +32,7 @@ class Figures:
     model: str
     runtime: str
     size_px: int
+    pruned: bool
     # None is flat out.
     asked_fps: float | None
     fps: Estimate | None
@@ -48,7 +48,7 @@ class Bench:
 
     def __init__(self, monitor: Monitor, seconds: float) -> None:
         self._monitor, self._seconds = monitor, seconds
-        self._picture = Image.fromarray(check_picture(FRAME_SIZE_PX[0])[: FRAME_SIZE_PX[1]])
+        self._picture = BlueFirst(check_picture(FRAME_SIZE_PX[0])[: FRAME_SIZE_PX[1]])
 
     def compare(
         self, models: Sequence[Model], fps: float, rounds: int
@@ -59,20 +59,12 @@ class Bench:
         idle_w = []
         for number in range(rounds):
             say(f"Round {number + 1} of {rounds}")
-            idle_w.append(self._idle_w())
+            idle_w.append(self._monitor.idle_w(self._seconds) if self._monitor.meter else None)
             # Every other round runs backwards, so that no model always meets the warmest board.
             for (model, rate), its in list(zip(cases, stretches))[:: -1 if number % 2 else 1]:
                 self._run(model, rate, self._seconds * SETTLING_SHARE)
                 its.append(self._run(model, rate, self._seconds))
         return estimate(idle_w), [_figures(*case, its, idle_w) for case, its in zip(cases, stretches)]
-
-    def _idle_w(self) -> float | None:
-        if self._monitor.meter is None:
-            return None
-        sleep(self._seconds * SETTLING_SHARE)
-        self._mean_w()
-        sleep(self._seconds)
-        return self._mean_w()
 
     def _mean_w(self) -> float | None:
         """Since the last call."""
@@ -106,6 +98,7 @@ def _figures(
         model=str(model.path),
         runtime=model.runtime,
         size_px=model.record.size_px,
+        pruned=model.record.pruned,
         asked_fps=asked_fps,
         fps=estimate([stretch.fps for stretch in stretches]),
         cpu_ms=estimate([stretch.cpu_ms for stretch in stretches]),

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path("/")
+# By L4T release.
+JETPACKS = {"32": "4", "35": "5", "36": "6", "38": "7", "39": "7"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def find_program(name: str, root: Path) -> str | None:
     return shutil.which(name, path=os.pathsep.join(order))
 
 
-def ask_program(name: str, *arguments: str, root: Path) -> str:
+def ask_program(name: str, *arguments: str, root: Path = ROOT) -> str:
     """All that a board's tool prints; empty if it is absent or hangs."""
     program = find_program(name, root)
     if program is None:
@@ -66,6 +68,12 @@ def detect_board(root: Path = ROOT) -> Board:
         return Board("pi", model, None)
     cpu = re.search(r"model name\s*: (.+)", read_system_file(root / "proc/cpuinfo"))
     return Board("other", model or (cpu[1] if cpu else platform.machine()), None)
+
+
+def operating_system(root: Path = ROOT) -> str:
+    named = re.search(r'PRETTY_NAME="?([^"\n]+)', read_system_file(root / "etc/os-release"))
+    system, l4t = named[1] if named else platform.platform(), detect_board(root).l4t
+    return f"JetPack {JETPACKS.get(l4t.partition('.')[0], '?')} (L4T {l4t}), {system}" if l4t else system
 
 
 def power_mode(root: Path = ROOT) -> str | None:

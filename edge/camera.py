@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import argparse
 import math
+import os
 import signal
 import textwrap
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
@@ -13,8 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from edge.backends import RuntimeSettings, available_cores
-from edge.board import ROOT, detect_board, power_mode
-from edge.command import MODEL_HELP, add_json_option, number, report, run_command
+from edge.board import detect_board, power_mode
+from edge.camera_options import add_arguments
+from edge.command import add_json_option, report, run_command
 from edge.errors import UserError, say
 from edge.files import timestamp
 from edge.live.feed import Feed
@@ -26,30 +29,16 @@ from edge.selection import open_model, stale_warning
 from edge.sinks import Sink
 from edge.sinks.log import CsvLog
 from edge.sinks.status import StatusLine
+from edge.sinks.watchdog import Watchdog
 from edge.sinks.window import Window
-from edge.sources.choose import open_source
+from edge.sources import NoCamera, Source
+from edge.sources.choose import SourceSettings, open_source
+from edge.sources.framing import Framing
 from edge.threads import with_fewest_threads
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--engine", nargs="?", default=".", const=".", metavar="MODEL",
-        help=f"{MODEL_HELP} (default: the fastest file in this folder)")  # fmt: skip
-    add("--source", help="a camera's number or path, a video or a folder (default: a USB camera)")
-    add("--realtime", action="store_true", help="pace a file like a camera")
-    add("--show", action="store_true", help="open a window")
-    add("--log", type=Path, metavar="FILE", help="the CSV log (default: a new file in logs/)")
-    add("--no-log", action="store_true", help="write no log")
-    add("--frames", type=number(int, 1), default=math.inf, metavar="N", help="stop after N frames")
-    add("--seconds", type=number(float, 0.1), default=math.inf, metavar="N", help="stop after N s")
-    add("--threads", type=number(int, 1, 256), metavar="N",
-        help="CPU threads for the model (default: as few as keep up; every core for a file)")  # fmt: skip
-    add("--max-fps", type=number(float, 0.1), default=math.inf, metavar="N",
-        help="classify at most N frames a second, and sleep between")  # fmt: skip
-    add("--on-motion", action="store_true", help="classify only when the scene changes, and every 2 s")
-    add("--precision", choices=["float16", "float32"], default="float16", help="of a TensorRT engine")
-    add("--cuda", choices=["cudart", "pycuda"], default="cudart", help="how to reach GPU memory")
-    add("--root", type=Path, default=ROOT, metavar="DIR", help="read sensors under DIR instead of /")
+# How much larger than the model's input a frame must be, to shrink as a photo does; and to be looked at.
+FRAME_MARGIN, SHOWN_PX = 1.5, 480
+WAIT_S = 2.0
 
 
 def run(arguments: argparse.Namespace, opener: Callable[..., Model] = open_model) -> int:
@@ -58,8 +47,11 @@ def run(arguments: argparse.Namespace, opener: Callable[..., Model] = open_model
     with ExitStack() as stack:
         model = stack.enter_context(closing(opener(arguments.engine, settings, notes)))
         _introduce(model, notes)
-        source = open_source(arguments.source, arguments.realtime)
+        monitor = stack.enter_context(closing(Monitor(arguments.root, arguments.meter, model.on_gpu)))
+        idle_w = _introduce_meter(monitor, arguments.idle)
+        source = _await_source(arguments, model.record.size_px)
         feed = stack.enter_context(closing(Feed(source, arguments.max_fps)))
+        say(f"Reading {source.name}")
         threads = settings.threads
         needed_fps = min(arguments.max_fps, source.fps if source.live else math.inf)
         if arguments.threads is None and needed_fps < math.inf:
@@ -67,15 +59,10 @@ def run(arguments: argparse.Namespace, opener: Callable[..., Model] = open_model
         if threads < settings.threads:
             stack.callback(model.close)
             say(f"Using {threads} of {settings.threads} CPU threads, enough for {needed_fps:g} FPS.")
-        monitor = stack.enter_context(closing(Monitor(arguments.root)))
-        if monitor.first_reading is None:
-            say(f"Power is not measured: {monitor.why_no_meter}.")
-        else:
-            say(f"Power covers {monitor.first_reading.covers}.")
 
         loop = LiveLoop(model, feed, monitor, arguments.on_motion)
         sinks: list[Sink] = [StatusLine(model.runtime)]
-        log = _open_log(arguments, _context(arguments, model, threads, feed, monitor))
+        log = _open_log(arguments, {**_context(arguments, model, threads, feed, monitor), "idle_w": idle_w})
         if log is not None:
             sinks.append(log)
         if arguments.show:
@@ -83,11 +70,13 @@ def run(arguments: argparse.Namespace, opener: Callable[..., Model] = open_model
                 sinks.append(Window(on_close=loop.stop))
             except UserError as error:
                 say(f"Warning: going on without a window. {error}")
+        if address := os.environ.get("NOTIFY_SOCKET"):
+            sinks.append(Watchdog(address))
         for sink in sinks:
             stack.callback(sink.close)
         with _stopping_on_signals(loop.stop):
             whole = loop.run(sinks, Limits(arguments.frames, arguments.seconds))
-    summary = _summarise(model, whole, log)
+    summary = _summarise(model, whole, idle_w, log)
     report(arguments, summary, _describe(summary))
     return 0
 
@@ -102,17 +91,49 @@ def main() -> int:
 def _introduce(model: Model, notes: list[str]) -> None:
     record = model.record
     classes = textwrap.shorten(", ".join(record.labels), 300, placeholder=" ...")
-    say(f"Running {model.path} on {model.runtime}, at {record.size_px} px")
+    say(f"Running {model.path} on {model.runtime}, at {record.size_px} px{', pruned' * record.pruned}")
     say(f"Trained on {record.provenance}. {len(record.labels)} classes: {classes}")
-    for note in filter(None, [*notes, stale_warning(model)]):
+    for note in filter(None, [*notes, stale_warning(model.path, record)]):
         say(note)
+
+
+def _introduce_meter(monitor: Monitor, idle_s: float | None) -> float | None:
+    """Gives the idle power, if that is asked for."""
+    if monitor.first_reading is None:
+        say(f"Power is not measured: {monitor.why_no_meter}.")
+        return None
+    say(f"Power covers {monitor.first_reading.covers}.")
+    if idle_s is None:
+        return None
+    say(f"Measuring idle power for {idle_s:g} s")
+    return monitor.idle_w(idle_s)
+
+
+def _framing(arguments: argparse.Namespace) -> Framing:
+    return Framing(arguments.rotate, arguments.flip, arguments.crop)
+
+
+def _await_source(arguments: argparse.Namespace, size_px: int) -> Source:
+    least_px = max(math.ceil(FRAME_MARGIN * size_px), SHOWN_PX * arguments.show)
+    settings = SourceSettings(arguments.realtime, least_px, _framing(arguments), arguments.root)
+    told = False
+    while True:
+        try:
+            return open_source(arguments.source, settings)
+        except NoCamera as absent:
+            if not arguments.wait:
+                raise
+            if not told:
+                say(f"{absent}\nWaiting for the camera.")
+            told = True
+            time.sleep(WAIT_S)
 
 
 def _context(
     arguments: argparse.Namespace, model: Model, threads: int, feed: Feed, monitor: Monitor
 ) -> dict[str, Any]:
     record = asdict(model.record)
-    kept = ("arch", "size_px", "precision", "checkpoint_hash", "trained_on", "synthetic", "labels")
+    kept = ("arch", "pruned", "size_px", "precision", "checkpoint_hash", "trained_on", "synthetic", "labels")
     reading = monitor.first_reading
     return {
         "board": asdict(detect_board(arguments.root)),
@@ -122,6 +143,7 @@ def _context(
         "max_fps": arguments.max_fps if arguments.max_fps < math.inf else None,
         "on_motion": arguments.on_motion,
         "source": feed.source.name,
+        "framing": asdict(_framing(arguments)),
         "power_mode": power_mode(arguments.root),
         "meter": monitor.meter.name if monitor.meter else None,
         "meter_covers": reading.covers if reading else None,
@@ -153,7 +175,10 @@ def _stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
             signal.signal(kind, handler)
 
 
-def _summarise(model: Model, whole: Period, log: CsvLog | None) -> dict[str, Any]:
+def _summarise(model: Model, whole: Period, idle_w: float | None, log: CsvLog | None) -> dict[str, Any]:
+    above_idle = None
+    if idle_w is not None and whole.power_w is not None and whole.fps:
+        above_idle = (whole.power_w - idle_w) / whole.fps
     return {
         "runtime": model.runtime,
         "model": str(model.path),
@@ -167,6 +192,8 @@ def _summarise(model: Model, whole: Period, log: CsvLog | None) -> dict[str, Any
         "latency_p95_ms": whole.latency.percentile_ms(95),
         "power_w": whole.power_w,
         "joules_per_frame": whole.joules_per_frame,
+        "idle_w": idle_w,
+        "joules_above_idle": above_idle,
         "log": str(log.path) if log else None,
     }
 
@@ -179,6 +206,7 @@ def _describe(summary: dict[str, Any]) -> str:
         "inference_ms": "  model alone       {inference_ms:.1f} ms",
         "power_w": "  power             {power_w:.2f} W",
         "joules_per_frame": "  energy            {joules_per_frame:.3f} J a frame",
+        "joules_above_idle": "  above idle        {joules_above_idle:.3f} J a frame; idle is {idle_w:.2f} W",
         "log": "  log               {log}",
     }
     return "\n".join(line.format(**summary) for key, line in lines.items() if summary[key] is not None)

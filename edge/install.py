@@ -21,7 +21,7 @@ TESTED_TORCH = ["torch==2.14.1", "torchvision==0.29.1"]
 ARM_TORCH, ARM_TORCHVISION = "torch==2.9.1", "torchvision==0.24.1"
 OLDEST_NUMPY, TFLITE_RUNTIME_NUMPY, LITERT_NUMPY = (1, 17), (1, 21, 2), (1, 23, 2)
 # Each includes the ones before it.
-PURPOSES = ("run", "train", "test")
+PURPOSES = ("run", "train", "test", "bench")
 
 
 @dataclass(frozen=True)
@@ -54,23 +54,28 @@ def this_machine() -> Machine:
 
 def plan(purpose: str, machine: Machine) -> tuple[list[str], list[str]]:
     """The project's extras and the further requirements for one of PURPOSES."""
-    extras = ["test"] if purpose == "test" else []
+    extras = list(PURPOSES[2 : PURPOSES.index(purpose) + 1])
     if purpose != "run":
         _require_training_fits(machine)
     if machine.board == "other":
         torch = [ARM_TORCH, ARM_TORCHVISION] if machine.cpu == "aarch64" else TESTED_TORCH
         return (["run"], []) if purpose == "run" else (["train", *extras], torch)
 
-    if not machine.has_numpy_from(OLDEST_NUMPY):
-        raise UserError(
-            f"The system's NumPy {machine.numpy} is too old. Upgrade to JetPack 5.1 or Bookworm, or later."
-        )
+    require_usable_numpy(machine)
     # picamera2, JetPack's OpenCV and TensorRT are built against the system's NumPy.
     requirements = [f"numpy=={machine.numpy}"] if machine.numpy else []
     requirements += [] if machine.opencv else ["opencv-python-headless"]
     if purpose == "run":
-        return [], requirements + _tflite_runtime(machine)
+        return [], requirements + tflite_runtime(machine)
     return ["board-train", *extras], requirements + ([] if machine.torch else [ARM_TORCH])
+
+
+def require_usable_numpy(machine: Machine) -> None:
+    if not machine.has_numpy_from(OLDEST_NUMPY):
+        raise UserError(
+            f"The system's NumPy {machine.numpy} is too old. Upgrade to JetPack 5.1 or Bookworm, or later; "
+            "for the original Jetson Nano, follow docs/jetson.md."
+        )
 
 
 def _require_training_fits(machine: Machine) -> None:
@@ -90,7 +95,8 @@ def _require_training_fits(machine: Machine) -> None:
         raise UserError(f"Training cannot be installed here: it needs {' and '.join(unmet)}. {cure}")
 
 
-def _tflite_runtime(machine: Machine) -> list[str]:
+def tflite_runtime(machine: Machine) -> list[str]:
+    """The runtime that fits, if any, and then what it needs of NumPy."""
     if machine.bits == 64 and machine.python >= (3, 9) and machine.has_numpy_from(LITERT_NUMPY):
         return ["ai-edge-litert"]
     numpy_2 = machine.numpy is not None and machine.has_numpy_from((2,))
@@ -98,7 +104,7 @@ def _tflite_runtime(machine: Machine) -> list[str]:
         # 2.14 needs a newer glibc than the systems with older Pythons have.
         return ["tflite-runtime==" + ("2.14.0" if machine.python == (3, 11) else "2.13.0"), "numpy<2"]
     if machine.board == "jetson":
-        say(f"No TFLite runtime fits the system's NumPy {machine.numpy}, so use the .trt engine.")
+        say(f"No TFLite runtime fits the system's NumPy {machine.numpy}, so only TensorRT will run.")
         return []
     raise UserError(
         f"No TFLite runtime fits this {machine.bits}-bit system with NumPy {machine.numpy}. "

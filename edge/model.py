@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from edge.backends import Backend, RuntimeSettings
 from edge.backends.litert import LiteRtBackend
 from edge.backends.onnx_runtime import OnnxRuntimeBackend
 from edge.check import DEVIATION_LIMITS, check_picture, deviation
 from edge.errors import UserError
-from edge.preprocess import preprocess
+from edge.preprocess import Picture, preprocess
 from edge.record import Record, read_record
 
 CPU_BACKENDS: dict[str, Callable[[bytes, int], Backend]] = {
@@ -39,6 +38,10 @@ class Model:
     def runtime(self) -> str:
         return f"{self.backend.name} {self.record.precision}"
 
+    @property
+    def on_gpu(self) -> bool:
+        return self.path.suffix == ".trt"
+
     def outputs(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
         self.backend.run(pixels)
         return {name: self.backend.output(name) for name in ("logits", "embedding")}
@@ -47,7 +50,7 @@ class Model:
         self.backend.run(pixels)
         return self.backend.output("logits")
 
-    def scores(self, picture: Image.Image) -> np.ndarray:
+    def scores(self, picture: Picture) -> np.ndarray:
         return softmax(self.logits(preprocess(picture, self.record.size_px)))
 
     def checked(self) -> Model:

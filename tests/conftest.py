@@ -9,8 +9,13 @@ from edge.backends.trt import cuda_runtime
 from smobilenet.cli import main
 from tests.fakes.camera import Webcam
 from tests.fakes.gpu import Gpu, libcudart, pycuda_driver
-from tests.fakes.tensorrt import Behaviour, make_tensorrt
+from tests.fakes.picamera2 import Sensor, make_picamera2
 from tests.helpers import BLUE, RED, Result, write_classes
+
+
+def pytest_ignore_collect(collection_path, config):
+    """On a board the other tests cannot even be imported, as it has no torch."""
+    return (config.option.markexpr == "hardware" and "hardware" not in collection_path.parts[-2:]) or None
 
 
 @pytest.fixture(autouse=True)
@@ -73,8 +78,17 @@ def webcam(monkeypatch):
 
 
 @pytest.fixture
+def ribbon(monkeypatch):
+    sensor = Sensor()
+    monkeypatch.setitem(sys.modules, "picamera2", make_picamera2(sensor))
+    return sensor
+
+
+@pytest.fixture
 def jetson(monkeypatch):
     """A stand-in GPU with TensorRT 10; `install` swaps in another version."""
+    from tests.fakes.tensorrt import Behaviour, make_tensorrt  # Needs onnx, which a board lacks.
+
     gpu, behaviour = Gpu(), Behaviour()
     library = libcudart(gpu)
     loader = SimpleNamespace(**{**vars(cuda_runtime.ctypes), "CDLL": lambda name: library})

@@ -34,15 +34,25 @@ class Health:
 
     def throttling(self) -> str | None:
         """What slows the board now: "none" if nothing does, and None if the board does not tell."""
-        answer = ask_program("vcgencmd", "get_throttled", root=self._root)
-        match = re.search(r"throttled=(0x[0-9a-fA-F]+)", answer)
-        if match:
-            bits = int(match[1], 16)
-            return "+".join(n for i, n in enumerate(PI_THROTTLE_BITS) if bits >> i & 1) or "none"
+        states = self._pi_states(first_bit=0)
+        if states is not None:
+            return states or "none"
         if not self._counters:
             return None
         before, self._over_current_events = self._over_current_events, self._count_events()
         return "over-current" if self._over_current_events > before else "none"
+
+    def throttling_since_boot(self) -> str:
+        """Empty if there has been none, or the board does not tell."""
+        return self._pi_states(first_bit=16) or "over-current" * (self._count_events() > 0)
+
+    def _pi_states(self, first_bit: int) -> str | None:
+        answer = ask_program("vcgencmd", "get_throttled", root=self._root)
+        match = re.search(r"throttled=(0x[0-9a-fA-F]+)", answer)
+        if match is None:
+            return None
+        bits = int(match[1], 16) >> first_bit
+        return "+".join(name for bit, name in enumerate(PI_THROTTLE_BITS) if bits >> bit & 1)
 
     def _count_events(self) -> int:
         return sum(read_system_number(file) or 0 for file in self._counters)

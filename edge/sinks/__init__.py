@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple, Protocol
 
-from PIL import Image
-
 from edge.live.figures import Row
+from edge.preprocess import Picture
 
 
 class Answer(NamedTuple):
-    picture: Image.Image
+    picture: Picture
     label: str
     score: float
 

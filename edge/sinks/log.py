@@ -16,7 +16,7 @@ from edge.files import numbered, write_whole
 from edge.live.figures import Row
 from edge.sinks import Answer
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SYNC_EVERY_ROWS = 3
 
 

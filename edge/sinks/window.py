@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 from edge.errors import UserError, require
 from edge.live.figures import Row
+from edge.preprocess import as_image
 from edge.sinks import Answer
 from edge.sinks.status import describe_answer, describe_figures
 
@@ -44,7 +45,7 @@ class Window:
     def answer(self, answer: Answer) -> None:
         if time.monotonic() - self._drawn_s < REDRAW_EVERY_S:
             return
-        picture, ppm = answer.picture.copy(), io.BytesIO()
+        picture, ppm = as_image(answer.picture).copy(), io.BytesIO()
         picture.thumbnail(MAX_SIZE_PX)
         picture.save(ppm, "PPM")
         self._photo.configure(data=ppm.getvalue(), width=picture.width, height=picture.height)

@@ -1,16 +1,21 @@
-"""Where frames come from, one kind a file. Every source gives true RGB."""
+"""Where frames come from, one kind a file."""
 
 from __future__ import annotations
 
 from typing import Callable, NamedTuple, Protocol
 
-from PIL import Image
+from edge.errors import UserError
+from edge.preprocess import Picture
 
 
 class Frame(NamedTuple):
-    picture: Image.Image
-    # time.perf_counter() when the frame reached us, before any decoding that we can tell apart.
+    picture: Picture
+    # On time.perf_counter(): the sensor's own time, or else when the frame reached us, before decoding.
     captured_s: float
+
+
+class NoCamera(UserError):
+    """The camera is not there, or is busy, and may be there later."""
 
 
 class NoFrameYet(Exception):

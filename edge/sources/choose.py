@@ -2,29 +2,89 @@
 
 from __future__ import annotations
 
+import math
+import os
+import re
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from edge.board import ROOT, detect_board
 from edge.errors import UserError
 from edge.pictures import is_picture
-from edge.sources import Source
+from edge.sources import NoCamera, Source
 from edge.sources.folder import PictureFolder
+from edge.sources.framing import Framed, Framing
+from edge.sources.gstreamer import jetson_camera, jetson_sensors, pipeline
 from edge.sources.paced import Paced
-from edge.sources.usb import UsbCamera
+from edge.sources.picamera import pi_camera, pi_sensors
+from edge.sources.stream import network_stream
+from edge.sources.usb import usb_camera
 from edge.sources.video import VideoFile
 
 
-def open_source(name: str | None, realtime: bool) -> Source:
+@dataclass(frozen=True)
+class SourceSettings:
+    realtime: bool = False
+    # The shorter side that is needed after cropping. Cameras are asked for no more, where they can be.
+    least_px: int = 480
+    framing: Framing = field(default_factory=Framing)
+    root: Path = ROOT
+
+
+def open_source(name: str | None, settings: SourceSettings) -> Source:
+    source = _open(name, math.ceil(settings.least_px / settings.framing.kept_share), settings.root)
+    if settings.realtime and not source.live:
+        source = Paced(source)
+    return source if settings.framing == Framing() else Framed(source, settings.framing)
+
+
+def _open(name: str | None, least_px: int, root: Path) -> Source:
     if name is None:
-        return UsbCamera()
+        return _first_camera(least_px, root)
     if name.isdecimal():
-        return UsbCamera(int(name))
+        return usb_camera(int(name), least_px)
     if name.startswith(("/dev/video", "/dev/v4l/")):
-        return UsbCamera(name)
-    if "://" in name:
-        # Not repeated in the message, as a URL may hold a password.
-        raise UserError("Network streams cannot be read. Name a camera, a video file or a folder.")
+        return usb_camera(name, least_px)
+    if re.match(r"\w+://", name):
+        return network_stream(name)
     path = Path(name)
-    if not path.exists():
-        raise UserError(f"{path} does not exist. Name a camera number, a video file or a folder.")
-    source = PictureFolder(path) if path.is_dir() or is_picture(path) else VideoFile(path)
-    return Paced(source) if realtime else source
+    if os.path.exists(path):
+        return PictureFolder(path) if path.is_dir() or is_picture(path) else VideoFile(path)
+    if ribbon := re.fullmatch(r"csi(?::(\d+))?", name):
+        return _ribbon_camera(int(ribbon[1] or 0), least_px, root)
+    if re.match(r"\s*\w+(\s.*)?!", name):
+        return pipeline(name)
+    # A mistyped address may hold a password.
+    shown = "The source" if re.search(r"[@=]|://", name) else path
+    raise UserError(
+        f"{shown} does not exist. Name a camera number, `csi`, an rtsp:// or http:// address, "
+        "a GStreamer pipeline, a video file or a folder."
+    )
+
+
+def _ribbon_camera(number: int, least_px: int, root: Path) -> Source:
+    if detect_board(root).kind == "jetson":
+        return jetson_camera(number, least_px, root)
+    return pi_camera(number, least_px)
+
+
+def ribbon_sensors(root: Path) -> list[str]:
+    """Raises UserError on a Pi whose picamera2 does not import."""
+    kind = detect_board(root).kind
+    return jetson_sensors(root) if kind == "jetson" else list(pi_sensors().values()) if kind == "pi" else []
+
+
+def _first_camera(least_px: int, root: Path) -> Source:
+    """A ribbon camera if there is one, else a USB camera."""
+    openers, reasons = [partial(usb_camera, None, least_px)], []
+    try:
+        openers[:0] = [partial(_ribbon_camera, 0, least_px, root)] if ribbon_sensors(root) else []
+    except UserError as error:
+        reasons.append(f"Ribbon cameras cannot be read. {error}")
+    for opener in openers:
+        try:
+            return opener()
+        except UserError as error:
+            reasons.append(str(error))
+    raise NoCamera("\n".join(reasons))

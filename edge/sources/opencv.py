@@ -2,27 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import time
-from types import ModuleType
+from collections.abc import Callable
 from typing import Any
 
-from PIL import Image
-
-from edge.errors import require
+from edge.opencv import import_opencv
+from edge.preprocess import BlueFirst
 from edge.sources import Frame, NoFrameYet, Wanted, always
 
 DEFAULT_FPS = 30.0
-
-
-def import_opencv() -> ModuleType:
-    # We explain failures ourselves; their messages would bury ours.
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    return require(
-        "cv2",
-        "On a board run `sudo apt install python3-opencv`; on a PC, `pip install opencv-python-headless`.",
-    )
 
 
 def stated_fps(capture: Any) -> float:
@@ -30,15 +18,42 @@ def stated_fps(capture: Any) -> float:
     return fps if 0 < fps < 1000 else DEFAULT_FPS
 
 
-def read_frame(capture: Any, wanted: Wanted = always) -> Frame | None:
+def read_frame(
+    capture: Any, wanted: Wanted = always, decode: Callable[[Any], Any] | None = None
+) -> Frame | None:
     if not capture.grab():
         return None
     if not wanted():
         raise NoFrameYet
     captured_s = time.perf_counter()
-    decoded, bgr = capture.retrieve()
-    if not decoded or bgr is None or not bgr.size:
+    retrieved, pixels = capture.retrieve()
+    if not retrieved or pixels is None or not pixels.size:
         return None
-    # OpenCV's frames are blue first. Pillow swaps the channels in the copy that it makes anyway.
-    picture = Image.frombuffer("RGB", bgr.shape[1::-1], bgr, "raw", "BGR", 0, 1)
-    return Frame(picture, captured_s)
+    if decode is not None:
+        pixels = decode(pixels)
+    elif pixels.ndim == 2:
+        cv2 = import_opencv()
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
+    return None if pixels is None else Frame(BlueFirst(pixels), captured_s)
+
+
+class Connection:
+    """An open cv2.VideoCapture."""
+
+    def __init__(self, capture: Any, name: str, decode: Callable[[Any], Any] | None = None) -> None:
+        self._capture, self._decode = capture, decode
+        self.name, self.fps = name, stated_fps(capture)
+
+    def read(self, wanted: Wanted) -> Frame | None:
+        return read_frame(self._capture, wanted, self._decode)
+
+    def close(self) -> None:
+        self._capture.release()
+
+
+def connected(capture: Any, name: str, decode: Callable[[Any], Any] | None = None) -> Connection | None:
+    """None, with the capture released, unless it gives a frame."""
+    if capture.isOpened() and read_frame(capture, decode=decode) is not None:
+        return Connection(capture, name, decode)
+    capture.release()
+    return None

@@ -5,8 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from edge.errors import UserError
+from edge.opencv import import_opencv
 from edge.sources import Frame, Wanted, always
-from edge.sources.opencv import import_opencv, read_frame, stated_fps
+from edge.sources.opencv import read_frame, stated_fps
 
 
 class VideoFile:

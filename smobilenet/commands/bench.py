@@ -6,16 +6,17 @@ import argparse
 import re
 from contextlib import ExitStack, closing
 from dataclasses import asdict
-from pathlib import Path
 
 from edge.backends import RuntimeSettings, available_cores
 from edge.bench import Bench, Figures
-from edge.board import ROOT, detect_board, power_mode
+from edge.board import detect_board, power_mode
+from edge.camera_options import add_sensors
 from edge.command import MODEL_HELP, number, report
 from edge.errors import say
 from edge.intervals import Estimate
 from edge.power.monitor import Monitor
 from edge.sources.usb import FRAME_SIZE_PX
+from edge.table import markdown
 from smobilenet.models import open_any_model
 
 # Power sensors are slow.
@@ -31,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="of each stretch (default: 10 with a power meter, else 2)")  # fmt: skip
     add("--threads", type=number(int, 1, 256), default=available_cores(), metavar="N",
         help="CPU threads for a model (default: every core)")  # fmt: skip
-    add("--root", type=Path, default=ROOT, metavar="DIR", help="read sensors under DIR instead of /")
+    add_sensors(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -43,7 +44,9 @@ def run(arguments: argparse.Namespace) -> int:
         ]
         for note in notes:
             say(note)
-        monitor = stack.enter_context(closing(Monitor(arguments.root)))
+        monitor = stack.enter_context(
+            closing(Monitor(arguments.root, arguments.meter, all(model.on_gpu for model in models)))
+        )
         monitor.start()
         seconds = arguments.seconds or (SECONDS_WITH_METER if monitor.meter else SECONDS_WITHOUT)
         idle_w, rows = Bench(monitor, seconds).compare(models, arguments.fps, arguments.rounds)
@@ -90,13 +93,12 @@ def _markdown(rows: list[Figures]) -> str:
     ]
     cells = [
         [
-            re.sub(r"([\\|*_`<\[])", r"\\\1", row.model), row.runtime, str(row.size_px),
+            re.sub(r"([\\|*_`<\[])", r"\\\1", row.model) + " (pruned)" * row.pruned,
+            row.runtime, str(row.size_px),
             "flat out" if row.asked_fps is None else f"{row.asked_fps:g} FPS",
             _cell(row.fps, 1), _cell(row.cpu_ms, 1), _cell(row.power_w, 2),
             _cell(row.joules_per_frame, 4), _cell(row.joules_above_idle, 4), row.throttling or "",
         ]
         for row in rows
     ]  # fmt: skip
-    measured = [column for column in zip(titles, ["---"] * len(titles), *cells) if any(column[2:])]
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in measured]
-    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*padded))
+    return markdown([titles, *cells])

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 
-from edge import camera
+from edge import camera, camera_options
 from smobilenet.models import open_any_model
 
-add_arguments = camera.add_arguments
+add_arguments = camera_options.add_arguments
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import asdict
-from pathlib import Path
 
-from edge.board import ROOT
+from edge.camera_options import add_sensors
 from edge.command import report
 from edge.errors import UserError
 from edge.power import NoReading
@@ -14,14 +13,14 @@ from edge.power.monitor import find_meter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--root", type=Path, default=ROOT, metavar="DIR", help="stands for /")
+    add_sensors(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     if not arguments.root.is_dir():
         raise UserError(f"{arguments.root} is not a folder. Give --root one that holds sys/.")
     try:
-        meter, reading = find_meter(arguments.root)
+        meter, reading = find_meter(arguments.root, arguments.meter)
     except NoReading as why:
         nothing: dict[str, object] = {
             "meter": None,

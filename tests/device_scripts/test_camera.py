@@ -61,7 +61,7 @@ def test_a_bare_python_is_handed_to_the_clones_environment(tmp_path, trained, co
     assert "40 frames" in subprocess.check_output(command, text=True)
 
 
-@pytest.mark.parametrize("name", ["smobilenet.tflite", "smobilenet.fp32.tflite"])
+@pytest.mark.parametrize("name", ["smobilenet.tflite", "smobilenet.fp16.tflite", "smobilenet.fp32.tflite"])
 def test_python_38_with_tflite_runtime_213_gives_the_same_answers(models, colours, name):
     python = os.environ.get("SMOBILENET_PYTHON38")
     if not python:

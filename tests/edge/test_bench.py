@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -6,6 +7,7 @@ import pytest
 
 from edge import bench
 from edge.intervals import Estimate, estimate, student_t
+from edge.power.monitor import Monitor
 from tests.fakes.board import ORIN_NANO, write_program, write_tree
 
 
@@ -30,9 +32,13 @@ def test_figures_on_a_simulated_board(monkeypatch):
             if order[-1:] != [name]:
                 order.append(name)
 
-        return SimpleNamespace(path=Path(name), runtime="", record=SimpleNamespace(size_px=1), scores=scores)
+        return SimpleNamespace(
+            path=Path(name), runtime="", record=SimpleNamespace(size_px=1, pruned=False), scores=scores
+        )
 
-    board.take_samples_w = take_samples_w
+    board.take_samples_w, board.start = take_samples_w, take_samples_w
+    board.idle_w = partial(Monitor.idle_w, board)
+    monkeypatch.setattr("edge.power.monitor.time", SimpleNamespace(sleep=lambda seconds: spend(seconds, 2)))
     monkeypatch.setattr(bench, "perf_counter", lambda: board.now_s)
     monkeypatch.setattr(bench, "process_time", lambda: board.busy_s)
     monkeypatch.setattr(bench, "sleep", lambda seconds: spend(seconds, 2))

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from edge.pictures import UnreadablePicture, find_pictures, load_picture
-from edge.preprocess import preprocess
+from edge.preprocess import BlueFirst, preprocess
 from smobilenet.models import open_for_scoring
 from tests.helpers import RED, shared, tinted
 
@@ -65,7 +65,18 @@ def test_a_folder_linked_to_itself_is_read_once(tmp_path):
 @pytest.mark.parametrize("period_px", [2, 3])
 def test_fine_stripes_resize_to_grey(period_px):
     stripes = np.tile((np.arange(1280) % period_px == 0).astype(np.uint8) * 255, (720, 1))
-    assert preprocess(Image.fromarray(stripes).convert("RGB"), 160)[:, 2:-2].std() < 8
+    photo = Image.fromarray(stripes).convert("RGB")
+    assert preprocess(photo, 160)[:, 2:-2].std() < 8
+    # A frame's cheaper filter leaves more, of the 120 that went in; plain interpolation leaves over 60.
+    for width in (1280, 768, 640):
+        assert preprocess(BlueFirst(np.asarray(photo)[:, :width]), 160)[:, 2:-2].std() < 16
+
+
+@pytest.mark.parametrize("size", [(1920, 1080), (768, 432), (320, 240), (100, 3000), (70, 700), (40, 30)])
+def test_a_frame_shrinks_as_a_photo_does(size):
+    picture = tinted(RED, 4, size)
+    frame = BlueFirst(np.asarray(picture)[:, :, ::-1].copy())
+    assert np.abs(preprocess(frame, 64) - preprocess(picture, 64).astype(int)).mean() < 1
 
 
 def test_a_photo_and_its_640x480_copy_agree():
@@ -73,8 +84,9 @@ def test_a_photo_and_its_640x480_copy_agree():
     paths = [shared("data/formats/heic/IMG_5195.HEIC"), *find_pictures(shared("data/unlabelled"))[::100]]
     for path in paths:
         photo = load_picture(path)
-        a, b = (
+        copy = photo.resize((640, 480), Image.LANCZOS)
+        a, *others = (
             model.outputs(preprocess(picture, model.record.size_px))["embedding"]
-            for picture in (photo, photo.resize((640, 480), Image.LANCZOS))
+            for picture in (photo, copy, BlueFirst(np.asarray(copy)[:, :, ::-1].copy()))
         )
-        assert 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b) < 0.02, path
+        assert all(1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b) < 0.02 for b in others), path

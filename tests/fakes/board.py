@@ -42,3 +42,4 @@ ORIN_NANO = {
     "proc/device-tree/model": "NVIDIA Orin Nano Developer Kit\0",
     **ina3221("1-0040", {"VDD_IN": 5, "VDD_CPU_GPU_CV": 2, "VDD_SOC": 1}),
 }
+PI_5 = {"proc/device-tree/model": "Raspberry Pi 5 Model B Rev 1.0\0"}

@@ -11,7 +11,7 @@ class Webcam:
 
     def __init__(self, rgb=(200, 30, 30), index=0, fps=30):
         self.rgb, self.index, self.fps = rgb, index, fps
-        self.plugged_in = True
+        self.plugged_in = self.has_mjpeg = True
         self.settings = {}
         self.open_captures = self.decoded = 0
 
@@ -32,7 +32,10 @@ class _Capture:
         return self._opened
 
     def get(self, key):
-        return float(self._webcam.fps) if key == cv2.CAP_PROP_FPS else 0.0
+        fixed = {cv2.CAP_PROP_FPS: self._webcam.fps}
+        if not self._webcam.has_mjpeg:
+            fixed[cv2.CAP_PROP_FOURCC] = cv2.VideoWriter_fourcc(*"YUYV")
+        return float({**self._webcam.settings, **fixed}.get(key, 0))
 
     def grab(self):
         self._dead |= not self._webcam.plugged_in
@@ -44,7 +47,12 @@ class _Capture:
         if self._dead:
             return False, None
         self._webcam.decoded += 1
-        return True, np.full((480, 640, 3), self._webcam.rgb[::-1], np.uint8)
+        pixels = np.full((480, 640, 3), self._webcam.rgb[::-1], np.uint8)
+        if self._webcam.settings.get(cv2.CAP_PROP_CONVERT_RGB, 1):
+            return True, pixels
+        # The driver's bytes, in one row.
+        raw = cv2.imencode(".jpg", pixels)[1] if self._webcam.has_mjpeg else pixels[:, :, :2]
+        return True, raw.reshape(1, -1)
 
     def release(self):
         self._webcam.open_captures -= self._opened

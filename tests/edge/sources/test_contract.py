@@ -9,11 +9,13 @@ from tests.helpers import BLUE, RED, write_video
 
 
 @pytest.mark.parametrize(("label", "rgb"), [("red", RED), ("blue", BLUE)])
-@pytest.mark.parametrize("kind", ["camera", "video", "paced video", "folder", "picture"])
+@pytest.mark.parametrize("kind", ["camera", "ribbon", "video", "paced video", "folder", "picture"])
 def test_source_gives_true_rgb(cli, models, request, kind, label, rgb):
     options = []
     if kind == "camera":
         request.getfixturevalue("webcam").rgb = rgb
+    elif kind == "ribbon":
+        request.getfixturevalue("ribbon").rgb, options = rgb, ["--source", "csi"]
     elif "video" in kind:
         options = ["--source", write_video(models / "12:30 é.avi", [rgb] * 3).name]
         options += ["--realtime"] * (kind == "paced video")
@@ -33,7 +35,8 @@ def test_source_gives_true_rgb(cli, models, request, kind, label, rgb):
         ("nowhere.mp4", "does not exist"),
         ("smobilenet.pt", "not a video"),
         (".", "holds no pictures"),
-        ("rtsp://user:secret@127.0.0.1/live", "streams cannot be read"),
+        ("ftp://user:secret@127.0.0.1/live", "must start with"),
+        ("rtsp:/user:secret@127.0.0.1/live", "does not exist"),
     ],
 )
 def test_bad_sources_are_explained(cli, models, source, message):

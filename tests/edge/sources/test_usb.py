@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import cv2
 import pytest
 
 from edge.errors import UserError
+from edge.preprocess import as_image
 from edge.sources import NoFrameYet
-from edge.sources.usb import UsbCamera, camera_indices
+from edge.sources.usb import camera_indices, usb_camera
 from tests.fakes.board import write_tree
 
 
@@ -19,7 +22,7 @@ def test_metadata_and_codec_nodes_are_passed_over(tmp_path):
 
 def test_finds_the_camera_and_asks_for_mjpeg(webcam):
     webcam.index = 2
-    camera = UsbCamera()
+    camera = usb_camera(None, 240)
     assert camera.name == "camera 2"
     assert webcam.settings[cv2.CAP_PROP_FOURCC] == cv2.VideoWriter_fourcc(*"MJPG")
     camera.close()
@@ -29,15 +32,33 @@ def test_finds_the_camera_and_asks_for_mjpeg(webcam):
 def test_no_camera_names_the_way_on(webcam):
     webcam.plugged_in = False
     with pytest.raises(UserError, match="--source"):
-        UsbCamera()
+        usb_camera(None, 240)
 
 
 def test_an_unplugged_camera_is_found_again_under_its_new_number(webcam):
-    camera = UsbCamera()
+    camera = usb_camera(None, 240)
     webcam.plugged_in, webcam.index = False, 2
     for _ in range(2):
         with pytest.raises(NoFrameYet):
             camera.read()
     webcam.plugged_in = True
-    assert camera.read().picture.getpixel((0, 0)) == webcam.rgb
+    assert as_image(camera.read().picture).getpixel((0, 0)) == pytest.approx(webcam.rgb, abs=2)
     assert webcam.open_captures == 1
+
+
+@pytest.mark.parametrize(
+    ("has_mjpeg", "least_px", "height"),
+    [(True, 96, 120), (True, 240, 240), (True, 241, 480), (False, 96, 480)],
+)
+def test_mjpeg_is_decoded_no_larger_than_is_needed(webcam, has_mjpeg, least_px, height):
+    webcam.has_mjpeg = has_mjpeg
+    assert as_image(usb_camera(0, least_px).read().picture).height == height
+
+
+def test_wait_holds_on_until_the_camera_is_plugged_in(cli, models, webcam, monkeypatch):
+    webcam.plugged_in = False
+    monkeypatch.setattr(
+        "edge.camera.time", SimpleNamespace(sleep=lambda _: setattr(webcam, "plugged_in", True))
+    )
+    options = ("camera", "--engine", "smobilenet.tflite", "--frames", 1)
+    assert cli(*options).refused("Plug one in") and cli(*options, "--wait").status == 0

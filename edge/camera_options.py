@@ -1,0 +1,60 @@
+"""The camera's options, which `service install` takes too."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+from pathlib import Path
+
+from edge.board import ROOT
+from edge.command import MODEL_HELP, number
+from edge.deploy.places import ENGINE_VARIABLE, SOURCE_VARIABLE
+from edge.engine import ONNX_SUFFIXES
+from edge.power.monitor import METERS
+from edge.sources.framing import FLIPS, parse_crop
+
+
+def add_engine_and_source(parser: argparse.ArgumentParser) -> None:
+    engine = os.environ.get(ENGINE_VARIABLE) or "."
+    parser.add_argument(
+        "--engine", nargs="?", default=engine, const=engine, metavar="MODEL",
+        help=f"{MODEL_HELP} (default: the bundle's model, or the fastest file in this folder)",
+    )  # fmt: skip
+    parser.add_argument(
+        "--source", default=os.environ.get(SOURCE_VARIABLE) or None,
+        help="a USB camera's number or path, `csi` or `csi:1` for a ribbon camera, an rtsp:// or http:// "
+        "address, a GStreamer pipeline, a video or a folder (default: the first camera found)",
+    )  # fmt: skip
+
+
+def add_sensors(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--meter", choices=list(METERS), help="default: the first that answers")
+    parser.add_argument(
+        "--root", type=Path, default=ROOT, metavar="DIR", help="read sensors under DIR instead of /"
+    )
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_engine_and_source(parser)
+    add = parser.add_argument
+    add("--rotate", type=int, choices=[0, 90, 180, 270], default=0, help="turn the picture clockwise")
+    add("--flip", choices=list(FLIPS), help="then mirror it")
+    add("--crop", type=parse_crop, metavar="L,T,R,B", help="then keep this part, in shares from 0 to 1")
+    add("--wait", action="store_true", help="if the camera is not there, wait for it")
+    add("--realtime", action="store_true", help="pace a file like a camera")
+    add("--show", action="store_true", help="open a window")
+    add("--log", type=Path, metavar="FILE", help="the CSV log (default: a new file in logs/)")
+    add("--no-log", action="store_true", help="write no log")
+    add("--frames", type=number(int, 1), default=math.inf, metavar="N", help="stop after N frames")
+    add("--seconds", type=number(float, 0.1), default=math.inf, metavar="N", help="stop after N s")
+    add("--threads", type=number(int, 1, 256), metavar="N",
+        help="CPU threads for the model (default: as few as keep up with the source)")  # fmt: skip
+    add("--max-fps", type=number(float, 0.1), default=math.inf, metavar="N",
+        help="classify at most N frames a second, and sleep between")  # fmt: skip
+    add("--on-motion", action="store_true", help="classify only when the scene changes, and every 2 s")
+    add("--idle", type=number(float, 0.1, 3600), nargs="?", const=10.0, metavar="SECONDS",
+        help="first measure idle power, for joules a frame above it (default: 10 s)")  # fmt: skip
+    add("--precision", choices=list(ONNX_SUFFIXES), default="float16", help="of a TensorRT engine")
+    add("--cuda", choices=["cudart", "pycuda"], default="cudart", help="how to reach GPU memory")
+    add_sensors(parser)

@@ -1,0 +1,28 @@
+"""The installer's test of a new environment, run inside it."""
+
+from __future__ import annotations
+
+import argparse
+from contextlib import closing
+
+from edge.backends import RuntimeSettings
+from edge.check import check_picture
+from edge.command import run_command
+from edge.errors import say
+from edge.preprocess import BlueFirst
+from edge.selection import open_model
+
+
+def prove(arguments: argparse.Namespace) -> int:
+    """Opening the folder builds any engine, checks each file's answers, and remembers the fastest."""
+    notes: list[str] = []
+    with closing(open_model(arguments.models, RuntimeSettings(), notes)) as model:
+        model.scores(BlueFirst(check_picture(2 * model.record.size_px)))
+        say("\n".join([*notes, f"{model.path.name} on {model.runtime} is the fastest that answers rightly."]))
+    return 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("models")
+    return run_command(prove, parser.parse_args())

@@ -1,0 +1,104 @@
+"""A systemd unit that runs the camera from boot."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge.board import ROOT
+from edge.deploy.places import SERVICE, SOURCE_VARIABLE
+from edge.errors import UserError
+
+UNIT_FILE = Path("etc/systemd/system", f"{SERVICE}.service")
+SOURCE_FILE = Path("etc", f"{SERVICE}.env")
+WATCHDOG_S = 30
+
+
+@dataclass(frozen=True)
+class Service:
+    command: Sequence[str]
+    source: str | None
+    user: str
+    groups: Sequence[str]
+    folder: Path
+
+    def __post_init__(self) -> None:
+        if any(
+            re.search(r"[\0-\x1f]", text) for text in (*self.command, self.source or "", str(self.folder))
+        ):
+            raise UserError("systemd cannot take a name with a line break or a tab in it. Rename it.")
+
+    def unit(self) -> str:
+        program, *arguments = (_quoted(word, '\\"').replace("%", "%%") for word in self.command)
+        return f"""[Unit]
+Description=smobilenet camera
+After=network.target nvargus-daemon.service
+StartLimitIntervalSec=0
+
+[Service]
+Type=notify
+ExecStart={program} {" ".join(arguments).replace("$", "$$")}
+EnvironmentFile=-{ROOT / SOURCE_FILE}
+WorkingDirectory={str(self.folder).replace("%", "%%")}/
+User={self.user}
+SupplementaryGroups={" ".join(self.groups)}
+NoNewPrivileges=yes
+# Building an engine takes minutes, and the camera may be plugged in days later.
+TimeoutStartSec=infinity
+WatchdogSec={WATCHDOG_S}
+Restart=on-failure
+RestartSec=5
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+    def environment(self) -> str:
+        return "{}={}\n".format(SOURCE_VARIABLE, _quoted(self.source or "", '\\"$`'))
+
+
+def _quoted(text: str, special: str) -> str:
+    return '"' + "".join("\\" * (character in special) + character for character in text) + '"'
+
+
+def install(service: Service, root: Path = ROOT) -> None:
+    _require_systemd(root)
+    with tempfile.TemporaryDirectory() as folder:
+        for target, text, mode in (
+            (SOURCE_FILE, service.environment(), "600"),
+            (UNIT_FILE, service.unit(), "644"),
+        ):
+            Path(folder, target.name).write_bytes(os.fsencode(text))
+            _as_root("install", "-m", mode, str(Path(folder, target.name)), str(root / target))
+    _as_root("systemctl", "daemon-reload")
+    _as_root("systemctl", "enable", SERVICE)
+    _as_root("systemctl", "restart", "--no-block", SERVICE)
+
+
+def remove(root: Path = ROOT) -> bool:
+    """False if there was none."""
+    if not (root / UNIT_FILE).exists():
+        return False
+    _as_root("systemctl", "disable", "--now", SERVICE)
+    _as_root("rm", "-f", str(root / UNIT_FILE), str(root / SOURCE_FILE))
+    _as_root("systemctl", "daemon-reload")
+    return True
+
+
+def _require_systemd(root: Path) -> None:
+    if not (root / "run/systemd/system").is_dir():
+        raise UserError(
+            "systemd does not run this machine. Do this on the board, or see the unit with --print."
+        )
+
+
+def _as_root(*command: str) -> None:
+    if subprocess.call(["sudo"] * (os.geteuid() != 0) + list(command), stdout=2):
+        raise UserError(
+            f"`{' '.join(command[:2])}` failed; its message is above. It needs a user who may sudo."
+        )

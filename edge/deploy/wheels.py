@@ -1,0 +1,60 @@
+"""Other projects' wheels: which a board needs, and fetching them. Needs only the standard library."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.errors import UserError, say
+from edge.files import cache_folder
+from edge.install import Machine, tflite_runtime
+
+LITERT = "ai-edge-litert==2.4.1"
+# The last that works with NumPy 1 as well as 2.
+OPENCV = "opencv-python-headless==4.11.0.86"
+# Every glibc that these wheels are tagged with, up to JetPack 6's 2.35.
+PLATFORMS = ("manylinux2014", *(f"manylinux_2_{minor}" for minor in (17, 24, 27, 28, 31, 34, 35)))
+
+
+class Wheel(NamedTuple):
+    requirement: str
+    python: tuple[int, int]
+    cpu: str
+
+    def find_in(self, folder: Path) -> Path | None:
+        name, version = self.requirement.replace("-", "_").split("==")
+        tags = ("-cp{}{}-".format(*self.python), "-abi3-")
+        found = folder.glob(f"{name}-{version}-*_{self.cpu}.whl")
+        return next((path for path in found if any(tag in path.name for tag in tags)), None)
+
+
+def needed_by(machine: Machine) -> list[Wheel]:
+    """Without their own requirements, of which running a model uses only the system's NumPy."""
+    requirements = [r if "==" in r else LITERT for r in tflite_runtime(machine)[:1]]
+    requirements += [] if machine.opencv else [OPENCV]
+    cpu = machine.cpu if machine.bits == 64 else "armv7l"
+    return [Wheel(requirement, machine.python, cpu) for requirement in requirements]
+
+
+def fetch(wheel: Wheel) -> Path:
+    """From the cache, else through pip."""
+    cache = cache_folder() / "wheels"
+    if found := wheel.find_in(cache):
+        return found
+    python = "{}.{}".format(*wheel.python)
+    say(f"Downloading {wheel.requirement} for Python {python} on {wheel.cpu}")
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".fetching-", dir=cache) as folder:
+        pip = [sys.executable, "-m", "pip", "download", "--quiet", "--disable-pip-version-check"]
+        pip += ["--no-deps", "--only-binary=:all:", "--python-version", python, "--dest", folder]
+        pip += [f"--platform={platform}_{wheel.cpu}" for platform in PLATFORMS]
+        subprocess.call([*pip, wheel.requirement], stdout=2)
+        if found := wheel.find_in(Path(folder)):
+            return found.replace(cache / found.name)
+    raise UserError(
+        f"Cannot download {wheel.requirement} for Python {python} on {wheel.cpu}; pip's message is above. "
+        "That needs the internet once, and pip (`sudo apt install python3-pip`)."
+    )

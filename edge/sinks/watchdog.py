@@ -1,0 +1,35 @@
+"""Telling systemd that frames are being answered."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import socket
+
+from edge.live.figures import Row
+from edge.sinks import Answer
+
+
+class Watchdog:
+    """Falls silent when the loop or the camera hangs, and systemd then restarts the service."""
+
+    def __init__(self, address: str) -> None:
+        """`address` is $NOTIFY_SOCKET."""
+        self._address = re.sub("^@", "\0", address)
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self._socket.setblocking(False)
+        self._send(b"READY=1")
+
+    def _send(self, message: bytes) -> None:
+        with contextlib.suppress(OSError):
+            self._socket.sendto(message, self._address)
+
+    def answer(self, answer: Answer) -> None:
+        pass
+
+    def second(self, row: Row) -> None:
+        if row.frames or row.skipped:
+            self._send(b"WATCHDOG=1")
+
+    def close(self) -> None:
+        self._socket.close()

@@ -1,0 +1,88 @@
+"""--rotate, --flip and --crop, in that order."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.opencv import import_opencv
+from edge.preprocess import BlueFirst, Picture
+from edge.sources import Frame, Source, Wanted, always
+
+FLIPS = {"horizontal": 1, "vertical": 0}
+
+
+class Crop(NamedTuple):
+    """As shares of the picture, so that it means the same at any frame size."""
+
+    left: float = 0
+    top: float = 0
+    right: float = 1
+    bottom: float = 1
+
+    def __str__(self) -> str:
+        return ",".join(f"{share:g}" for share in self)
+
+
+def parse_crop(text: str) -> Crop:
+    try:
+        left, top, right, bottom = map(float, text.split(","))
+        if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
+            return Crop(left, top, right, bottom)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(
+        f"{text} is not LEFT,TOP,RIGHT,BOTTOM as shares from 0 to 1; the middle is 0.25,0.25,0.75,0.75"
+    )
+
+
+@dataclass(frozen=True)
+class Framing:
+    # Clockwise, in degrees.
+    rotate: int = 0
+    flip: str | None = None
+    crop: Crop | None = None
+
+    @property
+    def kept_share(self) -> float:
+        """Of the side that the crop cuts most."""
+        left, top, right, bottom = self.crop or Crop()
+        return min(right - left, bottom - top)
+
+    def apply(self, picture: Picture) -> BlueFirst:
+        cv2 = import_opencv()
+        if isinstance(picture, BlueFirst):
+            pixels = picture.pixels
+        else:
+            pixels = cv2.cvtColor(np.asarray(picture), cv2.COLOR_RGB2BGR)
+        if self.rotate:
+            pixels = cv2.rotate(pixels, self.rotate // 90 - 1)
+        if self.flip:
+            pixels = cv2.flip(pixels, FLIPS[self.flip])
+        if self.crop:
+            left, top, right, bottom = (
+                int(share * side) for share, side in zip(self.crop, pixels.shape[1::-1] * 2)
+            )
+            pixels = pixels[top : max(bottom, top + 1), left : max(right, left + 1)]
+        return BlueFirst(pixels)
+
+
+class Framed:
+    def __init__(self, source: Source, framing: Framing) -> None:
+        self._source, self._framing = source, framing
+        self.name, self.fps, self.live, self.continuous = (
+            source.name,
+            source.fps,
+            source.live,
+            source.continuous,
+        )
+
+    def read(self, wanted: Wanted = always) -> Frame | None:
+        frame = self._source.read(wanted)
+        return frame and frame._replace(picture=self._framing.apply(frame.picture))
+
+    def close(self) -> None:
+        self._source.close()

@@ -1,0 +1,76 @@
+"""GStreamer pipelines: the user's own, and the one for a Jetson's ribbon camera."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from edge.board import ROOT, read_system_file
+from edge.errors import UserError
+from edge.opencv import import_opencv
+from edge.sources import Source
+from edge.sources.opencv import Connection, connected
+from edge.sources.reconnecting import Reconnecting
+
+SINK = "videoconvert ! video/x-raw,format=BGR ! appsink drop=true max-buffers=1"
+# Width, height and rate. An IMX219's 1080p mode is a crop, so its whole-sensor modes are asked for.
+IMX219_MODES, OTHER_MODES = [(1640, 1232, 30), (3280, 2464, 21)], [(1920, 1080, 30), (1280, 720, 30)]
+
+
+def gstreamer_problem() -> str | None:
+    cv2 = import_opencv()
+    if re.search(r"GStreamer:\s+YES", cv2.getBuildInformation()):
+        return None
+    return (
+        f"The OpenCV in {Path(cv2.__file__ or '').parent} has no GStreamer. It is pip's, which hides the "
+        "system's: run `pip uninstall opencv-python opencv-python-headless opencv-contrib-python`, then "
+        "`sudo apt install python3-opencv` (on a Jetson, `nvidia-jetpack`)."
+    )
+
+
+def _first_that_works(pipelines: dict[str, str], if_absent: str) -> Source:
+    if problem := gstreamer_problem():
+        raise UserError(problem)
+    cv2 = import_opencv()
+
+    def connect() -> Connection | None:
+        tried = (
+            connected(cv2.VideoCapture(text, cv2.CAP_GSTREAMER), name) for name, text in pipelines.items()
+        )
+        return next(filter(None, tried), None)
+
+    return Reconnecting(connect, if_absent)
+
+
+def pipeline(text: str) -> Source:
+    # Only its first element is ever shown, as the properties may hold a password.
+    name = f"GStreamer {''.join(re.findall('^[a-z0-9_]+', text.strip()))}"
+    return _first_that_works(
+        {name: text if "appsink" in text else f"{text} ! {SINK}"},
+        f"{name} gives no frames. Try the pipeline with `gst-launch-1.0`, ending it in `! fakesink`.",
+    )
+
+
+def jetson_sensors(root: Path = ROOT) -> list[str]:
+    """Such as `imx219 9-0010`."""
+    names = (read_system_file(node / "name") for node in sorted(root.glob("sys/class/video4linux/video*")))
+    return [name.partition(",")[2].strip() for name in names if name.startswith("vi-output")]
+
+
+def jetson_camera(number: int, least_px: int, root: Path = ROOT) -> Source:
+    sensor = "".join(jetson_sensors(root)[number : number + 1])
+    pipelines = {}
+    for width, height, fps in IMX219_MODES if "imx219" in sensor else OTHER_MODES:
+        small_height = min(height, -(-least_px // 8) * 8)
+        pipelines[f"ribbon camera {number}, mode {width}x{height}"] = (
+            f"nvarguscamerasrc sensor-id={number} ! "
+            f"video/x-raw(memory:NVMM),width={width},height={height},framerate={fps}/1 ! nvvidconv ! "
+            f"video/x-raw,width={round(small_height * width / height / 8) * 8},height={small_height},"
+            f"format=BGRx ! {SINK}"
+        )
+    return _first_that_works(
+        pipelines,
+        f"Ribbon camera {number} gives no frames. Run `sudo systemctl restart nvargus-daemon`; if that "
+        "does not help, check the cable, and set up the sensor with "
+        "`sudo /opt/nvidia/jetson-io/jetson-io.py`.",
+    )

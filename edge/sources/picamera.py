@@ -1,0 +1,112 @@
+"""A Raspberry Pi's ribbon camera, through picamera2."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import time
+from concurrent.futures import TimeoutError as CaptureTimedOut
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from edge.errors import UserError
+from edge.preprocess import BlueFirst
+from edge.sources import Frame, NoFrameYet, Source, Wanted, always
+from edge.sources.reconnecting import Reconnecting
+
+FPS, TIMEOUT_S = 30.0, 2.0
+# Some whole-sensor modes leave out a few pixels at the rim.
+FULL_VIEW_SHARE = 0.95
+
+
+def import_picamera2() -> ModuleType:
+    os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:ERROR")
+    try:
+        return importlib.import_module("picamera2")
+    except (ImportError, ValueError) as error:
+        if "numpy" in str(error).lower():
+            raise UserError(
+                f"picamera2 was built for the system's NumPy, which NumPy {np.__version__} in "
+                f"{np.__path__[0]} hides. Run `pip uninstall numpy` with the pip that installed it."
+            ) from error
+        raise UserError(
+            f"Cannot import picamera2 ({error}). Run `sudo apt install python3-picamera2`, and use an "
+            "environment made with --system-site-packages, as `make` and the bundle do."
+        ) from error
+
+
+def pi_sensors() -> dict[int, str]:
+    """The ribbon cameras' models, by number. picamera2 lists USB cameras too."""
+    found = import_picamera2().Picamera2.global_camera_info()
+    return {number: info.get("Model", "") for number, info in enumerate(found) if "/usb" not in info["Id"]}
+
+
+def pi_camera(number: int, least_px: int) -> Source:
+    library = import_picamera2()
+
+    def connect() -> _Link | None:
+        if number not in pi_sensors():
+            return None
+        camera = None
+        try:
+            camera = library.Picamera2(number)
+            link = _Link(camera, number, least_px)
+            if link.read(always) is not None:
+                return link
+        except (RuntimeError, IndexError, OSError):
+            pass
+        if camera is not None:
+            camera.close()
+        return None
+
+    return Reconnecting(
+        connect,
+        f"Ribbon camera {number} gives no frames. Close programs that use it; if `rpicam-hello "
+        "--list-cameras` does not list it, switch the Pi off and reseat the cable.",
+    )
+
+
+def _full_view_mode(modes: list[dict[str, Any]]) -> dict[str, Any]:
+    """Left to itself, picamera2 meets a small frame size with a mode that is cropped."""
+    areas = [mode["crop_limits"][2] * mode["crop_limits"][3] for mode in modes]
+    full = [mode for mode, area in zip(modes, areas) if area >= FULL_VIEW_SHARE * max(areas)]
+    return min(full, key=lambda mode: (mode["size"][0] * mode["size"][1], -mode["fps"]))
+
+
+class _Link:
+    def __init__(self, camera: Any, number: int, least_px: int) -> None:
+        self._camera = camera
+        mode = _full_view_mode(camera.sensor_modes)
+        width, height = mode["size"]
+        self.name, self.fps = f"ribbon camera {number}, mode {width}x{height}", min(FPS, mode["fps"])
+        # Any other shape than the sensor's would be cropped to fit.
+        scale = min(1.0, least_px / height)
+        small = tuple(round(side * scale / 2) * 2 for side in (width, height))
+        settings = camera.create_video_configuration(
+            main={"size": small, "format": "RGB888"},  # Blue first in memory, despite its name.
+            sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]},
+            controls={"FrameRate": self.fps},
+            buffer_count=4,
+        )
+        camera.configure(settings)
+        camera.start()
+
+    def read(self, wanted: Wanted) -> Frame | None:
+        try:
+            request = self._camera.capture_request(wait=TIMEOUT_S)
+        except CaptureTimedOut:
+            self._camera.cancel_all_and_flush()
+            return None
+        try:
+            if not wanted():
+                raise NoFrameYet
+            now_s = time.perf_counter()
+            age_s = (time.monotonic_ns() - request.get_metadata().get("SensorTimestamp", 0)) / 1e9
+            return Frame(BlueFirst(request.make_array("main")), now_s - age_s * (0 <= age_s < TIMEOUT_S))
+        finally:
+            request.release()
+
+    def close(self) -> None:
+        self._camera.close()

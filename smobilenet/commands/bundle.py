@@ -1,0 +1,48 @@
+"""Pack the model, the runtime and an installer into one archive for a board."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from edge.command import report
+from edge.deploy.bundle import SYSTEMS, bundle_name, make_bundle
+from edge.errors import say
+from edge.files import replace_keeping_earlier
+from edge.selection import stale_warning, variants_of
+from smobilenet.commands import add_out, user_path
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model", nargs="?", default=Path(), type=user_path, metavar="MODEL",
+        help="a folder of converted files, one of them, or `pretrained` (default: this folder)",
+    )  # fmt: skip
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument("--board", choices=list(SYSTEMS), required=True)
+    add_out(parser)
+
+
+def files_to_pack(model: Path) -> list[Path]:
+    notes: list[str] = []
+    records = variants_of(str(model), notes)
+    path, record = next(iter(records.items()))
+    say(f"Packing the model trained on {record.provenance}, with {len(record.labels)} classes")
+    for note in filter(None, [*notes, stale_warning(path, record)]):
+        say(note)
+    return list(records)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    content = make_bundle(arguments.board, files_to_pack(arguments.model))
+    name = bundle_name(arguments.board)
+    path = arguments.out / f"{name}.tar.gz"
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    replace_keeping_earlier({path: content})
+    text = f"Wrote {path}, {len(content) / 1e6:.0f} MB. "
+    text += f"On the board:\n  tar xf {path.name} && sh {name}/install.sh"
+    report(arguments, {"bundle": str(path), "bytes": len(content)}, text)
+    return 0

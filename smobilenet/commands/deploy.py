@@ -1,0 +1,31 @@
+"""Install the model and the runtime on a board, over ssh."""
+
+from __future__ import annotations
+
+import argparse
+
+from edge.command import report
+from edge.deploy.bundle import SYSTEMS, make_bundle
+from edge.deploy.ssh import Remote
+from edge.errors import say
+from smobilenet.commands.bundle import add_model, files_to_pack
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("host", metavar="USER@HOST", help="as you would give it to ssh")
+    add_model(parser)
+    parser.add_argument("--board", choices=list(SYSTEMS), help="default: ask the board")
+    parser.add_argument(
+        "-o", dest="options", action="append", default=[], metavar="OPTION", help="for ssh, such as Port=2222"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    files = files_to_pack(arguments.model)
+    remote = Remote(arguments.host, arguments.options)
+    board = arguments.board or remote.board()
+    content = make_bundle(board, files)
+    say(f"Sending {len(content) / 1e6:.0f} MB to {arguments.host}")
+    remote.install(content)
+    report(arguments, {"host": arguments.host, "board": board}, f"Deployed to {arguments.host}")
+    return 0

@@ -1,0 +1,120 @@
+"""Installing the bundle, on this CPU, with the Python and NumPy of each board's system."""
+
+import json
+import os
+import socket
+import subprocess
+import time
+
+import pytest
+
+from smobilenet.commands import deploy
+from tests.helpers import BLUE, CLONE, write_video
+
+SYSTEMS = {
+    "jetpack-5": ("jetson", "3.8", "1.21.2", "tflite-runtime"),
+    "bookworm": ("pi", None, "1.24", "LiteRT"),
+    "trixie": ("pi", "3.13", "2.2.4", "LiteRT"),
+}
+
+
+def conda_python(program, folder, version):
+    create = [
+        program("micromamba"),
+        "create",
+        "-qy",
+        "-p",
+        folder,
+        "-c",
+        "conda-forge",
+        f"python={version}",
+        "pip",
+    ]
+    subprocess.run(create, check=True)
+    return folder / "bin/python"
+
+
+def classify(home, tmp_path):
+    command = [
+        home / ".local/bin/smobilenet",
+        "doctor",
+        "--source",
+        write_video(tmp_path / "a.avi", [BLUE] * 3),
+    ]
+    report = json.loads(subprocess.check_output([*command, "--json"]))
+    found = {finding["name"]: finding["found"] for finding in report["findings"]}
+    assert report["ready_offline"] and "the frame is blue" in found["model"]
+    command[1] = "camera"
+    assert json.loads(subprocess.check_output([*command, "--json"]))["frames"] == 3
+    return found
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_install_and_classify(system, bundles, downloads, program, request, tmp_path):
+    board, version, numpy, runtime = SYSTEMS[system]
+    if version is None:
+        python = request.getfixturevalue("debian_python")
+    else:
+        python = conda_python(program, tmp_path / "system", version)
+        subprocess.run([python, "-m", "pip", "install", "-q", f"numpy=={numpy}", "pillow"], check=True)
+    environment = os.environ | {"PYTHON": str(python), "XDG_CACHE_HOME": str(downloads)}
+    subprocess.run(
+        ["sh", bundles[board] / "install.sh", "--prefix", tmp_path / ".local"], env=environment, check=True
+    )
+    found = classify(tmp_path, tmp_path)
+    assert f"NumPy {numpy}" in found["python"] and runtime in found["model"]
+    installed = tmp_path / ".local/share/smobilenet/current/venv/bin/python"
+    assert subprocess.call([installed, "-c", "import torch"], stderr=subprocess.DEVNULL)
+    assert ("with GStreamer" in found["opencv"]) == (system == "bookworm")
+
+
+def test_the_original_nano_is_told_the_steps(bundles, program, tmp_path):
+    python = conda_python(program, tmp_path / "system", "3.6")
+    for command in (["sh", bundles["jetson"] / "install.sh"], [python, CLONE / "device_scripts/camera.py"]):
+        done = subprocess.run(
+            command, env=os.environ | {"PYTHON": str(python)}, capture_output=True, text=True
+        )
+        assert done.returncode and "TFLite only" in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.fixture
+def sshd(program, debian_python, downloads, tmp_path):
+    """On loopback, with a home of its own. Gives the options for ssh."""
+    for key in ("host", "user"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / key], check=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (tmp_path / "home").mkdir()
+    settings = {
+        "ListenAddress": f"127.0.0.1:{port}",
+        "HostKey": tmp_path / "host",
+        "AuthorizedKeysFile": tmp_path / "user.pub",
+        "PidFile": "none",
+        "StrictModes": "no",
+        "PasswordAuthentication": "no",
+        "SetEnv": f"HOME={tmp_path}/home PYTHON={debian_python} XDG_CACHE_HOME={downloads}",
+    }
+    (tmp_path / "config").write_text("".join(f"{name} {value}\n" for name, value in settings.items()))
+    (tmp_path / "known").write_text(f"[127.0.0.1]:{port} {(tmp_path / 'host.pub').read_text()}")
+    with subprocess.Popen([program("sshd"), "-D", "-f", tmp_path / "config"]) as server:
+        while server.poll() is None and socket.socket().connect_ex(("127.0.0.1", port)):
+            time.sleep(0.05)
+        options = (f"Port={port}", f"IdentityFile={tmp_path}/user", f"UserKnownHostsFile={tmp_path}/known")
+        yield [word for option in (*options, "BatchMode=yes") for word in ("-o", option)]
+        server.terminate()
+
+
+@pytest.mark.usefixtures("bundles", "debian_litert")
+def test_deploy_over_ssh(cli, sshd, trained, downloads, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(downloads))
+    command = ("deploy", "127.0.0.1", trained, *sshd)
+    assert cli(*command).refused("neither a Pi nor a Jetson")
+    assert cli(*command, "--board", "pi").status == 0
+    classify(tmp_path / "home", tmp_path)
+
+    whole = deploy.make_bundle
+    monkeypatch.setattr(deploy, "make_bundle", lambda *given: whole(*given)[:20_000_000])
+    assert cli(*command, "--board", "pi").refused("Nothing was changed")
+    assert cli("deploy", "nobody@127.0.0.1", trained, *sshd).refused("`ssh nobody@127.0.0.1` works")
+    classify(tmp_path / "home", tmp_path)
+    assert not list((tmp_path / "home/.cache").iterdir())

@@ -1,0 +1,99 @@
+import os
+import shlex
+import shutil
+import socket
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from edge.deploy import service
+from tests.fakes.board import write_program
+from tests.helpers import RED, write_video
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+AWKWARD = 'my "100%" $HOME\\ é;'
+
+
+def unit_for(cli, *options):
+    return cli("service", "install", "--print", "--user", "nobody", "--json", *options).json["unit"]
+
+
+def command_of(unit):
+    line = next(line for line in unit.splitlines() if line.startswith("ExecStart="))
+    return shlex.split(line.partition("=")[2].replace("%%", "%").replace("$$", "$"))
+
+
+def test_the_unit_runs_the_camera_with_the_options_given(cli, models):
+    options = ("--max-fps", 50, "--on-motion", "--crop", "0,0,.5,1", "--log", f"{AWKWARD}.csv")
+    command = command_of(unit_for(cli, *options, "--source", "rtsp://me:hunter2@127.0.0.1/"))
+    assert "hunter2" not in str(command) and "--wait" in command
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(f"\0smobilenet-test-{os.getpid()}")
+        systemd.settimeout(5)
+        told = {
+            "NOTIFY_SOCKET": f"@smobilenet-test-{os.getpid()}",
+            "SMOBILENET_SOURCE": str(write_video(models / "a.avi", [RED] * 5)),
+        }
+        assert "4 skipped" in subprocess.check_output(command, env=os.environ | told, text=True)
+        assert [systemd.recv(99) for _ in range(2)] == [b"READY=1", b"WATCHDOG=1"]
+    assert (models / f"{AWKWARD}.csv").exists()
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
+def test_systemd_accepts_the_unit(cli, trained, tmp_path, monkeypatch):
+    (tmp_path / AWKWARD).mkdir()
+    monkeypatch.chdir(tmp_path / AWKWARD)
+    unit = unit_for(cli, "--engine", trained / "smobilenet.tflite", "--log", AWKWARD)
+
+    def complaints(text):
+        (tmp_path / "smobilenet.service").write_text(text)
+        said = subprocess.run(
+            ["systemd-analyze", "verify", tmp_path / "smobilenet.service"], capture_output=True
+        )
+        # It warns of `nobody`, the one ordinary user that every system has.
+        return [line for line in said.stderr.splitlines() if b"smobilenet" in line and b"nobody" not in line]
+
+    assert complaints(unit) == [] != complaints(unit.replace("Type=notify", "Type=notice"))
+
+
+def test_the_bundles_service_follows_updates(cli, trained, monkeypatch):
+    monkeypatch.setenv("SMOBILENET_LAUNCHER", "/home/pi/.local/bin/smobilenet")
+    monkeypatch.setenv("SMOBILENET_ENGINE", str(trained))
+    assert command_of(unit_for(cli)) == ["/home/pi/.local/bin/smobilenet", "camera", "--wait"]
+
+
+def test_install_and_remove(tmp_path, monkeypatch):
+    write_program(tmp_path, "systemctl", f'echo "$1" >> {tmp_path}/calls')
+    write_program(tmp_path, "sudo", 'exec "$@"')
+    monkeypatch.setenv("PATH", f"{tmp_path}/usr/bin:{os.environ['PATH']}")
+    for folder in ("run/systemd/system", "etc/systemd/system"):
+        (tmp_path / folder).mkdir(parents=True)
+    source = f"rtsp://me:{AWKWARD}`@camera/"
+    service.install(service.Service(["/bin/true"], source, "pi", ["video"], Path("/")), tmp_path)
+    secret = tmp_path / service.SOURCE_FILE
+    assert stat.S_IMODE(secret.stat().st_mode) == 0o600
+    # systemd reads double quotes in such a file as the shell does.
+    assert (
+        subprocess.check_output(["sh", "-c", f'. {secret}; printf %s "$SMOBILENET_SOURCE"'], text=True)
+        == source
+    )
+    assert service.remove(tmp_path) and not service.remove(tmp_path) and not secret.exists()
+    calls = (tmp_path / "calls").read_text().split()
+    assert calls == ["daemon-reload", "enable", "restart", "disable", "daemon-reload"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cure"),
+    [
+        (("--user", "root"), "ordinary user"),
+        (("--user", "no such"), "no user"),
+        (("--show",), "no display"),
+        (("--engine", "gone.tflite"), "does not exist"),
+        (("--log", "a\nUser=root"), "line break"),
+    ],
+)
+def test_mistakes_are_refused_before_anything_is_written(cli, models, options, cure):
+    assert cli("service", "install", "--print", "--user", "nobody", *options).refused(cure)

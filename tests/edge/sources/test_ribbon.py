@@ -1,0 +1,86 @@
+import re
+import sys
+import time
+from contextlib import closing
+
+import cv2
+import pytest
+
+from edge.errors import UserError
+from edge.preprocess import as_image
+from edge.sources import NoFrameYet, gstreamer
+from edge.sources.choose import SourceSettings, open_source
+from tests.fakes.board import ORIN_NANO, PI_5, write_tree
+from tests.fakes.picamera2 import SENSOR_DELAY_S, WEBCAM
+
+
+@pytest.fixture
+def on_a_pi(tmp_path):
+    return SourceSettings(least_px=240, root=write_tree(tmp_path, PI_5))
+
+
+@pytest.fixture
+def on_a_jetson(tmp_path):
+    sensor = {"sys/class/video4linux/video0/name": "vi-output, imx219 9-0010"}
+    return SourceSettings(least_px=240, root=write_tree(tmp_path, ORIN_NANO | sensor))
+
+
+def test_a_pi_takes_its_ribbon_camera_first_with_the_full_view(ribbon, webcam, on_a_pi):
+    with closing(open_source(None, on_a_pi)) as source:
+        frame = source.read()
+        assert time.perf_counter() - frame.captured_s >= SENSOR_DELAY_S * 0.99
+    assert source.name == "ribbon camera 0, mode 1640x1232" and ribbon.mode["crop_limits"][:2] == (0, 0)
+    assert as_image(frame.picture).size == (320, 240) and ribbon.open_cameras == 0
+
+
+def test_frames_that_are_not_wanted_are_given_back(ribbon, on_a_pi):
+    source = open_source("csi", on_a_pi)
+    for _ in range(8):
+        with pytest.raises(NoFrameYet):
+            source.read(lambda: False)
+    assert source.read()
+
+
+def test_a_hung_ribbon_camera_is_opened_again(ribbon, on_a_pi):
+    source = open_source("csi:0", on_a_pi)
+    ribbon.hung = True
+    for _ in range(2):
+        with pytest.raises(NoFrameYet):
+            source.read()
+    ribbon.hung = False
+    assert source.read() and ribbon.open_cameras == 1
+
+
+def test_a_webcam_is_left_to_opencv(ribbon, webcam, on_a_pi):
+    ribbon.listed = [WEBCAM]
+    assert open_source(None, on_a_pi).name == "camera 0"
+
+
+def test_with_no_camera_both_kinds_are_explained(ribbon, webcam, on_a_pi, monkeypatch):
+    ribbon.busy, webcam.plugged_in = True, False
+    with pytest.raises(UserError, match=r"(?s)rpicam-hello.*Plug one in"):
+        open_source(None, on_a_pi)
+    monkeypatch.setitem(sys.modules, "picamera2", None)
+    with pytest.raises(UserError, match=r"(?s)python3-picamera2.*Plug one in"):
+        open_source(None, on_a_pi)
+
+
+def test_a_jetson_asks_argus_for_the_whole_sensor_scaled_down(on_a_jetson, webcam, monkeypatch):
+    asked = []
+
+    def capture(text, interface):
+        asked.append(text)
+        assert interface == cv2.CAP_GSTREAMER
+        return webcam.capture(0 if "width=3280" in text else None)
+
+    monkeypatch.setattr(cv2, "VideoCapture", capture)
+    monkeypatch.setattr(gstreamer, "gstreamer_problem", lambda: None)
+    assert open_source(None, on_a_jetson).name == "ribbon camera 0, mode 3280x2464"
+    assert re.findall(r"width=(\d+),height=(\d+)", asked[0]) == [("1640", "1232"), ("320", "240")]
+
+
+@pytest.mark.skipif(gstreamer.gstreamer_problem() is None, reason="needs pip's OpenCV")
+@pytest.mark.parametrize("name", ["csi", "videotestsrc ! videoconvert"])
+def test_pips_opencv_is_named_as_the_cause(on_a_jetson, name):
+    with pytest.raises(UserError, match=r"no GStreamer.*pip uninstall opencv-python"):
+        open_source(name, on_a_jetson)
