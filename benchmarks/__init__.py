@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import json
-from importlib import metadata
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from edge.backends import available_cores
 from edge.board import detect_board
 
+RESULTS = Path(__file__).parent / "results"
 
-def publish(name: str, figures: Any) -> None:
+
+def publish(name: str, figures: Any, packages: Sequence[str] = ()) -> None:
+    from importlib import metadata  # Would add to the start-up times that are measured.
+
     result = {
         "cpu": detect_board().name,
         "cores": available_cores(),
         "versions": {
-            package: metadata.version(package) for package in ("torch", "ai-edge-litert", "onnxruntime")
+            package: metadata.version(package)
+            for package in ("torch", "ai-edge-litert", "onnxruntime", *packages)
         },
         "figures": figures,
     }
     rounded = json.loads(json.dumps(result), parse_float=lambda text: round(float(text), 4))
     text = json.dumps(rounded, indent=2) + "\n"
-    (Path(__file__).parent / "results" / f"{name}.json").write_text(text)
+    (RESULTS / f"{name}.json").write_text(text)
     print(text)

@@ -11,11 +11,10 @@ from pathlib import Path
 from benchmarks import publish
 from convert.graph import trace
 from convert.onnx_writer import write_onnx
-from convert.quantise import quantise
+from convert.quantise import quantise_for_timing
 from convert.tflite import write_float32, write_int8
 from convert.timing import time_pair
 from edge.backends import available_cores
-from edge.check import check_picture
 from edge.model import CPU_BACKENDS, Model
 from edge.record import Record
 from smobilenet.models import ARCHITECTURES
@@ -29,7 +28,7 @@ def variants(arch: str, size_px: int, threads: int) -> list[Model]:
     graph = trace(pretrained_network(arch, len(LABELS)), size_px)
     files = (
         (".tflite", "float32", write_float32(graph)),
-        (".tflite", "int8", write_int8(quantise(graph, [check_picture(size_px)]))),
+        (".tflite", "int8", write_int8(quantise_for_timing(graph))),
         (".onnx", "float32", write_onnx(graph, "float32")),
     )
     return [

@@ -64,7 +64,7 @@ def _shrink_frame(pixels: np.ndarray, size_px: int) -> np.ndarray:
 
 
 def _blur_left(whole: float, halved: float) -> float:
-    """The sigma of the three taps that make up the triangle's variance. Takes sides as multiples of the input's."""
+    """The sigma that makes up the triangle's variance. Takes sides as multiples of the input's."""
     # In input pixels squared: the triangle, less the halving, the interpolation and the last mean of two.
     variance = 1 / 6 - (halved**-2 - whole**-2) / 12 - (halved != 2) * halved**-2 / 6 - 1 / 16
     side_tap = min(max(2 * variance, 1e-3), 0.25)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import queue
 import re
+import threading
 from pathlib import Path
 
 from edge.board import ROOT, read_system_file
@@ -13,6 +15,7 @@ from edge.sources.opencv import Connection, connected
 from edge.sources.reconnecting import Reconnecting
 
 SINK = "videoconvert ! video/x-raw,format=BGR ! appsink drop=true max-buffers=1"
+OPEN_TIMEOUT_S = 15
 # Width, height and rate. An IMX219's 1080p mode is a crop, so its whole-sensor modes are asked for.
 IMX219_MODES, OTHER_MODES = [(1640, 1232, 30), (3280, 2464, 21)], [(1920, 1080, 30), (1280, 720, 30)]
 
@@ -33,11 +36,25 @@ def _first_that_works(pipelines: dict[str, str], if_absent: str) -> Source:
         raise UserError(problem)
     cv2 = import_opencv()
 
-    def connect() -> Connection | None:
+    outcomes: queue.SimpleQueue[Connection | None] = queue.SimpleQueue()
+    trying = threading.Lock()
+
+    def attempt() -> None:
         tried = (
             connected(cv2.VideoCapture(text, cv2.CAP_GSTREAMER), name) for name, text in pipelines.items()
         )
-        return next(filter(None, tried), None)
+        outcomes.put(next(filter(None, tried), None))
+
+    def connect() -> Connection | None:
+        # OpenCV waits for ever on a pipeline with a misspelt element. One attempt is made at a time.
+        if trying.acquire(blocking=False):
+            threading.Thread(target=attempt, daemon=True).start()
+        try:
+            outcome = outcomes.get(timeout=OPEN_TIMEOUT_S)
+        except queue.Empty:
+            return None
+        trying.release()
+        return outcome
 
     return Reconnecting(connect, if_absent)
 

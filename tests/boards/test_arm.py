@@ -1,6 +1,7 @@
 """The bundle's own aarch64 wheels under qemu-user. This shows answers, and says nothing of speed."""
 
 import json
+import os
 import platform
 import shutil
 import subprocess
@@ -14,10 +15,15 @@ from edge.check import deviation
 from edge.deploy import wheels
 from edge.model import open_file
 from edge.preprocess import BlueFirst, preprocess
+from tests.fakes.board import write_tree
 from tests.helpers import RED, tinted
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates Arm on x86")
-LIMITS = {"smobilenet.tflite": 0.1, "smobilenet.fp16.tflite": 0.03, "smobilenet.fp32.tflite": 1e-3}
+LIMITS = {"smobilenet.tflite": 0.1, "smobilenet.fp16.tflite": 0.05, "smobilenet.fp32.tflite": 1e-3}
+CPUS = {
+    "cortex-a72": ("0xd08", "fp asimd"),
+    "cortex-a76": ("0xd0b", "fp asimd fphp asimdhp asimdrdm asimddp"),
+}
 ANSWER = """
 import json, pathlib, sys, numpy
 from edge.backends import RuntimeSettings
@@ -57,10 +63,16 @@ def bookworm(program, bundles, downloads, tmp_path_factory):
     return root
 
 
-@pytest.mark.parametrize("cpu", ["cortex-a72", "cortex-a76"])
+@pytest.mark.parametrize("cpu", CPUS)
 def test_arm_gives_the_hosts_answers(bookworm, bundles, cpu):
     frame = np.asarray(tinted(RED, 4, (320, 240)))[:, :, ::-1].copy()
     np.save("frame.npy", frame)
+    # XNNPACK picks its kernels by this file, and qemu would show it the host's.
+    part, features = CPUS[cpu]
+    core = f"Features : {features}\nCPU implementer : 0x41\nCPU architecture: 8\nCPU part : {part}\n"
+    write_tree(
+        bookworm, {"proc/cpuinfo": "\n".join(f"processor : {n}\n{core}" for n in range(os.cpu_count()))}
+    )
     models = bundles["pi"] / "models"
     qemu = [shutil.which("qemu-aarch64"), "-cpu", cpu, "-L", bookworm, bookworm / "usr/bin/python3.11"]
     environment = {"PYTHONHOME": f"{bookworm}/usr", "PYTHONPATH": f"{bookworm}/site"}

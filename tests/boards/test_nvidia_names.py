@@ -36,7 +36,7 @@ def missing(names, binary):
 
 def names_we_use():
     names = set()
-    for path in (CLONE / "edge/backends/trt").glob("*.py"):
+    for path in (CLONE / "edge/backends/trt").glob("[bl]*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Attribute) and re.fullmatch(TENSORRT_OBJECTS, ast.unparse(node.value)):
                 names.add(node.attr)

@@ -43,7 +43,11 @@ def camera(debian_python, debian_litert, trained, tmp_path):
             "PYTHONPATH": f"{CLONE}:{tmp_path}/site" if python == debian_python else ""
         }
         done = subprocess.run(
-            [*command, "--source", source, "--frames", "10"], env=environment, capture_output=True, text=True
+            [*command, "--source", source, "--frames", "10"],
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=90,
         )
         return done.returncode, done.stdout + done.stderr + "".join(
             map(Path.read_text, tmp_path.glob("logs/*"))

@@ -70,7 +70,7 @@ def test_install_and_classify(system, bundles, downloads, program, request, tmp_
 
 def test_the_original_nano_is_told_the_steps(bundles, program, tmp_path):
     python = conda_python(program, tmp_path / "system", "3.6")
-    for command in (["sh", bundles["jetson"] / "install.sh"], [python, CLONE / "device_scripts/camera.py"]):
+    for command in (["sh", bundles["jetson"] / "install.sh"], [python, CLONE / "device_scripts/install.py"]):
         done = subprocess.run(
             command, env=os.environ | {"PYTHON": str(python)}, capture_output=True, text=True
         )

@@ -1,0 +1,174 @@
+"""The contenders of one data set: trained, converted and scored, but not yet timed."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.rivals.networks import RIVALS, fine_tuned
+from benchmarks.rivals.runtimes import RUNTIMES, open_rival
+from edge.backends import RuntimeSettings
+from edge.datasets import Skipped, find_photos, find_splits
+from edge.errors import UserError, say
+from edge.model import Model, open_file
+from edge.pictures import find_pictures, load_picture
+from edge.preprocess import preprocess
+from training.batches import answers
+from training.compare.contenders import MOBILENET_V2, Contender
+from training.data import class_numbers
+from training.fastest.judge import rejected_share
+
+DEFAULT, FASTEST, DEFAULT_PX = "smobilenet", "smobilenet --fastest (pruned)", 160
+OUR_FILES = ("smobilenet.tflite", "smobilenet.fp32.tflite", "smobilenet.onnx")
+# A rival may run in int8 if that costs it no more than this. It is credited with its float32 accuracy.
+INT8_ALLOWANCE = 0.02
+MOST_PHOTOS = 400
+
+
+@dataclass
+class Entry:
+    name: str
+    sizes_px: list[int]
+    # By seed and test photo: whether it was named rightly.
+    right: np.ndarray
+    # By runtime, a way to open each differently shaped model on so many threads.
+    variants: dict[str, list[Callable[[int], Model]]]
+    folder: Path
+    notes: dict[str, object] = field(default_factory=dict)
+
+    @property
+    def top1(self) -> float:
+        return float(self.right.mean())
+
+
+class Field:
+    """Everything slow is kept in `work`, so that an interrupted run carries on."""
+
+    def __init__(self, root: Path, work: Path, seeds: int, strangers: Path) -> None:
+        splits = find_splits(root)
+        if not {"train", "test"} <= splits.keys():
+            raise UserError(f"{root} needs a train and a test folder. Name another with DATA=.")
+        self._root, self._work, self._seeds = root, work, range(seeds)
+        train, test = (find_photos(splits[role], Skipped()) for role in ("train", "test"))
+        self._labels = sorted({photo.label for photo in train})
+        self._truth = class_numbers(test, self._labels)
+        paths = {
+            "test": [photo.path for photo in test],
+            "train": _some([photo.path for photo in train]),
+            "strangers": _some(find_pictures(strangers)),
+        }
+        self._inputs = cache(
+            lambda role, size_px: [preprocess(load_picture(p), size_px) for p in paths[role]]
+        )
+
+    def _right(self, model: Model) -> np.ndarray:
+        return (
+            np.array([model.logits(x).argmax() for x in self._inputs("test", model.record.size_px)])
+            == self._truth
+        )
+
+    def ours(self) -> list[Entry]:
+        """The default model, and what --fastest makes of it. Both are scored in int8."""
+        runs = [train_ours(self._root, self._work, seed) for seed in self._seeds]
+        default, fastest = (
+            self._our_entry(DEFAULT, [run / "unpruned" for run in runs]),
+            self._our_entry(FASTEST, runs),
+        )
+        default.variants = {runtime: openers[:1] for runtime, openers in default.variants.items()}
+        fastest.notes["searches"] = [json.loads((run / "train.json").read_text()) for run in runs]
+        return [default, fastest]
+
+    def _our_entry(self, name: str, folders: Sequence[Path]) -> Entry:
+        def opened(path: Path, threads: int) -> Model:
+            return open_file(path, RuntimeSettings(threads))
+
+        int8, float32 = ([opened(folder / file, 1) for folder in folders] for file in OUR_FILES[:2])
+        variants: dict[str, list[Callable[[int], Model]]] = {
+            opened(folders[0] / file, 1).runtime: [partial(opened, folder / file) for folder in folders]
+            for file in OUR_FILES
+        }
+        notes: dict[str, object] = {
+            "float32_top1_by_seed": [self._right(model).mean() for model in float32],
+            "rejected_by_seed": [self._rejected(model) for model in int8],
+        }
+        sizes_px = [model.record.size_px for model in int8]
+        return Entry(name, sizes_px, np.array([self._right(m) for m in int8]), variants, folders[0], notes)
+
+    def _rejected(self, model: Model) -> float:
+        embeddings = [
+            np.stack([model.outputs(x)["embedding"] for x in self._inputs(role, model.record.size_px)])
+            for role in ("strangers", "test", "train")
+        ]
+        return rejected_share(*map(torch.from_numpy, embeddings))
+
+    def rivals(self, sizes_px: Sequence[int], top1: float) -> list[Entry]:
+        """Each at growing sizes, until it is as accurate as `top1`; and MobileNetV2 at our default size."""
+        entries: list[Entry] = []
+        for rival in RIVALS:
+            reached = False
+            for size_px in sizes_px:
+                if not reached or (rival, size_px) == (MOBILENET_V2, DEFAULT_PX):
+                    entries.append(self.rival(rival, size_px))
+                    reached = reached or entries[-1].top1 >= top1
+        return entries
+
+    def rival(self, rival: Contender, size_px: int) -> Entry:
+        networks = [
+            fine_tuned(rival, self._root, len(self._labels), size_px, s, self._work) for s in self._seeds
+        ]
+        test = self._inputs("test", size_px)
+        right = np.array([answers(n, test.__getitem__, len(test))[:, 0] == self._truth for n in networks])
+        folder = self._work / f"{rival.name}-{size_px}"
+        if not folder.exists():
+            from benchmarks.rivals.export import export  # Takes many seconds to import.
+
+            say(f"Converting {folder}")
+            staging = folder.with_name("converting")
+            shutil.rmtree(staging, ignore_errors=True)
+            export(networks[0], self._inputs("train", size_px)[::4], staging)
+            staging.rename(folder)
+        openers = {name: partial(open_rival, folder, name, self._labels, size_px) for name in RUNTIMES}
+        scores = {name: float(self._right(opener(1)).mean()) for name, opener in openers.items()}
+        variants: dict[str, list[Callable[[int], Model]]] = {
+            name: [opener]
+            for name, opener in openers.items()
+            if scores[name] >= right[0].mean() - INT8_ALLOWANCE
+        }
+        return Entry(rival.name, [size_px], right, variants, folder, {"seed_0_top1_by_runtime": scores})
+
+
+def _some(paths: list[Path]) -> list[Path]:
+    return paths[:: -(-len(paths) // MOST_PHOTOS)]
+
+
+def train_ours(root: Path, work: Path, seed: int) -> Path:
+    """By the commands that a user would type."""
+
+    def smobilenet(*words: object) -> dict[str, object]:
+        return json.loads(
+            subprocess.check_output([sys.executable, "-m", "smobilenet", *map(str, words), "--json"])
+        )
+
+    out = work / f"smobilenet-seed{seed}"
+    if not (out / "train.json").exists():
+        start_s = time.monotonic()
+        trained = smobilenet("train", root, "--fastest", "--seed", seed, "--out", out, "--resume")
+        facts = {
+            "seconds": time.monotonic() - start_s,
+            "threads": torch.get_num_threads(),
+            "tried": trained["tried"],
+        }
+        for folder in (out, out / "unpruned"):
+            smobilenet("convert", folder / "smobilenet.pt", "--out", folder)
+        (out / "train.json").write_text(json.dumps(facts))
+    return out

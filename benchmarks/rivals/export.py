@@ -1,0 +1,67 @@
+"""A rival network as the files that `runtimes.RUNTIMES` names."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import litert_torch
+import numpy as np
+import pnnx
+import torch
+from ai_edge_quantizer import quantizer, recipe
+from torch import Tensor, nn
+
+from training.baseline import pretrained_mobilenetv2
+from training.network import PIXEL_MEAN, PIXEL_STD
+
+
+class _FromBytes(nn.Module):
+    def __init__(self, network: nn.Module, channels_last: bool) -> None:
+        super().__init__()
+        self.network, self.channels_last = network, channels_last
+        shape = (3,) if channels_last else (3, 1, 1)
+        self.mean, self.gain = torch.tensor(PIXEL_MEAN).view(shape), 1 / torch.tensor(PIXEL_STD).view(shape)
+
+    def forward(self, picture: Tensor) -> Tensor:
+        x = (picture.float() - self.mean) * self.gain
+        return self.network(x.permute(0, 3, 1, 2) if self.channels_last else x)
+
+
+def export(network: nn.Module, calibration: Sequence[np.ndarray], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    network.eval().requires_grad_(False)
+    picture = torch.from_numpy(calibration[0].copy())[None]
+    planes = picture.permute(0, 3, 1, 2).contiguous()
+
+    float32 = str(folder / "float32.tflite")
+    litert_torch.convert(_FromBytes(network, True).eval(), (picture.float(),)).export(float32)
+    int8 = quantizer.Quantizer(float32, recipe.static_wi8_ai8())
+    # Each view spans 0 to 255, so that the input's grid is the picture's own bytes.
+    views = np.stack(calibration).astype(np.float32)
+    views[:, 0, 0], views[:, -1, -1] = 0, 255
+    ranges = int8.calibrate({"serving_default": [{"args_0": view[None]} for view in views]})
+    (folder / "int8.tflite").write_bytes(int8.quantize(ranges).quantized_model)
+    _quantise_for_openvino(float32, views, folder / "int8.xml")
+
+    torch.onnx.export(
+        _FromBytes(network, False).eval(), (planes,), folder / "float32.onnx",
+        input_names=["picture"], output_names=["logits"], dynamo=False,
+    )  # fmt: skip
+    pnnx.export(network, str(folder / "model.pt"), (planes.float(),), fp16=False)
+
+
+def _quantise_for_openvino(float32: str, views: np.ndarray, path: Path) -> None:
+    os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", NNCF_CI="1")
+    import nncf
+    import openvino as ov
+
+    model = nncf.quantize(ov.Core().read_model(float32), nncf.Dataset(views[:, None]), subset_size=len(views))
+    ov.save_model(model, path, compress_to_fp16=False)
+
+
+def export_usual(path: Path) -> None:
+    """ImageNet's MobileNetV2 as tutorials download it: float32, taking a normalised 224 px picture."""
+    network = litert_torch.to_channel_last_io(pretrained_mobilenetv2(), args=[0]).eval()
+    litert_torch.convert(network, (torch.zeros(1, 224, 224, 3),)).export(str(path))

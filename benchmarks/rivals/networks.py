@@ -1,0 +1,35 @@
+"""Fine-tuning the rivals as `smobilenet train` does ours: the same split, recipe and steps."""
+
+from __future__ import annotations
+
+import io
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from benchmarks.hub_networks import MOBILENET_V3, MOBILENET_V4
+from edge.errors import say
+from edge.files import write_whole
+from training.compare.contenders import MOBILENET_V2, Contender
+from training.data import read_dataset
+from training.device import choose_device
+from training.trainer import Recipe, fit
+
+RIVALS = (MOBILENET_V3, MOBILENET_V4, MOBILENET_V2)
+
+
+def fine_tuned(rival: Contender, root: Path, labels: int, size_px: int, seed: int, work: Path) -> nn.Module:
+    """Kept in `work`, and trained only once."""
+    path = work / f"{rival.name}-{size_px}-seed{seed}.weights"
+    torch.manual_seed(seed)
+    network = rival.build(labels)
+    if not path.exists():
+        say(f"Training {path}")
+        fit(rival.parts(network.to(choose_device())), read_dataset(root, size_px, seed), Recipe(), seed)
+        buffer = io.BytesIO()
+        torch.save(network.cpu().state_dict(), buffer)
+        work.mkdir(parents=True, exist_ok=True)
+        write_whole(path, buffer.getvalue())
+    network.load_state_dict(torch.load(path, weights_only=True))
+    return network.eval()

@@ -1,0 +1,107 @@
+"""A rival network on each runtime, by that runtime's own converter, behind our `Backend` protocol."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge.backends import Backend
+from edge.backends.litert import LiteRtBackend
+from edge.backends.onnx_runtime import OnnxRuntimeBackend
+from edge.model import Model
+from edge.record import Record
+
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+MEAN, STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+
+
+class LiteRt(LiteRtBackend):
+    """Takes the picture on the file's own input grid."""
+
+    def __init__(self, path: Path, threads: int) -> None:
+        super().__init__(path.read_bytes(), threads)
+        self._outputs = {"logits": next(iter(self._outputs.values()))}
+
+    def run(self, pixels: np.ndarray) -> None:
+        super().run(pixels if self._signed else pixels.astype(np.float32))
+
+
+class OpenVino:
+    name = "OpenVINO"
+
+    def __init__(self, path: Path, threads: int) -> None:
+        import openvino as ov
+
+        core = ov.Core()
+        model = core.read_model(path)
+        settings = {
+            "INFERENCE_NUM_THREADS": threads,
+            "PERFORMANCE_HINT": "LATENCY",
+            "ENABLE_CPU_PINNING": False,
+        }
+        self._request = core.compile_model(model, "CPU", settings).create_infer_request()
+        self._input = self._request.get_input_tensor().data
+
+    def run(self, pixels: np.ndarray) -> None:
+        self._input[0] = pixels
+        self._request.infer(share_outputs=True)
+
+    def output(self, name: str) -> np.ndarray:
+        return self._request.get_output_tensor().data[0].astype(np.float32)
+
+    def close(self) -> None:
+        del self._request
+
+
+class Ncnn:
+    name = "ncnn"
+
+    def __init__(self, path: Path, threads: int) -> None:
+        import ncnn
+
+        self._ncnn, self._net = ncnn, ncnn.Net()
+        self._net.opt.num_threads = threads
+        self._net.opt.openmp_blocktime = 1  # Its threads would spin on into the next contender's turn.
+        self._net.load_param(str(path))
+        self._net.load_model(str(path.with_suffix(".bin")))
+        self._logits: Any = None
+
+    def run(self, pixels: np.ndarray) -> None:
+        mat = self._ncnn.Mat
+        picture = mat.from_pixels(pixels, mat.PixelType.PIXEL_RGB, len(pixels), len(pixels))
+        picture.substract_mean_normalize(MEAN, [1 / std for std in STD])
+        with self._net.create_extractor() as extractor:
+            extractor.input("in0", picture)
+            self._logits = np.array(extractor.extract("out0")[1])
+
+    def output(self, name: str) -> np.ndarray:
+        return self._logits
+
+    def close(self) -> None:
+        self._net.clear()
+
+
+class OnnxRuntime(OnnxRuntimeBackend):
+    def __init__(self, path: Path, threads: int) -> None:
+        super().__init__(path.read_bytes(), threads)
+
+
+# Each way to run a rival: the file that it reads, and how that is opened.
+RUNTIMES: dict[str, tuple[str, Callable[[Path, int], Backend]]] = {
+    "LiteRT float32": ("float32.tflite", LiteRt),
+    "LiteRT int8": ("int8.tflite", LiteRt),
+    "ONNX Runtime float32": ("float32.onnx", OnnxRuntime),
+    "OpenVINO float32": ("float32.tflite", OpenVino),
+    "OpenVINO int8": ("int8.xml", OpenVino),
+    "ncnn float32": ("model.ncnn.param", Ncnn),
+}
+
+
+def open_rival(folder: Path, runtime: str, labels: list[str], size_px: int, threads: int) -> Model:
+    file, backend = RUNTIMES[runtime]
+    record = Record(labels, size_px, folder.name, "", "", False, runtime.split()[-1])
+    return Model(folder / file, record, backend(folder / file, threads))
