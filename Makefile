@@ -50,8 +50,16 @@ compare: .venv/for-train
 reproduce: .venv/for-train
 	@$(BIN)/smobilenet reproduce $(DATASET) $${SMOBILENET_DATA:+--data "$$SMOBILENET_DATA"} --out "$$SMOBILENET_OUT/reproduced" $(ARGS)
 
-bench: .venv/for-bench
-	@$(BIN)/python -m benchmarks.rivals $${SMOBILENET_DATA:+"$$SMOBILENET_DATA"} $(ARGS)
+# The other converters pin older packages, so they get an environment of their own, on top of .venv.
+bench/venv/ready: .venv/for-train
+	$(BIN)/python -m venv bench/venv
+	$(BIN)/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
+	  > "$$(echo bench/venv/lib/*/site-packages)/project.pth"
+	bench/venv/bin/pip install -e ".[bench]"
+	touch $@
+
+bench: bench/venv/ready
+	@bench/venv/bin/python -m benchmarks.rivals $${SMOBILENET_DATA:+"$$SMOBILENET_DATA"} $(ARGS)
 
 test-boards: .venv/for-test
 	$(BIN)/pytest -m boards

@@ -100,7 +100,7 @@ def still_scene(model: Model, video: Path) -> dict[str, float]:
 
 
 def label_changes(model: Model, clip: Path) -> dict[str, Any]:
-    every, some = (run(model, clip, on_motion=on_motion) for on_motion in (False, True))
+    every, some = (run(model, clip, realtime=True, on_motion=on_motion) for on_motion in (False, True))
     wanted, got = ([label for label, _ in itertools.groupby(labels)] for _, labels in (every, some))
     return {
         "frames": every[0].frames,

@@ -49,7 +49,10 @@ def run(arguments: argparse.Namespace, opener: Callable[..., Model] = open_model
         _introduce(model, notes)
         monitor = stack.enter_context(closing(Monitor(arguments.root, arguments.meter, model.on_gpu)))
         idle_w = _introduce_meter(monitor, arguments.idle)
-        source = _await_source(arguments, model.record.size_px)
+        address = os.environ.get("NOTIFY_SOCKET")
+        # Ready already, or a missing camera would hold up the rest of the boot.
+        watchdog = stack.enter_context(closing(Watchdog(address))) if address else None
+        source = _await_source(arguments, model.record.size_px, watchdog)
         feed = stack.enter_context(closing(Feed(source, arguments.max_fps)))
         say(f"Reading {source.name}")
         threads = settings.threads
@@ -70,12 +73,12 @@ def run(arguments: argparse.Namespace, opener: Callable[..., Model] = open_model
                 sinks.append(Window(on_close=loop.stop))
             except UserError as error:
                 say(f"Warning: going on without a window. {error}")
-        if address := os.environ.get("NOTIFY_SOCKET"):
-            sinks.append(Watchdog(address))
         for sink in sinks:
             stack.callback(sink.close)
         with _stopping_on_signals(loop.stop):
-            whole = loop.run(sinks, Limits(arguments.frames, arguments.seconds))
+            whole = loop.run(
+                [*sinks, watchdog] if watchdog else sinks, Limits(arguments.frames, arguments.seconds)
+            )
     summary = _summarise(model, whole, idle_w, log)
     report(arguments, summary, _describe(summary))
     return 0
@@ -113,7 +116,7 @@ def _framing(arguments: argparse.Namespace) -> Framing:
     return Framing(arguments.rotate, arguments.flip, arguments.crop)
 
 
-def _await_source(arguments: argparse.Namespace, size_px: int) -> Source:
+def _await_source(arguments: argparse.Namespace, size_px: int, watchdog: Watchdog | None) -> Source:
     least_px = max(math.ceil(FRAME_MARGIN * size_px), SHOWN_PX * arguments.show)
     settings = SourceSettings(arguments.realtime, least_px, _framing(arguments), arguments.root)
     told = False
@@ -126,6 +129,8 @@ def _await_source(arguments: argparse.Namespace, size_px: int) -> Source:
             if not told:
                 say(f"{absent}\nWaiting for the camera.")
             told = True
+            if watchdog:
+                watchdog.feed()
             time.sleep(WAIT_S)
 
 

@@ -22,6 +22,12 @@ def add_engine_and_source(parser: argparse.ArgumentParser) -> None:
         help=f"{MODEL_HELP} (default: the bundle's model, or the fastest file in this folder)",
     )  # fmt: skip
     parser.add_argument(
+        "--precision", choices=list(ONNX_SUFFIXES), default="float16", help="of a TensorRT engine"
+    )
+    parser.add_argument(
+        "--cuda", choices=["cudart", "pycuda"], default="cudart", help="how to reach GPU memory"
+    )
+    parser.add_argument(
         "--source", default=os.environ.get(SOURCE_VARIABLE) or None,
         help="a USB camera's number or path, `csi` or `csi:1` for a ribbon camera, an rtsp:// or http:// "
         "address, a GStreamer pipeline, a video or a folder (default: the first camera found)",
@@ -55,6 +61,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--on-motion", action="store_true", help="classify only when the scene changes, and every 2 s")
     add("--idle", type=number(float, 0.1, 3600), nargs="?", const=10.0, metavar="SECONDS",
         help="first measure idle power, for joules a frame above it (default: 10 s)")  # fmt: skip
-    add("--precision", choices=list(ONNX_SUFFIXES), default="float16", help="of a TensorRT engine")
-    add("--cuda", choices=["cudart", "pycuda"], default="cudart", help="how to reach GPU memory")
     add_sensors(parser)

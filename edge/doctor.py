@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from edge.backends import RuntimeSettings
 from edge.backends.litert import find_interpreter
 from edge.backends.trt.library import import_tensorrt
 from edge.board import detect_board, operating_system, power_mode
+from edge.deploy.places import SERVICE, service_runs
 from edge.errors import UserError
 from edge.model import Model, time_in_turn
 from edge.opencv import import_opencv
@@ -25,7 +26,7 @@ from edge.power.health import Health
 from edge.power.monitor import find_meter
 from edge.preprocess import Picture, as_image
 from edge.selection import tensorrt_problem
-from edge.sources import NoFrameYet
+from edge.sources import NoCamera, NoFrameYet
 from edge.sources.choose import SourceSettings, open_source, ribbon_sensors
 from edge.sources.gstreamer import gstreamer_problem
 from edge.sources.usb import camera_indices
@@ -75,7 +76,11 @@ class Doctor:
             try:
                 yield from check()
             except (UserError, OSError) as error:
-                yield _fault(name, FAILED, error)
+                finding = _fault(name, FAILED, error)
+                if isinstance(error, NoCamera) and service_runs():
+                    cure = f"The service may hold it. Run `sudo systemctl stop {SERVICE}`, and try again."
+                    finding = replace(finding, cure=cure)
+                yield finding
 
     def _system(self) -> Iterator[Finding]:
         bits = 64 if sys.maxsize > 2**32 else 32

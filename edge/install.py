@@ -21,7 +21,7 @@ TESTED_TORCH = ["torch==2.14.1", "torchvision==0.29.1"]
 ARM_TORCH, ARM_TORCHVISION = "torch==2.9.1", "torchvision==0.24.1"
 OLDEST_NUMPY, TFLITE_RUNTIME_NUMPY, LITERT_NUMPY = (1, 17), (1, 21, 2), (1, 23, 2)
 # Each includes the ones before it.
-PURPOSES = ("run", "train", "test", "bench")
+PURPOSES = ("run", "train", "test")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def this_machine() -> Machine:
 
 def plan(purpose: str, machine: Machine) -> tuple[list[str], list[str]]:
     """The project's extras and the further requirements for one of PURPOSES."""
-    extras = list(PURPOSES[2 : PURPOSES.index(purpose) + 1])
+    extras = ["test"] if purpose == "test" else []
     if purpose != "run":
         _require_training_fits(machine)
     if machine.board == "other":

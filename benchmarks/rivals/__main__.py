@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from benchmarks import RESULTS, publish
 from benchmarks.rivals.entries import DEFAULT_PX, Entry, Field
+from benchmarks.rivals.networks import RIVALS
 from benchmarks.rivals.report import plot, tables
 from benchmarks.rivals.timing import loop_figures, model_times_ms
 from edge.backends import available_cores
@@ -22,9 +24,9 @@ SAMPLES = Path("../shared/data")
 
 
 def compare(root: Path, arguments: argparse.Namespace) -> dict[str, Any]:
-    field = Field(root, arguments.work / root.name, arguments.seeds, arguments.strangers)
+    field = Field(root, arguments.work, arguments.seeds, arguments.strangers)
     default, fastest = field.ours()
-    rivals = field.rivals(sorted(arguments.sizes), fastest.top1)
+    rivals = field.rivals(arguments.rivals, sorted(arguments.sizes), fastest.top1)
     entries = [default, fastest, *rivals]
     usual = _usual_model(arguments.work)
 
@@ -32,15 +34,13 @@ def compare(root: Path, arguments: argparse.Namespace) -> dict[str, Any]:
     one, every = (model_times_ms(entries, threads) for threads in (1, available_cores()))
     meetings = _meetings(rivals, fastest.top1)
     loops: dict[int, list[list[object]]] = {
-        0: [["ours", default.folder]],
-        1: [
-            ["ours", run] for run in sorted(fastest.folder.parent.glob("smobilenet-seed*"))[: arguments.seeds]
-        ],
+        0: [["ours", default.folders[0]]],
+        1: [["ours", folder] for folder in fastest.folders],
         -1: [["usual", usual]],
     }
     for number in (2 + index for index in meetings):
-        runtime = min(one[number], key=one[number].__getitem__)
-        loops[number] = [["rival", entries[number].folder, runtime, *entries[number].sizes_px]]
+        runtime = min(every[number], key=every[number].__getitem__)
+        loops[number] = [["rival", *entries[number].folders, runtime, *entries[number].sizes_px]]
     looped = loop_figures(loops, arguments.video)
 
     rows = [
@@ -100,6 +100,8 @@ def _usual_model(work: Path) -> Path:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if sys.platform != "linux":
+        raise UserError("The loops are measured through /proc. Run this on Linux.")
     for path in (*arguments.data, arguments.video, arguments.strangers):
         if not path.exists():
             raise UserError(
@@ -127,6 +129,8 @@ if __name__ == "__main__":
     add("--video", type=Path, default=SAMPLES / "video/car-detection.mp4")
     add("--strangers", type=Path, default=SAMPLES / "imagenet-val", help="photos of other things")
     add("--sizes", type=int, nargs="+", default=[128, 160, 224], help="for the rivals")
+    names = [rival.name for rival in RIVALS]
+    add("--rivals", nargs="+", choices=names, default=names)
     add("--seeds", type=int, default=3)
     add("--work", type=Path, default=Path("bench"))
     raise SystemExit(run_command(run, parser.parse_args()))

@@ -20,12 +20,14 @@ from benchmarks.rivals.runtimes import RUNTIMES, open_rival
 from edge.backends import RuntimeSettings
 from edge.datasets import Skipped, find_photos, find_splits
 from edge.errors import UserError, say
+from edge.files import sha256
 from edge.model import Model, open_file
 from edge.pictures import find_pictures, load_picture
 from edge.preprocess import preprocess
 from training.batches import answers
+from training.checkpoint import SHIPPED_WEIGHTS
 from training.compare.contenders import MOBILENET_V2, Contender
-from training.data import class_numbers
+from training.data import class_numbers, fingerprint
 from training.fastest.judge import rejected_share
 
 DEFAULT, FASTEST, DEFAULT_PX = "smobilenet", "smobilenet --fastest (pruned)", 160
@@ -43,7 +45,7 @@ class Entry:
     right: np.ndarray
     # By runtime, a way to open each differently shaped model on so many threads.
     variants: dict[str, list[Callable[[int], Model]]]
-    folder: Path
+    folders: Sequence[Path]
     notes: dict[str, object] = field(default_factory=dict)
 
     @property
@@ -52,14 +54,15 @@ class Entry:
 
 
 class Field:
-    """Everything slow is kept in `work`, so that an interrupted run carries on."""
+    """Everything slow is kept in `work`, and an interrupted run carries on."""
 
     def __init__(self, root: Path, work: Path, seeds: int, strangers: Path) -> None:
         splits = find_splits(root)
         if not {"train", "test"} <= splits.keys():
             raise UserError(f"{root} needs a train and a test folder. Name another with DATA=.")
-        self._root, self._work, self._seeds = root, work, range(seeds)
         train, test = (find_photos(splits[role], Skipped()) for role in ("train", "test"))
+        self._root, self._seeds = root, range(seeds)
+        self._work = work / f"{root.name}-{fingerprint(train)[:8]}"
         self._labels = sorted({photo.label for photo in train})
         self._truth = class_numbers(test, self._labels)
         paths = {
@@ -102,7 +105,7 @@ class Field:
             "rejected_by_seed": [self._rejected(model) for model in int8],
         }
         sizes_px = [model.record.size_px for model in int8]
-        return Entry(name, sizes_px, np.array([self._right(m) for m in int8]), variants, folders[0], notes)
+        return Entry(name, sizes_px, np.array([self._right(m) for m in int8]), variants, folders, notes)
 
     def _rejected(self, model: Model) -> float:
         embeddings = [
@@ -111,10 +114,10 @@ class Field:
         ]
         return rejected_share(*map(torch.from_numpy, embeddings))
 
-    def rivals(self, sizes_px: Sequence[int], top1: float) -> list[Entry]:
+    def rivals(self, names: Sequence[str], sizes_px: Sequence[int], top1: float) -> list[Entry]:
         """Each at growing sizes, until it is as accurate as `top1`; and MobileNetV2 at our default size."""
         entries: list[Entry] = []
-        for rival in RIVALS:
+        for rival in (rival for rival in RIVALS if rival.name in names):
             reached = False
             for size_px in sizes_px:
                 if not reached or (rival, size_px) == (MOBILENET_V2, DEFAULT_PX):
@@ -144,7 +147,11 @@ class Field:
             for name, opener in openers.items()
             if scores[name] >= right[0].mean() - INT8_ALLOWANCE
         }
-        return Entry(rival.name, [size_px], right, variants, folder, {"seed_0_top1_by_runtime": scores})
+        notes: dict[str, object] = {
+            "seed_0_top1_by_runtime": scores,
+            "left_out": sorted(scores.keys() - variants),
+        }
+        return Entry(rival.name, [size_px], right, variants, [folder], notes)
 
 
 def _some(paths: list[Path]) -> list[Path]:
@@ -159,16 +166,16 @@ def train_ours(root: Path, work: Path, seed: int) -> Path:
             subprocess.check_output([sys.executable, "-m", "smobilenet", *map(str, words), "--json"])
         )
 
-    out = work / f"smobilenet-seed{seed}"
+    out = work / f"smobilenet-{sha256(SHIPPED_WEIGHTS.read_bytes())[:8]}-seed{seed}"
     if not (out / "train.json").exists():
-        start_s = time.monotonic()
+        resumed, start_s = out.exists(), time.monotonic()
         trained = smobilenet("train", root, "--fastest", "--seed", seed, "--out", out, "--resume")
         facts = {
-            "seconds": time.monotonic() - start_s,
+            "seconds": None if resumed else time.monotonic() - start_s,
             "threads": torch.get_num_threads(),
-            "tried": trained["tried"],
         }
-        for folder in (out, out / "unpruned"):
+        (out / "train.json").write_text(json.dumps({**facts, "tried": trained["tried"]}))
+    for folder in (out, out / "unpruned"):
+        if not (folder / OUR_FILES[0]).exists():
             smobilenet("convert", folder / "smobilenet.pt", "--out", folder)
-        (out / "train.json").write_text(json.dumps(facts))
     return out

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,14 +19,18 @@ from training.network import PIXEL_MEAN, PIXEL_STD
 
 
 class _FromBytes(nn.Module):
-    def __init__(self, network: nn.Module, channels_last: bool) -> None:
+    """Normalises as our own files do: the gain is folded into the stem, and the mean is a whole row."""
+
+    def __init__(self, network: nn.Module, size_px: int, channels_last: bool) -> None:
         super().__init__()
-        self.network, self.channels_last = network, channels_last
-        shape = (3,) if channels_last else (3, 1, 1)
-        self.mean, self.gain = torch.tensor(PIXEL_MEAN).view(shape), 1 / torch.tensor(PIXEL_STD).view(shape)
+        self.network, self.channels_last = copy.deepcopy(network), channels_last
+        stem = next(module for module in self.network.modules() if isinstance(module, nn.Conv2d))
+        stem.weight /= torch.tensor(PIXEL_STD).view(3, 1, 1)
+        mean = torch.tensor(PIXEL_MEAN)
+        self.mean = mean.repeat(size_px, 1) if channels_last else mean.view(3, 1, 1)
 
     def forward(self, picture: Tensor) -> Tensor:
-        x = (picture.float() - self.mean) * self.gain
+        x = picture.float() - self.mean
         return self.network(x.permute(0, 3, 1, 2) if self.channels_last else x)
 
 
@@ -36,7 +41,9 @@ def export(network: nn.Module, calibration: Sequence[np.ndarray], folder: Path) 
     planes = picture.permute(0, 3, 1, 2).contiguous()
 
     float32 = str(folder / "float32.tflite")
-    litert_torch.convert(_FromBytes(network, True).eval(), (picture.float(),)).export(float32)
+    litert_torch.convert(_FromBytes(network, picture.shape[1], True).eval(), (picture.float(),)).export(
+        float32
+    )
     int8 = quantizer.Quantizer(float32, recipe.static_wi8_ai8())
     # Each view spans 0 to 255, so that the input's grid is the picture's own bytes.
     views = np.stack(calibration).astype(np.float32)
@@ -46,7 +53,7 @@ def export(network: nn.Module, calibration: Sequence[np.ndarray], folder: Path) 
     _quantise_for_openvino(float32, views, folder / "int8.xml")
 
     torch.onnx.export(
-        _FromBytes(network, False).eval(), (planes,), folder / "float32.onnx",
+        _FromBytes(network, picture.shape[1], False).eval(), (planes,), folder / "float32.onnx",
         input_names=["picture"], output_names=["logits"], dynamo=False,
     )  # fmt: skip
     pnnx.export(network, str(folder / "model.pt"), (planes.float(),), fp16=False)

@@ -38,7 +38,13 @@ def tables(figures: dict[str, Any], cpu: str) -> str:
         f"{figures['data']}: {figures['test_photos']} test photos, {figures['seeds']} seeds, "
         f"and the video {figures['video']}, on {cpu}. [Method](../../docs/speed.md#method)."
     )
-    return "\n\n".join([heading, markdown(models), markdown(loops)]) + "\n"
+    left_out = [
+        f"{r['network']} at {_size(r)} px on {name}"
+        for r in figures["rows"]
+        for name in r.get("left_out", [])
+    ]
+    note = f"Left out for losing over 2 points: {'; '.join(left_out) or 'none'}."
+    return "\n\n".join([heading, markdown(models), note, markdown(loops)]) + "\n"
 
 
 def plot(figures: dict[str, Any], cpu: str, path: Path) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.rivals.entries import Entry
+from edge.errors import UserError
 from edge.model import time_in_turn
 
 MODEL_ROUNDS, LOOP_ROUNDS = 30, 3
@@ -49,8 +50,10 @@ def loop_figures(loops: Mapping[int, Sequence[Sequence[object]]], video: Path) -
             *map(str, words),
         ]
         start_s = time.perf_counter()
-        printed = subprocess.check_output(command, stderr=subprocess.DEVNULL)
-        return {**json.loads(printed.splitlines()[-1]), "wall_s": time.perf_counter() - start_s}
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode:
+            raise UserError(f"The loop failed for {words}:\n{done.stderr}")
+        return {**json.loads(done.stdout.splitlines()[-1]), "wall_s": time.perf_counter() - start_s}
 
     jobs = [(key, tuple(words)) for key, each in loops.items() for words in each]
     rounds: dict[tuple[int, tuple[object, ...]], list[dict[str, float]]] = {job: [] for job in jobs}

@@ -23,7 +23,7 @@ TFLite only, on the CPU and with a USB camera, as its TensorRT is too old. In th
 STEPS
   exit 2
 fi
-exec "$python" -c 'import glob, sys
-sys.path[0] = glob.glob("wheels/smobilenet-*.whl")[0]
+exec "$python" -c 'import sys
+sys.path[0] = next(line.split()[1] for line in open("SHA256SUMS") if "wheels/smobilenet-" in line)
 from edge.deploy.installer import main
 sys.exit(main())' "$@"

@@ -18,10 +18,9 @@ import zipfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from edge.board import ask_program
 from edge.command import run_command
-from edge.deploy.places import ENGINE_VARIABLE, LAUNCHER_VARIABLE, SERVICE
-from edge.deploy.wheels import fetch, needed_by
+from edge.deploy.places import ENGINE_VARIABLE, LAUNCHER_VARIABLE, SERVICE, service_runs
+from edge.deploy.wheels import OPENCV, fetch, needed_by
 from edge.errors import UserError, say
 from edge.files import numbered, timestamp, write_whole
 from edge.install import Machine, require_usable_numpy, this_machine
@@ -42,11 +41,11 @@ def main() -> int:
 def install(bundle: Path, prefix: Path) -> int:
     machine = this_machine()
     _require_system_packages(machine)
-    carried = bundle / "wheels"
-    wheels = [
-        *carried.glob("smobilenet-*.whl"),
-        *(w.find_in(carried) or fetch(w) for w in needed_by(machine)),
+    # Only these: an update may have been unpacked over an earlier bundle.
+    listed = [
+        bundle / line.split("  ", 1)[1] for line in (bundle / "SHA256SUMS").read_text("utf-8").splitlines()
     ]
+    wheels = [path for path in listed if path.match("wheels/smobilenet-*")] + _others_wheels(machine, bundle)
     home = prefix / "share" / "smobilenet"
     releases = home / "releases"
     releases.mkdir(parents=True, exist_ok=True)
@@ -58,7 +57,7 @@ def install(bundle: Path, prefix: Path) -> int:
         _tidy(home)
         release = next(path for path in numbered(releases / timestamp()) if not path.exists())
         try:
-            _build(release, wheels, bundle / "models")
+            _build(release, wheels, [path for path in listed if path.parent.name == "models"])
             launcher = _write_launcher(prefix, home)
             _switch(home, release)
         finally:
@@ -71,6 +70,8 @@ def _require_system_packages(machine: Machine) -> None:
     modules = {"numpy": "python3-numpy", "PIL": "python3-pil"}
     if machine.board == "jetson":
         modules["tensorrt"] = "nvidia-jetpack"
+    if machine.bits == 32:
+        modules["cv2"] = "python3-opencv"
     missing = [package for module, package in modules.items() if find_spec(module) is None]
     if missing:
         raise UserError(f"Nothing was installed, as this comes first: sudo apt install {' '.join(missing)}")
@@ -79,7 +80,19 @@ def _require_system_packages(machine: Machine) -> None:
         say("A ribbon camera will need: sudo apt install python3-picamera2")
 
 
-def _build(release: Path, wheels: list[Path], models: Path) -> None:
+def _others_wheels(machine: Machine, bundle: Path) -> list[Path]:
+    found = []
+    for wheel in needed_by(machine):
+        try:
+            found.append(wheel.find_in(bundle / "wheels") or fetch(wheel))
+        except UserError as error:
+            if machine.board != "jetson" or wheel.requirement == OPENCV:
+                raise
+            say(f"Warning: only TensorRT will run. {error}")
+    return found
+
+
+def _build(release: Path, wheels: list[Path], models: list[Path]) -> None:
     say(f"Installing into {release}")
     environment = str(release / "venv")
     venv.create(environment, system_site_packages=True, symlinks=True)
@@ -88,7 +101,9 @@ def _build(release: Path, wheels: list[Path], models: Path) -> None:
     for wheel in wheels:
         with zipfile.ZipFile(wheel) as archive:
             archive.extractall(site)
-    shutil.copytree(models, release / "models", copy_function=shutil.copyfile)
+    (release / "models").mkdir()
+    for model in models:
+        shutil.copyfile(model, release / "models" / model.name)
     (release / "start.py").write_text(START)
     if subprocess.call([Path(environment, "bin", "python"), "-c", PROVE, release / "models"], cwd=release):
         raise UserError(
@@ -133,7 +148,7 @@ def _tidy(home: Path) -> None:
 def _tell_next_steps(launcher: Path) -> None:
     command = "smobilenet" if shutil.which("smobilenet") == str(launcher) else shlex.quote(str(launcher))
     say(f"Installed. Next:\n  {command} doctor\n  {command} camera\n  {command} service install")
-    if ask_program("systemctl", "is-active", SERVICE) == "active":
+    if service_runs():
         restart = ["sudo", "-n", "systemctl", "restart", "--no-block", SERVICE]
         with contextlib.suppress(OSError):
             if not subprocess.call(restart, stderr=subprocess.DEVNULL):

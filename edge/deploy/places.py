@@ -1,7 +1,13 @@
-"""The names by which the installer, the launcher, the service and the camera find each other."""
+"""How the installer, the launcher, the service and the camera find each other."""
+
+from edge.board import ask_program
 
 SERVICE = "smobilenet"
 LAUNCHER_VARIABLE = "SMOBILENET_LAUNCHER"
 ENGINE_VARIABLE = "SMOBILENET_ENGINE"
 # The service names its source this way, which keeps a password off the command line.
 SOURCE_VARIABLE = "SMOBILENET_SOURCE"
+
+
+def service_runs() -> bool:
+    return ask_program("systemctl", "is-active", SERVICE) in ("active", "activating")

@@ -16,6 +16,7 @@ from edge.errors import UserError
 
 UNIT_FILE = Path("etc/systemd/system", f"{SERVICE}.service")
 SOURCE_FILE = Path("etc", f"{SERVICE}.env")
+STATE_FOLDER = f"/var/lib/{SERVICE}"
 WATCHDOG_S = 30
 
 
@@ -25,12 +26,9 @@ class Service:
     source: str | None
     user: str
     groups: Sequence[str]
-    folder: Path
 
     def __post_init__(self) -> None:
-        if any(
-            re.search(r"[\0-\x1f]", text) for text in (*self.command, self.source or "", str(self.folder))
-        ):
+        if any(re.search(r"[\0-\x1f]", text) for text in (*self.command, self.source or "")):
             raise UserError("systemd cannot take a name with a line break or a tab in it. Rename it.")
 
     def unit(self) -> str:
@@ -44,11 +42,12 @@ StartLimitIntervalSec=0
 Type=notify
 ExecStart={program} {" ".join(arguments).replace("$", "$$")}
 EnvironmentFile=-{ROOT / SOURCE_FILE}
-WorkingDirectory={str(self.folder).replace("%", "%%")}/
+StateDirectory={SERVICE}
+WorkingDirectory={STATE_FOLDER}
 User={self.user}
 SupplementaryGroups={" ".join(self.groups)}
 NoNewPrivileges=yes
-# Building an engine takes minutes, and the camera may be plugged in days later.
+# Building an engine takes minutes.
 TimeoutStartSec=infinity
 WatchdogSec={WATCHDOG_S}
 Restart=on-failure

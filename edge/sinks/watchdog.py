@@ -24,12 +24,15 @@ class Watchdog:
         with contextlib.suppress(OSError):
             self._socket.sendto(message, self._address)
 
+    def feed(self) -> None:
+        self._send(b"WATCHDOG=1")
+
     def answer(self, answer: Answer) -> None:
         pass
 
     def second(self, row: Row) -> None:
         if row.frames or row.skipped:
-            self._send(b"WATCHDOG=1")
+            self.feed()
 
     def close(self) -> None:
         self._socket.close()

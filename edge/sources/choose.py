@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from edge.sources.framing import Framed, Framing
 from edge.sources.gstreamer import jetson_camera, jetson_sensors, pipeline
 from edge.sources.paced import Paced
 from edge.sources.picamera import pi_camera, pi_sensors
-from edge.sources.stream import network_stream
+from edge.sources.stream import network_stream, stream_url
 from edge.sources.usb import usb_camera
 from edge.sources.video import VideoFile
 
@@ -33,28 +34,28 @@ class SourceSettings:
 
 
 def open_source(name: str | None, settings: SourceSettings) -> Source:
-    source = _open(name, math.ceil(settings.least_px / settings.framing.kept_share), settings.root)
+    source = source_opener(name, settings.root)(math.ceil(settings.least_px / settings.framing.kept_share))
     if settings.realtime and not source.live:
         source = Paced(source)
     return source if settings.framing == Framing() else Framed(source, settings.framing)
 
 
-def _open(name: str | None, least_px: int, root: Path) -> Source:
+def source_opener(name: str | None, root: Path) -> Callable[[int], Source]:
+    """Tells what is meant, and opens nothing yet. The result takes `least_px`."""
     if name is None:
-        return _first_camera(least_px, root)
-    if name.isdecimal():
-        return usb_camera(int(name), least_px)
-    if name.startswith(("/dev/video", "/dev/v4l/")):
-        return usb_camera(name, least_px)
+        return lambda least_px: _first_camera(least_px, root)
+    if name.isdecimal() or name.startswith(("/dev/video", "/dev/v4l/")):
+        return partial(usb_camera, int(name) if name.isdecimal() else name)
     if re.match(r"\w+://", name):
-        return network_stream(name)
+        url = stream_url(name)
+        return lambda _: network_stream(url)
     path = Path(name)
     if os.path.exists(path):
-        return PictureFolder(path) if path.is_dir() or is_picture(path) else VideoFile(path)
+        return lambda _: PictureFolder(path) if path.is_dir() or is_picture(path) else VideoFile(path)
     if ribbon := re.fullmatch(r"csi(?::(\d+))?", name):
-        return _ribbon_camera(int(ribbon[1] or 0), least_px, root)
+        return partial(_ribbon_camera, int(ribbon[1] or 0), root=root)
     if re.match(r"\s*\w+(\s.*)?!", name):
-        return pipeline(name)
+        return lambda _: pipeline(name)
     # A mistyped address may hold a password.
     shown = "The source" if re.search(r"[@=]|://", name) else path
     raise UserError(

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import queue
 import re
 import threading
+from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 from edge.board import ROOT, read_system_file
+from edge.deploy.places import LAUNCHER_VARIABLE
 from edge.errors import UserError
 from edge.opencv import import_opencv
 from edge.sources import Source
@@ -24,8 +28,13 @@ def gstreamer_problem() -> str | None:
     cv2 = import_opencv()
     if re.search(r"GStreamer:\s+YES", cv2.getBuildInformation()):
         return None
+    folder = Path(cv2.__file__ or "").parent
+    if LAUNCHER_VARIABLE in os.environ and "releases" in folder.parts:
+        return (
+            "The bundle's OpenCV has no GStreamer. Run `sudo apt install python3-opencv`, then install again."
+        )
     return (
-        f"The OpenCV in {Path(cv2.__file__ or '').parent} has no GStreamer. It is pip's, which hides the "
+        f"The OpenCV in {folder} has no GStreamer. It is pip's, which hides the "
         "system's: run `pip uninstall opencv-python opencv-python-headless opencv-contrib-python`, then "
         "`sudo apt install python3-opencv` (on a Jetson, `nvidia-jetpack`)."
     )
@@ -34,19 +43,20 @@ def gstreamer_problem() -> str | None:
 def _first_that_works(pipelines: dict[str, str], if_absent: str) -> Source:
     if problem := gstreamer_problem():
         raise UserError(problem)
-    cv2 = import_opencv()
+    return Reconnecting(_connector(tuple(pipelines.items())), if_absent)
 
+
+@lru_cache(maxsize=None)
+def _connector(pipelines: tuple[tuple[str, str], ...]) -> Callable[[], Connection | None]:
+    """OpenCV waits for ever on a pipeline with a misspelt element, so one thread at a time tries it."""
     outcomes: queue.SimpleQueue[Connection | None] = queue.SimpleQueue()
-    trying = threading.Lock()
+    cv2, trying = import_opencv(), threading.Lock()
 
     def attempt() -> None:
-        tried = (
-            connected(cv2.VideoCapture(text, cv2.CAP_GSTREAMER), name) for name, text in pipelines.items()
-        )
+        tried = (connected(cv2.VideoCapture(text, cv2.CAP_GSTREAMER), name) for name, text in pipelines)
         outcomes.put(next(filter(None, tried), None))
 
     def connect() -> Connection | None:
-        # OpenCV waits for ever on a pipeline with a misspelt element. One attempt is made at a time.
         if trying.acquire(blocking=False):
             threading.Thread(target=attempt, daemon=True).start()
         try:
@@ -56,7 +66,7 @@ def _first_that_works(pipelines: dict[str, str], if_absent: str) -> Source:
         trying.release()
         return outcome
 
-    return Reconnecting(connect, if_absent)
+    return connect
 
 
 def pipeline(text: str) -> Source:

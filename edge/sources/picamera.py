@@ -55,7 +55,8 @@ def pi_camera(number: int, least_px: int) -> Source:
             link = _Link(camera, number, least_px)
             if link.read(always) is not None:
                 return link
-        except (RuntimeError, IndexError, OSError):
+        # Not OSError: picamera2 leaks a descriptor at each failure, and only a restart frees them.
+        except (RuntimeError, IndexError):
             pass
         if camera is not None:
             camera.close()

@@ -23,11 +23,14 @@ def public_name(url: str) -> str:
     return f"{scheme}://{re.split('[/?#]', rest)[0].rpartition('@')[2]}"
 
 
-def network_stream(url: str) -> Source:
-    scheme, separator, rest = url.partition("://")
+def stream_url(typed: str) -> str:
+    scheme, separator, rest = typed.partition("://")
     if scheme.lower() not in SCHEMES:
         raise UserError(f"A stream's address must start with one of {', '.join(f'{s}://' for s in SCHEMES)}")
-    url = scheme.lower() + separator + rest
+    return scheme.lower() + separator + rest
+
+
+def network_stream(url: str) -> Source:
     # Over UDP, lost packets smear the picture, and it would be classified all the same.
     os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "rtsp_transport;tcp")
     cv2, name = import_opencv(), public_name(url)
@@ -38,10 +41,19 @@ def network_stream(url: str) -> Source:
             limits = [
                 [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, TIMEOUT_MS]
             ]
-        return connected(cv2.VideoCapture(url, cv2.CAP_FFMPEG, *limits), name)
+        capture = cv2.VideoCapture(url, cv2.CAP_FFMPEG, *limits)
+        # A live stream's length is 0, negative or absurd.
+        if url.startswith("http") and 0 < capture.get(cv2.CAP_PROP_FRAME_COUNT) < 1e7:
+            capture.release()
+            raise UserError(
+                f"{name} gives a file, not a live stream. Download it, and name it with --source."
+            )
+        # Two frames, as a snapshot's address gives one.
+        capture.grab()
+        return connected(capture, name)
 
     return Reconnecting(
         connect,
-        f"{name} gives no frames. Check the address, the user name and the password, in which "
+        f"{name} gives no stream of frames. Check the address, the user name and the password, in which "
         "@ / ? # are written %40 %2F %3F %23.",
     )

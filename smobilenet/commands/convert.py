@@ -17,6 +17,9 @@ from smobilenet.models import require_training_packages
 if TYPE_CHECKING:
     from convert.run import Conversion
 
+# Nothing runs this file unless it is asked for by `--precision int8`.
+ON_REQUEST = ".int8.onnx"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("checkpoint", metavar="CHECKPOINT", help="a .pt file, or `pretrained`")
@@ -44,7 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
     report(arguments, result, _table(path, conversion))
     failed = [outcome for outcome in conversion.outcomes if outcome.verdict.failure]
     for outcome in failed:
-        say(f"error: {outcome.name} was not written: {outcome.verdict.failure}.")
+        kind = "Warning" if outcome.name.endswith(ON_REQUEST) else "error"
+        say(f"{kind}: {outcome.name} was not written: {outcome.verdict.failure}.")
+    failed = [outcome for outcome in failed if not outcome.name.endswith(ON_REQUEST)]
     if failed:
         say("Deploy a file that passed, or train again with more, and more varied, photos.")
     return 1 if failed else 0

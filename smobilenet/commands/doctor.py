@@ -19,7 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    opener = partial(open_any_model, arguments.engine, RuntimeSettings())
+    opener = partial(
+        open_any_model,
+        arguments.engine,
+        RuntimeSettings(cuda=arguments.cuda, engine_precision=arguments.precision),
+    )
     findings = list(Doctor(opener, arguments.source, arguments.meter, arguments.root).examine())
     failed = [finding.name for finding in findings if finding.status == FAILED]
     lines = []

@@ -5,14 +5,17 @@ from __future__ import annotations
 import argparse
 import os
 import sys
-from pathlib import Path
 
 from edge import camera_options
+from edge.backends import RuntimeSettings
 from edge.command import report
 from edge.deploy import service
 from edge.deploy.places import LAUNCHER_VARIABLE, SERVICE
 from edge.errors import UserError
-from smobilenet.models import open_for_scoring
+from edge.imagenet import PRETRAINED
+from edge.power.monitor import Monitor
+from edge.sources.choose import source_opener
+from smobilenet.models import open_any_model
 
 # For cameras, vcgencmd and a Jetson's GPU.
 GROUPS = ("video", "render")
@@ -42,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     service.install(described)
     text = (
-        f"The camera now runs as {described.user}, in {described.folder}, and starts at boot.\n"
+        f"The camera now runs as {described.user}, in {service.STATE_FOLDER}, and starts at boot.\n"
         f"Watch it with `journalctl -fu {SERVICE}`."
     )
     report(arguments, {"unit": described.unit()}, text)
@@ -64,23 +67,40 @@ def _describe(arguments: argparse.Namespace) -> service.Service:
         raise UserError(f"There is no user {name}. Give --user a name that `id NAME` knows.") from None
     if user.pw_uid == 0:
         raise UserError("The camera should not run as root. Name an ordinary user with --user.")
-    # A wrong name fails now, and not at every boot.
-    open_for_scoring(arguments.engine, []).close()
+    _try_out(arguments)
     launcher = os.environ.get(LAUNCHER_VARIABLE)
     command = [launcher] if launcher else [sys.executable, "-m", "smobilenet"]
     groups = [group.gr_name for group in grp.getgrall() if group.gr_name in GROUPS]
     words = ["camera", *_options(arguments)]
-    return service.Service([*command, *words], arguments.source, user.pw_name, groups, Path.cwd())
+    return service.Service([*command, *words], _anchored(arguments.source), user.pw_name, groups)
+
+
+def _try_out(arguments: argparse.Namespace) -> None:
+    """A mistake fails now, and not at every boot. The camera itself may come later."""
+    settings = RuntimeSettings(cuda=arguments.cuda, engine_precision=arguments.precision)
+    open_any_model(arguments.engine, settings, []).close()
+    Monitor(arguments.root, arguments.meter).close()
+    source_opener(arguments.source, arguments.root)
+
+
+def _anchored(name: str | None) -> str | None:
+    """The service runs in a folder of its own."""
+    return (
+        os.path.abspath(name)
+        if name and name != PRETRAINED and not name.isdecimal() and os.path.exists(name)
+        else name
+    )
 
 
 def _options(arguments: argparse.Namespace) -> list[str]:
-    """The camera's options that were given. The default model is left unnamed, so that updates reach it."""
+    """The camera's options that were given. A bundle's model is left unnamed, so that updates reach it."""
     parser = argparse.ArgumentParser()
     camera_options.add_arguments(parser)
     defaults = vars(parser.parse_args([]))
-    given = {**vars(arguments), "wait": True, "source": defaults["source"]}
     if not os.environ.get(LAUNCHER_VARIABLE):
-        defaults["engine"] = "."
+        defaults["engine"] = None
+    given = {**vars(arguments), "wait": True, "source": defaults["source"]}
+    given.update(engine=_anchored(arguments.engine), log=arguments.log and arguments.log.absolute())
     changed = {
         name.replace("_", "-"): given[name] for name, value in defaults.items() if given[name] != value
     }

@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from edge.deploy import bundle, wheels
 from smobilenet.commands import deploy
 from tests.helpers import BLUE, CLONE, write_video
 
@@ -118,3 +119,9 @@ def test_deploy_over_ssh(cli, sshd, trained, downloads, tmp_path, monkeypatch):
     assert cli("deploy", "nobody@127.0.0.1", trained, *sshd).refused("`ssh nobody@127.0.0.1` works")
     classify(tmp_path / "home", tmp_path)
     assert not list((tmp_path / "home/.cache").iterdir())
+
+
+@pytest.mark.parametrize("board", ["pi", "jetson"])
+def test_each_system_finds_its_wheels_in_the_bundle(bundles, board):
+    needed = [wheel for system in bundle.SYSTEMS[board] for wheel in wheels.needed_by(system)]
+    assert len(needed) >= 3 and all(wheel.find_in(bundles[board] / "wheels") for wheel in needed)

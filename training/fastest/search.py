@@ -30,12 +30,12 @@ MOST_LONG_RUNS = 3
 
 @dataclass(frozen=True)
 class Effort:
-    asked_batches: int = 400
+    asked_batches: int = 300
     surveyed_batches: int = 20
     sizing_batches: int = 4
     judged_batches: int = 64
-    short_steps: int = 200
-    long_steps: int = 800
+    short_steps: int = 150
+    long_steps: int = 600
 
     def times(self, share: float) -> Effort:
         """Less training, but as careful a judgement."""

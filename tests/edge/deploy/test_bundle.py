@@ -68,6 +68,7 @@ def test_an_update_takes_over_only_once_it_is_proved(unpacked, board, trained, r
     assert install(unpacked(trained), board).returncode == 0 and running_hash(board, colours) == first
 
     folder = unpacked(retrained)
+    shutil.copy(trained / "smobilenet.tflite", folder / "models/left-over.tflite")
     fault = tmp_path / "fault/ai_edge_litert"
     fault.mkdir(parents=True)
     faulty = {**board, "PYTHONPATH": f"{fault.parent}:{board['PYTHONPATH']}"}

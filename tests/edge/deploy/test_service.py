@@ -5,7 +5,6 @@ import socket
 import stat
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -37,7 +36,7 @@ def test_the_unit_runs_the_camera_with_the_options_given(cli, models):
             "NOTIFY_SOCKET": f"@smobilenet-test-{os.getpid()}",
             "SMOBILENET_SOURCE": str(write_video(models / "a.avi", [RED] * 5)),
         }
-        assert "4 skipped" in subprocess.check_output(command, env=os.environ | told, text=True)
+        assert "4 skipped" in subprocess.check_output(command, cwd="/", env=os.environ | told, text=True)
         assert [systemd.recv(99) for _ in range(2)] == [b"READY=1", b"WATCHDOG=1"]
     assert (models / f"{AWKWARD}.csv").exists()
 
@@ -72,7 +71,7 @@ def test_install_and_remove(tmp_path, monkeypatch):
     for folder in ("run/systemd/system", "etc/systemd/system"):
         (tmp_path / folder).mkdir(parents=True)
     source = f"rtsp://me:{AWKWARD}`@camera/"
-    service.install(service.Service(["/bin/true"], source, "pi", ["video"], Path("/")), tmp_path)
+    service.install(service.Service(["/bin/true"], source, "pi", ["video"]), tmp_path)
     secret = tmp_path / service.SOURCE_FILE
     assert stat.S_IMODE(secret.stat().st_mode) == 0o600
     # systemd reads double quotes in such a file as the shell does.
@@ -92,6 +91,8 @@ def test_install_and_remove(tmp_path, monkeypatch):
         (("--user", "no such"), "no user"),
         (("--show",), "no display"),
         (("--engine", "gone.tflite"), "does not exist"),
+        (("--source", "gone.mp4"), "does not exist"),
+        (("--meter", "pi5-pmic"), "no pi5-pmic meter"),
         (("--log", "a\nUser=root"), "line break"),
     ],
 )

@@ -3,13 +3,14 @@ import contextlib
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
 from edge.sources.stream import public_name
-from tests.helpers import RED
+from tests.helpers import RED, write_video
 
 PASSWORD = "hunter2"
 
@@ -18,6 +19,9 @@ class Mjpeg(BaseHTTPRequestHandler):
     """An IP camera that hangs up after 15 frames."""
 
     def do_GET(self):
+        if self.path == "/clip.avi":
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + Path("clip.avi").read_bytes())
+            return
         allowed = self.headers["Authorization"] == f"Basic {base64.b64encode(b'me:hunter2').decode()}"
         self.send_response(200 if allowed else 401)
         self.send_header("WWW-Authenticate", 'Basic realm="camera"')
@@ -48,6 +52,14 @@ def test_a_stream_is_read_and_reconnected_and_its_password_is_kept_out(cli, mode
     assert result.status == 0 and f"Lost http://{host}." in result.err
     written = (models / "a.csv").read_text() + (models / "a.json").read_text()
     assert ",red," in written and PASSWORD not in written + result.err + result.out
+
+
+def test_a_file_is_not_replayed_as_if_it_were_live(cli, models, host):
+    write_video(models / "clip.avi", [RED] * 5)
+    source = f"http://{host}/clip.avi"
+    assert cli("camera", "--engine", "smobilenet.tflite", "--source", source, "--seconds", 2).refused(
+        "Download it"
+    )
 
 
 @pytest.mark.parametrize("command", ["camera", "doctor"])
