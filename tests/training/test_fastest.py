@@ -108,7 +108,7 @@ def test_strangers_are_rejected_only_if_they_lie_apart():
 
 
 def test_the_result_converts_and_is_called_pruned(cli, colours, tmp_path, brief, monkeypatch):
-    monkeypatch.setattr(search._Trials, "keeps_enough", lambda self, tried, slack=0: tried.cost > 0.5)
+    monkeypatch.setattr(search._Trials, "keeps_enough", lambda self, tried: tried.cost > 0.5)
     result = cli(*COMMAND, colours).json
     (chosen,) = (row for row in result["tried"] if row["chosen"])
     assert result["pruned"] and 0.5 < chosen["cost"] <= 0.6 and chosen["steps"] == BRIEF.long_steps
@@ -127,7 +127,7 @@ def test_the_result_converts_and_is_called_pruned(cli, colours, tmp_path, brief,
 @pytest.mark.parametrize(
     ("loss_at", "rejected", "level"),
     [
-        (lambda cost: 0.005 / cost, 0.8, 0.43),
+        (lambda cost: 0.006 / cost, 0.8, 0.43),
         (lambda cost: 0.0, 0.8, 0.12),
         (lambda cost: 0.05, 0.8, 1),
         (lambda cost: 0.0, 0.6, 1),

@@ -66,7 +66,7 @@ def test_a_short_run_already_resembles_the_teacher(cli, teacher, tmp_path):
 
 def test_shipped_weights_keep_most_of_the_teachers_81_percent(cli):
     scores = cli("evaluate", "pretrained", shared("data/imagenet-val"), "--json").json
-    assert scores["count"] == 1300 and scores["top1"] >= 0.935 * 0.81
+    assert scores["count"] == 1300 and scores["top1"] >= 0.94 * 0.81
 
 
 @pytest.mark.parametrize("name", ["smobilenet.tflite", "smobilenet.fp16.onnx"])

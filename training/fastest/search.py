@@ -20,10 +20,7 @@ from training.resume import Bookmark
 # The budgets that are tried, as shares of the whole network's cost.
 LEVELS = (0.82, 0.68, 0.58, 0.5, 0.43, 0.36, 0.3, 0.25, 0.2, 0.16, 0.12)
 SIZE_STEP_PX, SMALLEST_PX = 16, 64
-# Under the 1.5 points that are aimed at: the estimate is noisy, and the search favours a lucky one.
-ALLOWED_LOSS = 0.012
-# What a long recovery is expected to win back beyond a short one.
-SHORT_RUN_SLACK = 0.003
+ALLOWED_LOSS = 0.015
 KEPT_REJECTION = 0.9
 MOST_LONG_RUNS = 3
 
@@ -74,7 +71,7 @@ def search(
     passed, failed = -1, len(LEVELS)
     while failed - passed > 1:
         level = (passed + failed) // 2
-        if trials.keeps_enough(trials.run(level, effort.short_steps), SHORT_RUN_SLACK):
+        if trials.keeps_enough(trials.run(level, effort.short_steps)):
             passed = level
         else:
             failed = level
@@ -103,9 +100,9 @@ class _Trials:
         self._whole_cost = cost(teacher.layout, size_px)
         self.tried = [Candidate(teacher, size_px, 1.0, 0, **self._judge.of_teacher())]
 
-    def keeps_enough(self, candidate: Candidate, slack: float = 0.0) -> bool:
+    def keeps_enough(self, candidate: Candidate) -> bool:
         rejects = candidate.rejected >= KEPT_REJECTION * self.tried[0].rejected
-        return rejects and candidate.estimated_loss <= ALLOWED_LOSS + slack
+        return rejects and candidate.estimated_loss <= ALLOWED_LOSS
 
     def run(self, level: int, steps: int) -> Candidate:
         student = self._best_start(LEVELS[level] * self._whole_cost)
