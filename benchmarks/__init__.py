@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,15 @@ from edge.backends import available_cores
 from edge.board import detect_board
 
 RESULTS = Path(__file__).parent / "results"
+
+
+def command(*words: object) -> list[str]:
+    return [sys.executable, "-m", "smobilenet", *map(str, words)]
+
+
+def smobilenet(*words: object) -> Any:
+    """Runs a command as a user would, and gives its JSON."""
+    return json.loads(subprocess.check_output(command(*words, "--json")))
 
 
 def publish(name: str, figures: Any, packages: Sequence[str] = ()) -> None:

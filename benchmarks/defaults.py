@@ -5,22 +5,19 @@ python -m benchmarks.defaults FLOWERS BEANS
 
 from __future__ import annotations
 
-import json
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks import publish
+from benchmarks import publish, smobilenet
 
 
 def command(*words: object) -> tuple[Any, float]:
     """The command's JSON and its seconds."""
     start_s = time.perf_counter()
-    out = subprocess.check_output([sys.executable, "-m", "smobilenet", *map(str, words), "--json"])
-    return json.loads(out), round(time.perf_counter() - start_s, 1)
+    return smobilenet(*words), round(time.perf_counter() - start_s, 1)
 
 
 def one_run(data: Path) -> dict[str, Any]:

@@ -21,7 +21,7 @@ import numpy as np
 from benchmarks import publish
 from edge.backends import RuntimeSettings
 from edge.board import ROOT
-from edge.live import loop
+from edge.live import answerer, loop
 from edge.live.feed import Feed
 from edge.live.figures import Period
 from edge.model import Model
@@ -49,7 +49,9 @@ def run(
     feed = Feed(open_source(str(video), SourceSettings(realtime)))
     with tempfile.TemporaryDirectory() as folder, closing(feed), closing(Monitor(ROOT)) as monitor:
         with closing(CsvLog(Path(folder, "log.csv"), {})) as log:
-            whole = loop.LiveLoop(model, feed, monitor, on_motion).run([Status(""), log], loop.Limits())
+            whole = loop.LiveLoop(lambda: model, feed, monitor, on_motion).run(
+                [Status(""), log], loop.Limits()
+            )
         return whole, labels
 
 
@@ -67,8 +69,9 @@ def profile(model: Model, video: Path) -> dict[str, float]:
         return wrapper
 
     with (
-        mock.patch.object(loop, "preprocess", timed("resize", loop.preprocess)),
-        mock.patch.object(Model, "logits", timed("runtime", Model.logits)),
+        mock.patch.object(answerer, "preprocess", timed("resize", answerer.preprocess)),
+        mock.patch.object(model.backend, "run", timed("runtime", model.backend.run)),
+        mock.patch.object(model.backend, "output", timed("runtime", model.backend.output)),
     ):
         whole, _ = run(model, video)
     spent["rest"] = whole.seconds - sum(spent.values())

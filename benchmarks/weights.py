@@ -13,7 +13,8 @@ import numpy as np
 from torch.nn import functional as F
 
 from benchmarks import publish
-from edge.datasets import Skipped, find_photos
+from edge.datasets import Skipped
+from edge.datasets.folders import find_photos
 from edge.imagenet import imagenet_names
 from edge.pictures import load_picture
 from edge.preprocess import preprocess

@@ -10,7 +10,6 @@ from onnx import TensorProto, helper, numpy_helper
 
 from convert.graph import INPUT, OUTPUTS, Graph, Node
 from convert.quantise import Quantised
-from edge.record import ONNX_KEY, Record
 
 OPSET, IR_VERSION = 13, 7
 
@@ -21,13 +20,6 @@ def write_onnx(graph: Graph, precision: str) -> bytes:
 
 def write_onnx_int8(quantised: Quantised) -> bytes:
     return _Int8Writer(quantised).write()
-
-
-def append_to_onnx(model: bytes, record: Record) -> bytes:
-    """Protobuf messages that follow each other merge, so this adds to `metadata_props`."""
-    addition = onnx.ModelProto()
-    helper.set_model_props(addition, {ONNX_KEY: record.to_json()})
-    return model + addition.SerializeToString()
 
 
 class _Writer:

@@ -12,8 +12,8 @@ from edge.datasets import Photo, Skipped, load_photos
 from edge.errors import UserError
 from edge.pictures import find_pictures
 from edge.preprocess import preprocess
-from training.checkpoint import Checkpoint
-from training.data import read_dataset
+from training.checkpoint import Checkpoint, photos_folder
+from training.data import class_numbers, read_dataset
 
 CALIBRATION_PHOTOS = 120
 MOST_VALIDATION_PHOTOS = 500
@@ -25,6 +25,7 @@ class ConversionPhotos:
     validation: list[np.ndarray]
     # None for ImageNet weights, which are converted with unlabelled photos.
     truth: np.ndarray | None
+    calibration_truth: np.ndarray | None
 
 
 def choose_photos(checkpoint: Checkpoint, data: Path | None) -> ConversionPhotos:
@@ -34,7 +35,7 @@ def choose_photos(checkpoint: Checkpoint, data: Path | None) -> ConversionPhotos
     validation = _inputs(_evenly(val, MOST_VALIDATION_PHOTOS), record.size_px)
     if not calibration or not validation:
         raise UserError("Too few of the photos can be read. Name a folder of good ones with --data.")
-    truth = None
+    truth = calibration_truth = None
     if checkpoint.split:
         missing = set(record.labels) - {photo.label for photo in calibration}
         if missing:
@@ -42,26 +43,27 @@ def choose_photos(checkpoint: Checkpoint, data: Path | None) -> ConversionPhotos
                 f"int8 is calibrated on every class, and there is no photo of {', '.join(sorted(missing))}. "
                 "Name the training photos with --data."
             )
-        truth = np.array([record.labels.index(photo.label) for photo in validation])
-    return ConversionPhotos(list(calibration.values()), list(validation.values()), truth)
+        truth, calibration_truth = (class_numbers(list(p), record.labels) for p in (validation, calibration))
+    return ConversionPhotos(list(calibration.values()), list(validation.values()), truth, calibration_truth)
 
 
 def _recorded(checkpoint: Checkpoint, data: Path | None) -> tuple[list[Photo], list[Photo]]:
     """The checkpoint's own split if its photos are there, else a split of what --data names."""
     root = data or checkpoint.data_root
     assert root is not None
+    folder = photos_folder(root)
     train, val = (
-        [Photo(root / name, label) for name, label in checkpoint.split[role] if (root / name).exists()]
+        [Photo(folder / name, label) for name, label in checkpoint.split[role] if (folder / name).exists()]
         for role in ("train", "val")
     )
     if train and val:
         return train, val
-    if data is None:
+    if not root.exists() and data is None:
         raise UserError(f"The training photos are no longer in {root}. Say where they are with --data.")
-    found = read_dataset(data, checkpoint.record.size_px, checkpoint.seed)
+    found = read_dataset(root, checkpoint.record.size_px, checkpoint.seed)
     if found.labels != checkpoint.record.labels:
         raise UserError(
-            f"{data} has the classes {', '.join(found.labels)}, but the checkpoint's are "
+            f"{root} has the classes {', '.join(found.labels)}, but the checkpoint's are "
             f"{', '.join(checkpoint.record.labels)}. Name photos of those with --data."
         )
     return found.train, found.val

@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from convert.graph import Graph, trace
-from convert.onnx_writer import append_to_onnx, write_onnx, write_onnx_int8
+from convert.onnx_writer import write_onnx, write_onnx_int8
 from convert.photos import ConversionPhotos, choose_photos
 from convert.quantise import Quantised, quantise
 from convert.tflite import write_float16, write_float32, write_int8
 from convert.tune import tune
-from convert.verify import Verdict, answers, judge
+from convert.verify import Proof, Verdict
 from edge.backends import RuntimeSettings, available_cores
 from edge.check import check_picture
 from edge.engine import onnx_files, open_engine
 from edge.errors import UserError, say
 from edge.files import keep_in_runs, write_whole
 from edge.model import CPU_BACKENDS, Model, time_in_turn
-from edge.record import Record, append_to_tflite, sidecar_path
+from edge.record import Record, append_to_onnx, append_to_tflite, sidecar_path
 from edge.selection import VARIANT_SUFFIXES, tensorrt_problem
 from training.backend import as_model
 from training.checkpoint import load_checkpoint
@@ -54,36 +53,30 @@ def convert(path: Path, out: Path, data: Path | None) -> Conversion:
     photos = choose_photos(checkpoint, data)
     say(f"Converting {path}: {len(photos.calibration)} photos calibrate, {len(photos.validation)} judge")
     out.mkdir(parents=True, exist_ok=True)
-    wanted = answers(as_model(path, checkpoint), photos.validation)
+    proof = Proof(as_model(path, checkpoint), photos)
     settings = RuntimeSettings()
-
-    def verdict_on(model: Model) -> Verdict:
-        return judge(answers(model, photos.validation), wanted, photos.truth, model.record.precision)
 
     with tempfile.TemporaryDirectory(prefix=".converting-", dir=out) as staging, ExitStack() as stack:
         stem = Path(staging, record.arch)
         graph = trace(checkpoint.network, record.size_px)
-        int8 = _best_int8(graph, record, photos, verdict_on)
-        models = _write_variants(graph, int8, record, stem, settings)
-        models += _build_engine(stem, settings, verdict_on)
-        for model in models:
-            stack.enter_context(closing(model))
+        int8 = _best_int8(graph, record, photos, proof)
+        proved = _write_variants(graph, int8, record, stem, settings, proof)
+        proved += _build_engine(stem, settings, proof)
+        models = [stack.enter_context(closing(model)) for model, _ in proved]
         outcomes = [
-            Outcome(model.path.name, model.runtime, verdict_on(model), latency_ms, model.path.stat().st_size)
-            for model, latency_ms in zip(models, time_in_turn(models, rounds=8))
+            Outcome(model.path.name, model.runtime, verdict, latency_ms, model.path.stat().st_size)
+            for (model, verdict), latency_ms in zip(proved, time_in_turn(models, rounds=8))
         ]
         passed = [Path(staging, o.name) for o in outcomes if not o.verdict.failure]
         _swap_in(passed + [sidecar_path(p) for p in passed if p.suffix == ".trt"], out / record.arch)
     return Conversion(record, len(photos.validation), outcomes)
 
 
-def _best_int8(
-    graph: Graph, record: Record, photos: ConversionPhotos, verdict_on: Callable[[Model], Verdict]
-) -> Quantised:
+def _best_int8(graph: Graph, record: Record, photos: ConversionPhotos, proof: Proof) -> Quantised:
     def verdict(quantised: Quantised) -> Verdict:
         backend = CPU_BACKENDS[".tflite"](write_int8(quantised), available_cores())
         with closing(Model(Path(), replace(record, precision="int8"), backend)) as model:
-            return verdict_on(model)
+            return proof.of(model)[0]
 
     rounded = quantise(graph, photos.calibration)
     before = verdict(rounded)
@@ -98,8 +91,8 @@ def _best_int8(
 
 
 def _write_variants(
-    graph: Graph, int8: Quantised, described: Record, stem: Path, settings: RuntimeSettings
-) -> list[Model]:
+    graph: Graph, int8: Quantised, described: Record, stem: Path, settings: RuntimeSettings, proof: Proof
+) -> list[tuple[Model, Verdict]]:
     variants = (
         (".tflite", "int8", write_int8(int8), append_to_tflite),
         (".fp16.tflite", "float16", write_float16(graph), append_to_tflite),
@@ -114,20 +107,25 @@ def _write_variants(
         backend = CPU_BACKENDS[path.suffix]
         with closing(Model(path, record, backend(bare, settings.threads))) as model:
             check = model.outputs(check_picture(record.size_px))
+            verdict, rejection = proof.of(model)
+        record = replace(record, rejection=rejection.to_record() if rejection else None)
         record = replace(record, check={k: v.astype(float).round(4).tolist() for k, v in check.items()})
         write_whole(path, append(bare, record))
-        models.append(Model(path, record, backend(path.read_bytes(), settings.threads)))
+        models.append((Model(path, record, backend(path.read_bytes(), settings.threads)), verdict))
     return models
 
 
-def _build_engine(
-    stem: Path, settings: RuntimeSettings, verdict_on: Callable[[Model], Verdict]
-) -> list[Model]:
+def _build_engine(stem: Path, settings: RuntimeSettings, proof: Proof) -> list[tuple[Model, Verdict]]:
     if tensorrt_problem(settings) is not None:
         return []
-    engine = stem.with_suffix(".trt")
+    engine, verdicts = stem.with_suffix(".trt"), []
+
+    def fault(model: Model) -> str | None:
+        verdicts.append(proof.of(model)[0])
+        return verdicts[-1].failure
+
     try:
-        return [open_engine(engine, onnx_files(engine), settings, lambda model: verdict_on(model).failure)]
+        return [(open_engine(engine, onnx_files(engine), settings, fault), verdicts[-1])]
     except UserError as error:
         say(f"Warning: no engine was made. {error}")
         return []

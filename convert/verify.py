@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from convert.photos import ConversionPhotos
 from edge.check import DEVIATION_LIMITS, deviation
 from edge.model import Model
+from edge.unknown import Rejection, Span, fit_rejection
 
 ALLOWED_LOSS = 0.01
 CHANCE_LEVEL = 0.05
@@ -22,12 +24,41 @@ class Verdict:
     agreement: float
     deviation: float
     failure: str | None
+    # The share of the photos that it calls unknown.
+    unknown: float | None = None
 
     @property
     def doubtful(self) -> bool:
         """It failed, or lost more than is allowed, if only by chance."""
         lost = 0.0 if self.top1 is None or self.checkpoint_top1 is None else self.checkpoint_top1 - self.top1
         return self.failure is not None or round(lost, 6) > ALLOWED_LOSS
+
+
+class Proof:
+    def __init__(self, checkpoint: Model, photos: ConversionPhotos) -> None:
+        self._photos, self._wanted = photos, answers(checkpoint, photos.validation)
+        self._rejection = checkpoint.reader.rejection
+        if self._rejection is None and photos.calibration_truth is not None:
+            # A checkpoint of format 1 has none.
+            known, classes = (
+                answers(checkpoint, photos.calibration)["embedding"],
+                len(checkpoint.record.labels),
+            )
+            self._rejection = fit_rejection(
+                known, photos.calibration_truth, self._wanted["embedding"], classes
+            )
+
+    def of(self, model: Model) -> tuple[Verdict, Rejection | None]:
+        """With the rejection data for this variant, whose rounding moves every embedding a little."""
+        got = answers(model, self._photos.validation)
+        verdict = judge(got, self._wanted, self._photos.truth, model.record.precision)
+        if self._rejection is None or verdict.failure:
+            return verdict, None
+        span = Span(self._rejection.exemplars)
+        moved = span.distances(got["embedding"]) - span.distances(self._wanted["embedding"])
+        rejection = self._rejection.shifted(float(moved.mean()))
+        unknown = rejection.rejected_share(got["embedding"], got["logits"].argmax(1))
+        return replace(verdict, unknown=unknown), rejection
 
 
 def answers(model: Model, pictures: Sequence[np.ndarray]) -> dict[str, np.ndarray]:

@@ -6,12 +6,15 @@ import argparse
 import math
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from edge.board import ROOT
 from edge.command import MODEL_HELP, number
-from edge.deploy.places import ENGINE_VARIABLE, SOURCE_VARIABLE
+from edge.config import Typed, apply_config
+from edge.deploy.places import ENGINE_VARIABLE, MQTT_VARIABLE, SOURCE_VARIABLE
 from edge.engine import ONNX_SUFFIXES
 from edge.power.monitor import METERS
+from edge.sinks.log import DEFAULT_CAP_BYTES
 from edge.sources.framing import FLIPS, parse_crop
 
 
@@ -41,9 +44,33 @@ def add_sensors(parser: argparse.ArgumentParser) -> None:
     )
 
 
+class Wire(NamedTuple):
+    pin: int
+    label: str
+
+    def __str__(self) -> str:
+        return f"{self.pin}={self.label}"
+
+
+def _wire(text: str) -> Wire:
+    pin, _, label = (part.strip() for part in text.partition("="))
+    if not pin.isdecimal() or not label:
+        raise argparse.ArgumentTypeError(f"{text} is not a BCM pin number and a class, such as 17=cat")
+    return Wire(int(pin), label)
+
+
+def take_config(arguments: argparse.Namespace) -> None:
+    parser = argparse.ArgumentParser()
+    add_arguments(parser)
+    apply_config(arguments, parser)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.register("action", None, Typed)
     add_engine_and_source(parser)
     add = parser.add_argument
+    add("--config", type=Path, metavar="FILE", help="a TOML file of these options; typed ones win")
+    add("--no-unknown", action="store_true", help='always give the best guess, and never "unknown"')
     add("--rotate", type=int, choices=[0, 90, 180, 270], default=0, help="turn the picture clockwise")
     add("--flip", choices=list(FLIPS), help="then mirror it")
     add("--crop", type=parse_crop, metavar="L,T,R,B", help="then keep this part, in shares from 0 to 1")
@@ -52,6 +79,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--show", action="store_true", help="open a window")
     add("--log", type=Path, metavar="FILE", help="the CSV log (default: a new file in logs/)")
     add("--no-log", action="store_true", help="write no log")
+    add("--cap", type=number(float, 0.01, 10**9), default=DEFAULT_CAP_BYTES / 10**6, metavar="MB",
+        help="for logs, and for snapshots; the oldest go (default: %(default)g)")  # fmt: skip
     add("--frames", type=number(int, 1), default=math.inf, metavar="N", help="stop after N frames")
     add("--seconds", type=number(float, 0.1), default=math.inf, metavar="N", help="stop after N s")
     add("--threads", type=number(int, 1, 256), metavar="N",
@@ -62,3 +91,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--idle", type=number(float, 0.1, 3600), nargs="?", const=10.0, metavar="SECONDS",
         help="first measure idle power, for joules a frame above it (default: 10 s)")  # fmt: skip
     add_sensors(parser)
+    _add_page(parser)
+    _add_triggers(parser)
+
+
+def _add_page(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the page").add_argument
+    add("--web", action="store_true", help="serve the page, to this machine alone")
+    add("--web-host", nargs="?", const="0.0.0.0", metavar="ADDRESS",
+        help="serve it to the network, behind a token (default: on every address)")  # fmt: skip
+    add("--web-port", type=number(int, 0, 65535), default=8000, metavar="N", help="default: 8000")
+    add("--taught", type=Path, metavar="DIR", help="the class folders of taught shots (default: in taught/)")
+    add(
+        "--saved",
+        type=Path,
+        default=Path("saved"),
+        metavar="DIR",
+        help="for the Save button (default: saved)",
+    )
+
+
+def _add_triggers(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("on a settled change of label").add_argument
+    add(
+        "--gpio",
+        type=_wire,
+        nargs="+",
+        default=[],
+        metavar="PIN=CLASS",
+        help="hold a pin high during a class",
+    )
+    add("--mqtt", default=os.environ.get(MQTT_VARIABLE) or None, metavar="URL",
+        help="publish to mqtt://USER:PASSWORD@HOST:PORT/NAME, where Home Assistant finds it")  # fmt: skip
+    add("--command", metavar="WORDS", help="run a program, with $SMOBILENET_LABEL and more; no shell")
+    add("--snapshots", type=Path, metavar="DIR", help="keep the picture")
+    add("--only", nargs="+", default=[], metavar="CLASS", help="limit --command and --snapshots to these")
+    add("--events", action="store_true", help="print a line of JSON")
+    add("--settle", type=number(float, 0, 86400), default=0.3, metavar="SECONDS",
+        help="how long a label must hold (default: %(default)s)")  # fmt: skip

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from edge.errors import UserError, say
+from edge.stopping import guarded
 
 MODEL_HELP = "a .pt, .tflite, .onnx or .trt file, a folder of them, or `pretrained`"
 
@@ -42,7 +43,8 @@ def run_command(command: Callable[[argparse.Namespace], int], arguments: argpars
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return command(arguments)
+        with guarded():
+            return command(arguments)
     except UserError as error:
         say(f"error: {error}")
     except BrokenPipeError:

@@ -153,7 +153,7 @@ class Doctor:
         with closing(self._open_model(notes)) as model:
             found = f"{model.path.name} on {model.runtime}, {time_in_turn([model], rounds=2)[0]:.1f} ms"
             if self._picture is not None:
-                scores = model.scores(self._picture)
+                scores = model.read(self._picture).scores
                 found += f"; the frame is {model.record.labels[scores.argmax()]}, {scores.max():.0%}"
         yield Finding("model", OK, found)
         for note in notes:

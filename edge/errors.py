@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import shutil
 import sys
 from types import ModuleType
+
+FIELD_CURE = 'Run `make` again, or `pip install ".[field]"` in the project\'s folder.'
 
 
 class UserError(Exception):
@@ -17,7 +20,9 @@ def say(message: str, end: str = "\n") -> None:
     erase_status_line = ""
     if sys.stderr.isatty():
         erase_status_line = "\r" + " " * (shutil.get_terminal_size().columns - 1) + "\r"
-    print(erase_status_line + message, end=end, file=sys.stderr, flush=True)
+    # A full disk or a closed terminal must not stop the work.
+    with contextlib.suppress(OSError):
+        print(erase_status_line + message, end=end, file=sys.stderr, flush=True)
 
 
 def require(module: str, cure: str) -> ModuleType:

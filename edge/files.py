@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import itertools
 import os
 import shutil
+import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from edge.errors import say
@@ -22,18 +24,45 @@ def write_whole(path: Path, content: bytes, mode: int | None = None) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
+            if mode is not None:
+                partial.chmod(mode)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        if mode is not None:
-            partial.chmod(mode)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """So that a new name outlasts a power cut. Windows, and some network drives, cannot."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "smobilenet")
+
+
+def cached_copy(source: Path, kind: str, fill: Callable[[Path, Path], None]) -> Path:
+    """A folder in the cache, which `fill` fills from `source` whenever that has changed."""
+    status = source.stat()
+    stamp = ascii((source.resolve(), status.st_size, status.st_mtime_ns))
+    folder = cache_folder() / kind / sha256(stamp.encode())[:16]
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".filling-", dir=folder.parent) as scratch:
+            Path(scratch, "new").mkdir()
+            fill(source, Path(scratch, "new"))
+            # Another process of the same run may have been quicker.
+            with contextlib.suppress(OSError):
+                Path(scratch, "new").rename(folder)
+    return folder
 
 
 def timestamp() -> str:

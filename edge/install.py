@@ -66,8 +66,8 @@ def plan(purpose: str, machine: Machine) -> tuple[list[str], list[str]]:
     requirements = [f"numpy=={machine.numpy}"] if machine.numpy else []
     requirements += [] if machine.opencv else ["opencv-python-headless"]
     if purpose == "run":
-        return [], requirements + tflite_runtime(machine)
-    return ["board-train", *extras], requirements + ([] if machine.torch else [ARM_TORCH])
+        return ["field"], requirements + tflite_runtime(machine)
+    return ["field", "board-train", *extras], requirements + ([] if machine.torch else [ARM_TORCH])
 
 
 def require_usable_numpy(machine: Machine) -> None:

@@ -1,4 +1,4 @@
-"""95% intervals for the mean of a few runs."""
+"""95% intervals for the mean of a few runs, and for a share."""
 
 from __future__ import annotations
 
@@ -30,3 +30,10 @@ def estimate(values: Sequence[float | None]) -> Estimate | None:
         return None
     error = statistics.stdev(known) / math.sqrt(len(known))
     return Estimate(statistics.mean(known), student_t(len(known)) * error)
+
+
+def wilson(share: float, count: float) -> tuple[float, float]:
+    spread = Z_95**2 / count
+    centre = (share + spread / 2) / (1 + spread)
+    margin = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
+    return max(0.0, centre - margin), min(1.0, centre + margin)

@@ -6,6 +6,7 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from edge.backends.onnx_runtime import OnnxRuntimeBackend
 from edge.check import DEVIATION_LIMITS, check_picture, deviation
 from edge.errors import UserError
 from edge.preprocess import Picture, preprocess
+from edge.reading import Reader, Reading
 from edge.record import Record, read_record
 
 CPU_BACKENDS: dict[str, Callable[[bytes, int], Backend]] = {
@@ -42,16 +44,22 @@ class Model:
     def on_gpu(self) -> bool:
         return self.path.suffix == ".trt"
 
+    @cached_property
+    def reader(self) -> Reader:
+        return Reader(self.record)
+
     def outputs(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
+        """The graph's own, whatever has been taught."""
         self.backend.run(pixels)
         return {name: self.backend.output(name) for name in ("logits", "embedding")}
 
     def logits(self, pixels: np.ndarray) -> np.ndarray:
         self.backend.run(pixels)
-        return self.backend.output("logits")
+        return self.reader.logits(self.backend)
 
-    def scores(self, picture: Picture) -> np.ndarray:
-        return softmax(self.logits(preprocess(picture, self.record.size_px)))
+    def read(self, picture: Picture) -> Reading:
+        self.backend.run(preprocess(picture, self.record.size_px))
+        return self.reader.read(self.backend)
 
     def checked(self) -> Model:
         """This model, once it has given its record's check answers. It is closed if it does not."""
@@ -64,18 +72,21 @@ class Model:
                     f"{self.path.name} on {self.runtime} strays {strayed:.2f} from its check answers, "
                     f"where {limit} is allowed."
                 )
+            self._try_reading()
         except BaseException:
             self.close()
             raise
         return self
 
+    def _try_reading(self) -> None:
+        try:
+            if len(self.reader.read(self.backend).scores) != len(self.record.labels):
+                raise ValueError("its labels do not fit")
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            raise WrongAnswers(f"The record of {self.path.name} is damaged.") from error
+
     def close(self) -> None:
         self.backend.close()
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    weights = np.exp(logits - logits.max())
-    return weights / weights.sum()
 
 
 def open_file(path: Path, settings: RuntimeSettings) -> Model:

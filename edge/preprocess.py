@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 from typing import NamedTuple, Union
 
@@ -30,6 +31,15 @@ def as_image(picture: Picture) -> Image.Image:
     if isinstance(picture, BlueFirst):
         return Image.frombytes("RGB", picture.pixels.shape[1::-1], picture.pixels.tobytes(), "raw", "BGR")
     return picture
+
+
+def as_jpeg(picture: Picture, quality: int, most_px: int | None = None) -> bytes:
+    image, file = as_image(picture), io.BytesIO()
+    if most_px and max(image.size) > most_px:
+        width, height = (max(1, side * most_px // max(image.size)) for side in image.size)
+        image = image.resize((width, height), BILINEAR, reducing_gap=1.0)
+    image.save(file, "JPEG", quality=quality)
+    return file.getvalue()
 
 
 def preprocess(picture: Picture, size_px: int) -> np.ndarray:

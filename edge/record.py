@@ -5,16 +5,16 @@ from __future__ import annotations
 import io
 import json
 import zipfile
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from edge import protobuf
 from edge.errors import UserError
 from edge.files import sha256
 from edge.preprocess import RESIZE_RULE
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ZIP_MEMBER = "smobilenet.json"
 ZIP_HASH_MEMBER = "model.sha256"
 ONNX_KEY = "smobilenet"
@@ -33,7 +33,9 @@ class Record:
     resize: str = RESIZE_RULE
     # The file's own outputs for edge.check.check_picture, by output name.
     check: dict[str, list[float]] | None = None
+    # As edge.unknown.Rejection and edge.reading.Head store themselves.
     rejection: dict[str, Any] | None = None
+    head: dict[str, Any] | None = None
     pruned: bool = False
     format_version: int = FORMAT_VERSION
 
@@ -71,6 +73,20 @@ def append_to_tflite(model: bytes, record: Record) -> bytes:
     return buffer.getvalue()
 
 
+def append_to_onnx(model: bytes, record: Record) -> bytes:
+    """Protobuf messages that follow each other merge, so this adds to `metadata_props`."""
+    entry = protobuf.field(1, ONNX_KEY.encode()) + protobuf.field(2, record.to_json().encode())
+    return model + protobuf.field(ONNX_METADATA_FIELD, entry)
+
+
+def with_record(path: Path, content: bytes, record: Record) -> bytes:
+    """The content of a .tflite or .onnx file, with `record` in place of its own."""
+    if path.suffix == ".tflite":
+        return append_to_tflite(_bare_tflite(content), record)
+    others = (field for field in protobuf.fields(content) if not _is_ours(field))
+    return append_to_onnx(b"".join(field.whole for field in others), record)
+
+
 def read_record(path: Path, content: bytes | None = None) -> Record:
     """The record of a .tflite, .onnx or .trt file, whose `content` the caller may have read already."""
     holder = sidecar_path(path) if path.suffix == ".trt" else path
@@ -79,14 +95,14 @@ def read_record(path: Path, content: bytes | None = None) -> Record:
         if path.suffix == ".tflite":
             stored = json.loads(_tflite_record(content))
         elif path.suffix == ".onnx":
-            stored = json.loads(_onnx_metadata(content)[ONNX_KEY.encode()])
+            stored = json.loads(_entry(list(filter(_is_ours, protobuf.fields(content)))[-1])[2])
         else:
             stored = json.loads(content)["record"]
         require_known_version(stored["format_version"], FORMAT_VERSION, path)
         record = Record(
             **{field.name: stored[field.name] for field in fields(Record) if field.name in stored}
         )
-    except (zipfile.BadZipFile, LookupError, ValueError, TypeError) as error:
+    except (zipfile.BadZipFile, EOFError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise UserError(
             f"{holder} is damaged, or was not made by smobilenet. "
             "Copy it again, or remake it with `smobilenet convert`."
@@ -98,42 +114,21 @@ def read_record(path: Path, content: bytes | None = None) -> Record:
     return record
 
 
+def _bare_tflite(content: bytes) -> bytes:
+    return content[: zipfile.ZipFile(io.BytesIO(content)).infolist()[0].header_offset]
+
+
 def _tflite_record(content: bytes) -> bytes:
     archive = zipfile.ZipFile(io.BytesIO(content))
     # The runtimes trust a flatbuffer's offsets, so a damaged one can crash the process.
-    model = content[: archive.infolist()[0].header_offset]
-    if sha256(model).encode() != archive.read(ZIP_HASH_MEMBER):
+    if sha256(_bare_tflite(content)).encode() != archive.read(ZIP_HASH_MEMBER):
         raise ValueError("the model is not the one that the record was written for")
     return archive.read(ZIP_MEMBER)
 
 
-def _onnx_metadata(content: bytes) -> dict[bytes, bytes]:
-    entries = [
-        dict(_protobuf_fields(payload))
-        for number, payload in _protobuf_fields(memoryview(content))
-        if number == ONNX_METADATA_FIELD
-    ]
-    return {bytes(entry[1]): bytes(entry.get(2, b"")) for entry in entries}
+def _is_ours(field: protobuf.Field) -> bool:
+    return field.number == ONNX_METADATA_FIELD and _entry(field).get(1) == ONNX_KEY.encode()
 
 
-def _protobuf_fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:
-    """Number and payload of each length-delimited field. ONNX's top level has only those and varints."""
-    position = 0
-    while position < len(message):
-        tag, position = _varint(message, position)
-        value, position = _varint(message, position)
-        if tag & 7 == 2:
-            yield tag >> 3, message[position : position + value]
-            position += value
-        elif tag & 7:
-            raise ValueError("not an ONNX model")
-
-
-def _varint(message: memoryview, position: int) -> tuple[int, int]:
-    value = 0
-    for count in range(10):
-        byte = message[position + count]
-        value |= (byte & 0x7F) << (7 * count)
-        if byte < 0x80:
-            return value, position + count + 1
-    raise ValueError("not an ONNX model")
+def _entry(field: protobuf.Field) -> dict[int, bytes]:
+    return {part.number: bytes(part.payload) for part in protobuf.fields(field.payload)}

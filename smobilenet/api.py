@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,12 @@ import numpy as np
 from PIL import Image
 
 from edge.errors import UserError
+from edge.live.answerer import Answerer
+from edge.live.feed import Feed
+from edge.live.figures import Period
 from edge.pictures import load_picture, upright_rgb
+from edge.preprocess import Picture, as_image
+from edge.sources.choose import SourceSettings, open_source
 from smobilenet.models import ARCHITECTURES, open_for_scoring, require_training_packages
 
 if TYPE_CHECKING:
@@ -23,9 +29,18 @@ __all__ = ["Classifier", "Prediction", "UserError", "create_model"]
 
 @dataclass(frozen=True)
 class Prediction:
+    # The best class, even where the picture is unknown.
     label: str
     score: float
     scores: dict[str, float]
+    # None if the model cannot tell.
+    unknown: bool | None
+    # Only from `live`.
+    _frame: Picture | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def picture(self) -> Image.Image | None:
+        return self._frame and as_image(self._frame)
 
 
 class Classifier:
@@ -46,9 +61,28 @@ class Classifier:
                 )
             picture = Image.fromarray(picture)
         image = upright_rgb(picture) if isinstance(picture, Image.Image) else load_picture(Path(picture))
-        scores = self._model.scores(image)
-        best = int(scores.argmax())
-        return Prediction(self.labels[best], float(scores[best]), dict(zip(self.labels, scores.tolist())))
+        scores, strangeness, _ = self._model.read(image)
+        return self._prediction(scores, None if strangeness is None else strangeness > 1)
+
+    def live(self, source: int | str | os.PathLike[str] | None = None) -> Iterator[Prediction]:
+        """Steadied answers for a camera's newest frames, or for every frame of a file.
+
+        `source` is as `camera --source`. A camera that is lost is waited for.
+        """
+        name = None if source is None else str(source) if isinstance(source, int) else os.fspath(source)
+        with closing(Feed(open_source(name, SourceSettings()))) as feed:
+            answerer, period = Answerer(self._model, feed.source), Period()
+            feed.start()
+            while not feed.ended:
+                if frame := feed.take(timeout_s=0.1):
+                    answer = answerer.answer(frame, period)
+                    yield self._prediction(answer.scores, answer.unknown, frame.picture)
+
+    def _prediction(
+        self, scores: np.ndarray, unknown: bool | None, frame: Picture | None = None
+    ) -> Prediction:
+        best, by_label = int(scores.argmax()), dict(zip(self.labels, scores.tolist()))
+        return Prediction(self.labels[best], float(scores[best]), by_label, unknown, frame)
 
     def close(self) -> None:
         self._model.close()

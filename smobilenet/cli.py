@@ -19,9 +19,11 @@ from smobilenet.commands import (
     inherit,
     power,
     predict,
+    report,
     reproduce,
     service,
     summary,
+    teach,
     train,
 )
 
@@ -33,6 +35,8 @@ COMMANDS = (
     deploy,
     doctor,
     camera,
+    teach,
+    report,
     service,
     predict,
     evaluate,

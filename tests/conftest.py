@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 import sys
 from types import SimpleNamespace
@@ -13,6 +14,16 @@ from tests.fakes.picamera2 import Sensor, make_picamera2
 from tests.helpers import BLUE, RED, Result, write_classes
 
 
+def pytest_configure(config):
+    with contextlib.suppress(ImportError):  # A board has only pytest.
+        from hypothesis import HealthCheck, settings
+
+        settings.register_profile(
+            "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+        )
+        settings.load_profile("seeded")
+
+
 def pytest_ignore_collect(collection_path, config):
     """On a board the other tests cannot even be imported, as it has no torch."""
     return (config.option.markexpr == "hardware" and "hardware" not in collection_path.parts[-2:]) or None
@@ -22,6 +33,7 @@ def pytest_ignore_collect(collection_path, config):
 def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
     monkeypatch.setitem(sys.modules, "tensorrt", None)
 
 

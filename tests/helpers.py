@@ -1,6 +1,8 @@
 """Drawing test data, and running commands."""
 
+import csv
 import json
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,12 +36,38 @@ def write_classes(root, colours, count=10):
     return root
 
 
-def write_video(path, colours, fps=30):
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), fps, (96, 72))
-    for rgb in colours:
-        writer.write(np.full((72, 96, 3), rgb[::-1], np.uint8))
+def stripes(rgb=(20, 200, 40), seed=0):
+    """Like no picture that `tinted` draws."""
+    y, x = np.indices((72, 96)) + seed
+    return Image.fromarray(
+        np.where(((x + y) // 7 % 2 == 0)[..., None], rgb, (250, 250, 250)).astype(np.uint8)
+    )
+
+
+def write_clip(path, pictures, fps=30):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), fps, pictures[0].size)
+    for picture in pictures:
+        writer.write(np.asarray(picture)[:, :, ::-1].copy())
     writer.release()
     return path
+
+
+def write_video(path, colours, fps=30):
+    return write_clip(path, [Image.new("RGB", (96, 72), rgb) for rgb in colours], fps)
+
+
+def eventually(condition, timeout_s=30):
+    """Its first true value."""
+    deadline_s = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline_s, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def rows(path):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
 
 
 @dataclass

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import pickle
+import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,15 +15,17 @@ import torch
 from edge.errors import UserError
 from edge.files import sha256
 from edge.imagenet import PRETRAINED_FOLDER, imagenet_names
+from edge.reading import Head
 from edge.record import Record, require_known_version
 from training.baseline import pretrained_mobilenetv2
 from training.network import Layout, Network
+from training.resume import load_whole
 
 FORMAT_VERSION, WEIGHTS_VERSION = 2, 1
 SHIPPED_WEIGHTS = PRETRAINED_FOLDER / "smobilenet.safetensors"
 IMAGENET_SIZE_PX = 224
 # The part of the model record that a .pt file stores.
-RECORD_KEYS = ("arch", "labels", "size_px", "resize", "trained_on", "synthetic")
+RECORD_KEYS = ("arch", "labels", "size_px", "resize", "trained_on", "synthetic", "rejection")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,16 @@ class Checkpoint:
     data_root: Path | None = None
     split: dict[str, list[list[str]]] = field(default_factory=dict)
     seed: int = 0
+
+
+def head_of(network: Network) -> Head:
+    weight, bias = (parameter.detach().cpu().numpy() for parameter in network.classifier.parameters())
+    return Head(weight, bias, taught=[])
+
+
+def photos_folder(data: Path) -> Path:
+    """What the paths of a checkpoint's split start from."""
+    return data.parent if data.is_file() else data
 
 
 def checkpoint_bytes(checkpoint: Checkpoint) -> bytes:
@@ -60,7 +73,7 @@ def load_checkpoint(path: Path) -> Checkpoint:
     try:
         return _from_weights(content) if path.suffix == ".safetensors" else _from_pt(path, content)
     except (
-        pickle.UnpicklingError, safetensors.SafetensorError,
+        pickle.UnpicklingError, safetensors.SafetensorError, zipfile.BadZipFile,
         EOFError, OSError, LookupError, RuntimeError, TypeError, ValueError,
     ) as error:  # fmt: skip
         raise UserError(
@@ -70,13 +83,16 @@ def load_checkpoint(path: Path) -> Checkpoint:
 
 
 def _from_pt(path: Path, content: bytes) -> Checkpoint:
-    stored = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+    stored = load_whole(content)
     require_known_version(stored["format_version"], FORMAT_VERSION, path)
     layout = Layout(**stored["layout"]) if stored["format_version"] >= 2 else None
     network = Network(stored["arch"], len(stored["labels"]), stored["width"], layout)
     network.load_state_dict(stored["state_dict"])
-    described = {key: stored[key] for key in RECORD_KEYS}
-    record = Record(checkpoint_hash=sha256(content), pruned=network.pruned, **described)
+    described = {key: stored[key] for key in RECORD_KEYS if key in stored}
+    head = head_of(network)
+    record = Record(
+        checkpoint_hash=sha256(content), pruned=network.pruned, head=head.to_record(), **described
+    )
     return Checkpoint(network.eval(), record, Path(stored["data_root"]), stored["split"], stored["seed"])
 
 

@@ -1,4 +1,4 @@
-"""Finding a data set's readable photos, and splitting them. Test photos are never read."""
+"""A data set's readable photos, split for training. Test photos are only compared, to find copies."""
 
 from __future__ import annotations
 
@@ -6,21 +6,24 @@ import math
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from edge.datasets import LAYOUT, Photo, Skipped, find_photos, find_splits
+from edge.datasets import LAYOUT, Part, Photo, Skipped
+from edge.datasets.find import find_dataset
 from edge.errors import UserError, say
 from edge.files import sha256
 from edge.pictures import UnreadablePicture
 from training import team
+from training.copies import Copies, grouped
 from training.inputs import Inputs
 from training.progress import progress
 from training.read_ahead import read_ahead
+from training.split import independent, split
 
-VAL_SHARE = 0.15
+FEW_GROUPS = 5
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ class Dataset:
     val: list[Photo]
     skipped: Skipped
     inputs: Inputs
+    test: list[Photo] = field(default_factory=list)
+    copies: Copies = field(default_factory=Copies)
+    # What makes a score on these photos look better than it is.
+    cautions: list[str] = field(default_factory=list)
 
     def counts(self) -> dict[str, int]:
         found = Counter(photo.label for photo in self.train + self.val)
@@ -47,52 +54,65 @@ def fingerprint(photos: Sequence[Photo]) -> str:
 
 
 def read_dataset(root: Path, size_px: int, seed: int) -> Dataset:
-    splits = find_splits(root) or {"train": root}
-    if "train" not in splits:
-        raise UserError(f"{root} has {' and '.join(splits)} photos but no train folder. Add one.")
     skipped, inputs = Skipped(), Inputs(size_px)
-    train = readable(find_photos(splits["train"], skipped), inputs.plain, skipped)
-    labels = sorted({photo.label for photo in train})
+    parts = find_dataset(root, skipped)
+    if "train" not in parts:
+        raise UserError(f"{root} has {' and '.join(parts)} photos but no train folder. Add one.")
+    roles: list[str] = [role for role in ("train", "val", "test") if role in parts]
+    found = {role: readable(parts[role].photos, inputs.plain, skipped) for role in roles}
+    labels = sorted({photo.label for photo in found["train"]})
     if len(labels) < 2:
-        found = f"only one class, {labels[0]}" if labels else "no picture that can be read"
-        raise UserError(f"{splits['train']} has {found}, and training needs two classes. {LAYOUT}")
-    if "val" in splits:
-        val = readable(find_photos(splits["val"], skipped), inputs.plain, skipped)
-        require_known_classes(val, labels, splits["val"])
-    else:
-        train, val = split_by_class(train, seed)
-    say(f"Training:   {len(train)} photos from {splits['train']}")
-    say(f"Validation: {len(val)} photos from {splits.get('val', 'the same folder, set aside')}")
-    if "test" in splits:
-        say(f"Test:       {splits['test']} is left for scoring")
-    return Dataset(labels, train, val, skipped, inputs)
+        lack = f"only one class, {labels[0]}" if labels else "no picture that can be read"
+        raise UserError(f"{parts['train'].origin} has {lack}, and training needs two classes. {LAYOUT}")
+    if "val" in parts:
+        require_known_classes(found["val"], labels, parts["val"].origin)
+    found, copies = grouped(found, inputs)
+    train, val, cut = (found["train"], found["val"], []) if "val" in parts else split(found["train"], seed)
+    cautions = copies.cautions() + _too_alike(cut, train + val)
+    data = Dataset(labels, train, val, skipped, inputs, found.get("test", []), copies, cautions)
+    _describe(data, parts)
+    return data
 
 
-def require_known_classes(photos: Sequence[Photo], labels: Sequence[str], folder: Path) -> None:
-    strangers = textwrap.shorten(", ".join(sorted({photo.label for photo in photos} - set(labels))), 200)
+def _too_alike(cut: list[str], photos: list[Photo]) -> list[str]:
+    sizes = Counter(photo.label for photo in photos)
+    few = [label for label, n in sorted(independent(photos).items()) if n < min(FEW_GROUPS, sizes[label])]
+    cautions = {
+        "are all one burst, video or scene, so some like them are on both sides of the split": cut,
+        f"make under {FEW_GROUPS} independent groups": [label for label in few if label not in cut],
+    }
+    return [
+        f"The photos of {_listed(labels)} {fault}. Add some from other takes, places and lights."
+        for fault, labels in cautions.items()
+        if labels
+    ]
+
+
+def _describe(data: Dataset, parts: dict[str, Part]) -> None:
+    groups = independent(data.train + data.val)
+    classes = [
+        f"{label} ({count}{f', {groups[label]} independent' * (groups[label] < count)})"
+        for label, count in data.counts().items()
+    ]
+    say(f"Classes:    {_listed(classes, 2000)}")
+    say(f"Training:   {len(data.train)} photos from {parts['train'].origin}")
+    origin = parts["val"].origin if "val" in parts else "the same, set aside by whole groups"
+    say(f"Validation: {len(data.val)} photos from {origin}")
+    if "test" in parts:
+        say(f"Test:       {len(data.test)} photos from {parts['test'].origin}, left for scoring")
+    for caution in data.cautions:
+        say(f"Warning: {caution}")
+
+
+def _listed(names: Sequence[str], width: int = 200) -> str:
+    return textwrap.shorten(", ".join(names), width, placeholder=" ...")
+
+
+def require_known_classes(photos: Sequence[Photo], labels: Sequence[str], origin: str) -> None:
+    strangers = _listed(sorted({photo.label for photo in photos} - set(labels)))
     if strangers or not photos:
         found = f"classes that training lacks: {strangers}" if photos else "no readable picture"
-        raise UserError(f"{folder} has {found}. Match it to the train folder, or remove it.")
-
-
-def split_by_class(photos: list[Photo], seed: int) -> tuple[list[Photo], list[Photo]]:
-    by_label: dict[str, list[Photo]] = {}
-    for photo in photos:
-        by_label.setdefault(photo.label, []).append(photo)
-    rng = np.random.default_rng(seed)
-    train: list[Photo] = []
-    val: list[Photo] = []
-    for label, members in sorted(by_label.items()):
-        if len(members) < 2:
-            raise UserError(
-                f"The class {label} has one photo, and needs one to learn from and one to check with. "
-                "Add photos (20 or more work well), or remove its folder."
-            )
-        shuffled = [members[index] for index in rng.permutation(len(members))]
-        held_out = max(1, round(len(members) * VAL_SHARE))
-        val += shuffled[:held_out]
-        train += shuffled[held_out:]
-    return train, val
+        raise UserError(f"{origin} has {found}. Match it to the train folder, or remove it.")
 
 
 def at_most(photos: Sequence[Photo], each: int, seed: int) -> np.ndarray:

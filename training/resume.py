@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import pickle
+import zipfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,13 @@ from training import team
 
 FORMAT_VERSION = 1
 START_AFRESH = "leave out --resume to start afresh"
+
+
+def load_whole(content: bytes) -> Any:
+    """torch.load does not look at the checksums that torch.save wrote."""
+    if zipfile.ZipFile(io.BytesIO(content)).testzip() is not None:
+        raise zipfile.BadZipFile("a checksum is wrong")
+    return torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
 
 
 def start_afresh(bookmarks: Iterable[Path]) -> None:
@@ -45,9 +53,16 @@ class Bookmark:
         if not self.path.exists():
             return None
         try:
-            saved = torch.load(self.path, map_location="cpu", weights_only=True)
+            saved = load_whole(self.path.read_bytes())
             require_known_version(saved["format_version"], FORMAT_VERSION, self.path)
-        except (pickle.UnpicklingError, EOFError, LookupError, OSError, RuntimeError) as error:
+        except (
+            pickle.UnpicklingError,
+            zipfile.BadZipFile,
+            EOFError,
+            LookupError,
+            OSError,
+            RuntimeError,
+        ) as error:
             raise UserError(f"{self.path} is damaged. Copy it again, or {START_AFRESH}.") from error
         changed = [name for name, value in self.job.items() if saved["job"].get(name) != value]
         if changed:

@@ -11,21 +11,23 @@ from edge.datasets import data_name
 from edge.errors import UserError, say
 from edge.files import replace_keeping_earlier
 from edge.record import Record
-from edge.scores import Scores
 from training import team
-from training.checkpoint import Checkpoint, checkpoint_bytes, pretrained_network
+from training.checkpoint import Checkpoint, checkpoint_bytes, photos_folder, pretrained_network
 from training.curves import as_csv, as_plot
 from training.data import Dataset, fingerprint, read_dataset
 from training.device import choose_device
-from training.fastest.search import Effort, Search, search
+from training.fastest.search import Effort, search
 from training.hub import timm_name
 from training.inputs import Inputs
 from training.network import Network
+from training.report import training_report
 from training.resume import Bookmark, start_afresh
 from training.sample import is_synthetic
 from training.teacher import embed_with, guide
-from training.trainer import Recipe, fit, score_photos
+from training.trained import Trained
+from training.trainer import Recipe, fit, score_closely
 from training.tunable import tunable
+from training.unknown import estimate_left_out, rejection_of
 from training.workspace import default_data, refuse_to_displace_real_model, remember_data
 
 UNPRUNED_FOLDER = "unpruned"
@@ -41,16 +43,6 @@ class TrainSettings:
     fastest: bool = False
 
 
-@dataclass(frozen=True)
-class Trained:
-    path: Path
-    record: Record
-    data: Dataset
-    scores: Scores
-    teacher_val_top1: float | None
-    search: Search | None
-
-
 def train(given: Path | None, out: Path, settings: TrainSettings, resume: bool) -> Trained:
     if settings.fastest:
         team.refuse_torchrun("train --fastest")
@@ -62,7 +54,6 @@ def train(given: Path | None, out: Path, settings: TrainSettings, resume: bool) 
     if synthetic:
         refuse_to_displace_real_model(out)
     data = read_dataset(root, settings.size_px, settings.seed)
-    say("Classes:    " + ", ".join(f"{label} ({count})" for label, count in data.counts().items()))
     out.mkdir(parents=True, exist_ok=True)
     if given and not synthetic and team.is_leader():
         remember_data(out, given)
@@ -87,13 +78,16 @@ def train(given: Path | None, out: Path, settings: TrainSettings, resume: bool) 
         start_afresh(out.glob(trial_marks))
     say(f"Training {settings.arch} at {settings.size_px} px on {device.type}")
     model = tunable(network)
+    left_out = estimate_left_out(model, data)
     histories = {settings.arch: fit(model, data, settings.recipe, settings.seed, guidance, bookmark)}
 
     found = None
     if settings.fastest:
         whole = out / UNPRUNED_FOLDER / path.name
         whole.parent.mkdir(exist_ok=True)
-        replace_keeping_earlier({whole: checkpoint_bytes(checkpoint_of(network, root, data, settings.seed))})
+        replace_keeping_earlier(
+            {whole: checkpoint_bytes(checkpoint_of(network, root, data, settings.seed)[0])}
+        )
         found = search(
             network,
             data,
@@ -102,20 +96,23 @@ def train(given: Path | None, out: Path, settings: TrainSettings, resume: bool) 
             lambda name: Bookmark(out / trial_marks.replace("*", name), job, resume=True),
         )
         network, data = found.chosen.network, replace(data, inputs=Inputs(found.chosen.size_px))
-    scores = score_photos(tunable(network), data, data.val)
+    scored = score_closely(tunable(network), data, data.val)
 
-    checkpoint = checkpoint_of(network, root, data, settings.seed)
+    checkpoint, val_unknown = checkpoint_of(network, root, data, settings.seed)
+    teachers = guidance.val_top1 if guidance else None
+    trained = Trained(path, checkpoint.record, data, *scored, val_unknown, left_out, teachers, found)
     if team.is_leader():
         files = {
             path: checkpoint_bytes(checkpoint),
             path.with_suffix(".metrics.csv"): as_csv(histories, ["val_top1"]),
             # Not a PNG, which a later run in the photos' own folder would take for a photo.
             path.with_suffix(".metrics.svg"): as_plot(histories, ["val_top1"], "svg"),
+            path.with_suffix(".report.html"): training_report(trained, network, histories[settings.arch]),
         }
         replace_keeping_earlier(files)
         for finished in (bookmark.path, *out.glob(trial_marks)):
             finished.unlink(missing_ok=True)
-    return Trained(path, checkpoint.record, data, scores, guidance.val_top1 if guidance else None, found)
+    return trained
 
 
 def _effort(recipe: Recipe, photos: int) -> Effort:
@@ -123,11 +120,19 @@ def _effort(recipe: Recipe, photos: int) -> Effort:
     return Effort().times(recipe.steps(photos) / replace(recipe, epochs=None).steps(photos))
 
 
-def checkpoint_of(network: Network, root: Path, data: Dataset, seed: int) -> Checkpoint:
+def checkpoint_of(network: Network, root: Path, data: Dataset, seed: int) -> tuple[Checkpoint, float]:
+    """With the share of the validation photos that it calls unknown."""
+    rejection, val_unknown = rejection_of(tunable(network), data)
     record = Record(data.labels, data.inputs.size_px, network.arch, "", data_name(root), is_synthetic(root))
-    record = replace(record, pruned=network.pruned)
+    record = replace(record, pruned=network.pruned, rejection=rejection.to_record())
+    folder = photos_folder(root)
+
+    def name(path: Path) -> str:
+        """What came from a zip or a video lies in the cache."""
+        return (path.relative_to(folder) if path.is_relative_to(folder) else path.resolve()).as_posix()
+
     split = {
-        role: [[photo.path.relative_to(root).as_posix(), photo.label] for photo in photos]
+        role: [[name(photo.path), photo.label] for photo in photos]
         for role, photos in (("train", data.train), ("val", data.val))
     }
-    return Checkpoint(network, record, root.resolve(), split, seed)
+    return Checkpoint(network, record, root.resolve(), split, seed), val_unknown

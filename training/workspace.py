@@ -43,7 +43,7 @@ def default_data(out: Path) -> Path:
     """The last folder given, else ./data, else the drawn sample."""
     if (out / LAST_DATA).exists():
         last = Path(os.fsdecode((out / LAST_DATA).read_bytes().strip(b"\r\n")))
-        if not last.is_dir():
+        if not last.exists():
             raise UserError(f"The photos last used, {last}, are gone. Name them again (DATA=folder).")
         say(f"Using the photos last given, {last}")
         return last

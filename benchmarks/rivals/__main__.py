@@ -24,7 +24,7 @@ SAMPLES = Path("../shared/data")
 
 
 def compare(root: Path, arguments: argparse.Namespace) -> dict[str, Any]:
-    field = Field(root, arguments.work, arguments.seeds, arguments.strangers)
+    field = Field(root, arguments.work, arguments.seeds)
     default, fastest = field.ours()
     rivals = field.rivals(arguments.rivals, sorted(arguments.sizes), fastest.top1)
     entries = [default, fastest, *rivals]
@@ -102,11 +102,9 @@ def _usual_model(work: Path) -> Path:
 def run(arguments: argparse.Namespace) -> int:
     if sys.platform != "linux":
         raise UserError("The loops are measured through /proc. Run this on Linux.")
-    for path in (*arguments.data, arguments.video, arguments.strangers):
+    for path in (*arguments.data, arguments.video):
         if not path.exists():
-            raise UserError(
-                f'{path} does not exist. Give DATA=folder ARGS="--video FILE --strangers FOLDER".'
-            )
+            raise UserError(f'{path} does not exist. Give DATA=folder ARGS="--video FILE".')
     for root in arguments.data:
         figures, cpu, name = compare(root, arguments), detect_board().name, f"rivals-{root.name}"
         publish(name, figures, ("openvino", "ncnn"))
@@ -127,7 +125,6 @@ if __name__ == "__main__":
         help="with train and test",
     )
     add("--video", type=Path, default=SAMPLES / "video/car-detection.mp4")
-    add("--strangers", type=Path, default=SAMPLES / "imagenet-val", help="photos of other things")
     add("--sizes", type=int, nargs="+", default=[128, 160, 224], help="for the rivals")
     names = [rival.name for rival in RIVALS]
     add("--rivals", nargs="+", choices=names, default=names)

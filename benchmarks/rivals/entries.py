@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import shutil
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -15,20 +13,21 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmarks import smobilenet
 from benchmarks.rivals.networks import RIVALS, fine_tuned
 from benchmarks.rivals.runtimes import RUNTIMES, open_rival
 from edge.backends import RuntimeSettings
-from edge.datasets import Skipped, find_photos, find_splits
+from edge.datasets import Skipped
+from edge.datasets.find import find_dataset
 from edge.errors import UserError, say
 from edge.files import sha256
 from edge.model import Model, open_file
-from edge.pictures import find_pictures, load_picture
+from edge.pictures import load_picture
 from edge.preprocess import preprocess
 from training.batches import answers
 from training.checkpoint import SHIPPED_WEIGHTS
 from training.compare.contenders import MOBILENET_V2, Contender
 from training.data import class_numbers, fingerprint
-from training.fastest.judge import rejected_share
 
 DEFAULT, FASTEST, DEFAULT_PX = "smobilenet", "smobilenet --fastest (pruned)", 160
 OUR_FILES = ("smobilenet.tflite", "smobilenet.fp32.tflite", "smobilenet.onnx")
@@ -56,19 +55,18 @@ class Entry:
 class Field:
     """Everything slow is kept in `work`, and an interrupted run carries on."""
 
-    def __init__(self, root: Path, work: Path, seeds: int, strangers: Path) -> None:
-        splits = find_splits(root)
+    def __init__(self, root: Path, work: Path, seeds: int) -> None:
+        splits = find_dataset(root, Skipped())
         if not {"train", "test"} <= splits.keys():
             raise UserError(f"{root} needs a train and a test folder. Name another with DATA=.")
-        train, test = (find_photos(splits[role], Skipped()) for role in ("train", "test"))
+        train, test = (splits[role].photos for role in ("train", "test"))
         self._root, self._seeds = root, range(seeds)
-        self._work = work / f"{root.name}-{fingerprint(train)[:8]}"
+        self._work = work_folder(root, work)
         self._labels = sorted({photo.label for photo in train})
         self._truth = class_numbers(test, self._labels)
         paths = {
             "test": [photo.path for photo in test],
             "train": _some([photo.path for photo in train]),
-            "strangers": _some(find_pictures(strangers)),
         }
         self._inputs = cache(
             lambda role, size_px: [preprocess(load_picture(p), size_px) for p in paths[role]]
@@ -102,17 +100,9 @@ class Field:
         }
         notes: dict[str, object] = {
             "float32_top1_by_seed": [self._right(model).mean() for model in float32],
-            "rejected_by_seed": [self._rejected(model) for model in int8],
         }
         sizes_px = [model.record.size_px for model in int8]
         return Entry(name, sizes_px, np.array([self._right(m) for m in int8]), variants, folders, notes)
-
-    def _rejected(self, model: Model) -> float:
-        embeddings = [
-            np.stack([model.outputs(x)["embedding"] for x in self._inputs(role, model.record.size_px)])
-            for role in ("strangers", "test", "train")
-        ]
-        return rejected_share(*map(torch.from_numpy, embeddings))
 
     def rivals(self, names: Sequence[str], sizes_px: Sequence[int], top1: float) -> list[Entry]:
         """Each at growing sizes, until it is as accurate as `top1`; and MobileNetV2 at our default size."""
@@ -158,14 +148,12 @@ def _some(paths: list[Path]) -> list[Path]:
     return paths[:: -(-len(paths) // MOST_PHOTOS)]
 
 
+def work_folder(root: Path, work: Path) -> Path:
+    return work / f"{root.name}-{fingerprint(find_dataset(root, Skipped())['train'].photos)[:8]}"
+
+
 def train_ours(root: Path, work: Path, seed: int) -> Path:
     """By the commands that a user would type."""
-
-    def smobilenet(*words: object) -> dict[str, object]:
-        return json.loads(
-            subprocess.check_output([sys.executable, "-m", "smobilenet", *map(str, words), "--json"])
-        )
-
     out = work / f"smobilenet-{sha256(SHIPPED_WEIGHTS.read_bytes())[:8]}-seed{seed}"
     if not (out / "train.json").exists():
         resumed, start_s = out.exists(), time.monotonic()

@@ -26,7 +26,9 @@ def fine_tuned(rival: Contender, root: Path, labels: int, size_px: int, seed: in
     network = rival.build(labels)
     if not path.exists():
         say(f"Training {path}")
-        fit(rival.parts(network.to(choose_device())), read_dataset(root, size_px, seed), Recipe(), seed)
+        model, data = rival.parts(network.to(choose_device())), read_dataset(root, size_px, seed)
+        # They need not tell unknown things, and they are more accurate without that last step.
+        fit(model, data, Recipe(), seed, pulls_back=False)
         buffer = io.BytesIO()
         torch.save(network.cpu().state_dict(), buffer)
         work.mkdir(parents=True, exist_ok=True)

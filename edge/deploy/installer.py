@@ -20,7 +20,7 @@ from pathlib import Path
 
 from edge.command import run_command
 from edge.deploy.places import ENGINE_VARIABLE, LAUNCHER_VARIABLE, SERVICE, service_runs
-from edge.deploy.wheels import OPENCV, fetch, needed_by
+from edge.deploy.wheels import LITERT, fetch, needed_by
 from edge.errors import UserError, say
 from edge.files import numbered, timestamp, write_whole
 from edge.install import Machine, require_usable_numpy, this_machine
@@ -86,7 +86,7 @@ def _others_wheels(machine: Machine, bundle: Path) -> list[Path]:
         try:
             found.append(wheel.find_in(bundle / "wheels") or fetch(wheel))
         except UserError as error:
-            if machine.board != "jetson" or wheel.requirement == OPENCV:
+            if machine.board != "jetson" or not wheel.requirement.startswith((LITERT, "tflite")):
                 raise
             say(f"Warning: only TensorRT will run. {error}")
     return found

@@ -5,8 +5,8 @@ from edge.board import ask_program
 SERVICE = "smobilenet"
 LAUNCHER_VARIABLE = "SMOBILENET_LAUNCHER"
 ENGINE_VARIABLE = "SMOBILENET_ENGINE"
-# The service names its source this way, which keeps a password off the command line.
-SOURCE_VARIABLE = "SMOBILENET_SOURCE"
+# The service names its source and its broker this way, which keeps passwords off the command line.
+SOURCE_VARIABLE, MQTT_VARIABLE = SECRET_VARIABLES = "SMOBILENET_SOURCE", "SMOBILENET_MQTT"
 
 
 def service_runs() -> bool:

@@ -17,7 +17,7 @@ def prove(arguments: argparse.Namespace) -> int:
     """Opening the folder builds any engine, checks each file's answers, and remembers the fastest."""
     notes: list[str] = []
     with closing(open_model(arguments.models, RuntimeSettings(), notes)) as model:
-        model.scores(BlueFirst(check_picture(2 * model.record.size_px)))
+        model.read(BlueFirst(check_picture(2 * model.record.size_px)))
         say("\n".join([*notes, f"{model.path.name} on {model.runtime} is the fastest that answers rightly."]))
     return 0
 

@@ -6,12 +6,12 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from edge.board import ROOT
-from edge.deploy.places import SERVICE, SOURCE_VARIABLE
+from edge.deploy.places import SERVICE
 from edge.errors import UserError
 
 UNIT_FILE = Path("etc/systemd/system", f"{SERVICE}.service")
@@ -23,12 +23,13 @@ WATCHDOG_S = 30
 @dataclass(frozen=True)
 class Service:
     command: Sequence[str]
-    source: str | None
+    # By variable. They may hold passwords, so only root can read their file.
+    secrets: Mapping[str, str]
     user: str
     groups: Sequence[str]
 
     def __post_init__(self) -> None:
-        if any(re.search(r"[\0-\x1f]", text) for text in (*self.command, self.source or "")):
+        if any(re.search(r"[\0-\x1f]", text) for text in (*self.command, *self.secrets.values())):
             raise UserError("systemd cannot take a name with a line break or a tab in it. Rename it.")
 
     def unit(self) -> str:
@@ -58,7 +59,7 @@ WantedBy=multi-user.target
 """
 
     def environment(self) -> str:
-        return "{}={}\n".format(SOURCE_VARIABLE, _quoted(self.source or "", '\\"$`'))
+        return "".join("{}={}\n".format(name, _quoted(text, '\\"$`')) for name, text in self.secrets.items())
 
 
 def _quoted(text: str, special: str) -> str:

@@ -15,6 +15,8 @@ from edge.install import Machine, tflite_runtime
 LITERT = "ai-edge-litert==2.4.1"
 # The last that works with NumPy 1 as well as 2.
 OPENCV = "opencv-python-headless==4.11.0.86"
+# The `field` extra, but for waitress. Each runs on Python 3.8.
+FIELD = ("bottle==0.13.4", "charset-normalizer==3.4.4", "paho-mqtt==2.1.0", "segno==1.6.6", "tomli==2.2.1")
 # Every glibc that these wheels are tagged with, up to JetPack 6's 2.35.
 PLATFORMS = ("manylinux2014", *(f"manylinux_2_{minor}" for minor in (17, 24, 27, 28, 31, 34, 35)))
 
@@ -27,14 +29,18 @@ class Wheel(NamedTuple):
     def find_in(self, folder: Path) -> Path | None:
         name, version = self.requirement.replace("-", "_").split("==")
         tags = ("-cp{}{}-".format(*self.python), "-abi3-")
-        found = folder.glob(f"{name}-{version}-*_{self.cpu}.whl")
-        return next((path for path in found if any(tag in path.name for tag in tags)), None)
+        for path in sorted(folder.glob(f"{name}-{version}-*.whl")):
+            built_for_it = path.stem.endswith(f"_{self.cpu}") and any(tag in path.name for tag in tags)
+            if built_for_it or path.stem.endswith("py3-none-any"):
+                return path
+        return None
 
 
 def needed_by(machine: Machine) -> list[Wheel]:
-    """Without their own requirements, of which running a model uses only the system's NumPy."""
+    """Without their own requirements, of which only the system's NumPy is used."""
     requirements = [r if "==" in r else LITERT for r in tflite_runtime(machine)[:1]]
     requirements += [] if machine.opencv else [OPENCV]
+    requirements += [*FIELD, f"waitress=={'3.0.2' if machine.python >= (3, 9) else '3.0.0'}"]
     cpu = machine.cpu if machine.bits == 64 else "armv7l"
     return [Wheel(requirement, machine.python, cpu) for requirement in requirements]
 

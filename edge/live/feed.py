@@ -55,7 +55,7 @@ class Feed:
             self.source.close()
         else:
             # The reader closes the source: releasing a camera in the middle of a read can crash.
-            self._thread.join(timeout=1)
+            self._thread.join(timeout=0.5)
 
     def _read_all(self) -> None:
         try:

@@ -33,7 +33,7 @@ class Period:
 
     def __init__(self) -> None:
         self.seconds = self.waited_s = self.power_sum_w = 0.0
-        self.frames = self.dropped = self.skipped = self.power_samples = 0
+        self.frames = self.dropped = self.skipped = self.unknown = self.power_samples = 0
         self.latency, self.inference = Durations(), Durations()
 
     def add_frame(self, latency_ms: float, inference_ms: float) -> None:
@@ -47,6 +47,7 @@ class Period:
         self.frames += other.frames
         self.dropped += other.dropped
         self.skipped += other.skipped
+        self.unknown += other.unknown
         self.power_sum_w += other.power_sum_w
         self.power_samples += other.power_samples
         self.latency.bins.update(other.latency.bins)
@@ -80,12 +81,12 @@ class Tally:
             self._recent.popleft()
         return ended
 
-    def recent_joules_per_frame(self) -> float | None:
-        """Over the last ten seconds or more, as every power sensor is far slower than a frame."""
+    def recent(self) -> Period:
+        """The last ten seconds or more, as every power sensor is far slower than a frame."""
         window = Period()
         for period in self._recent:
             window.absorb(period)
-        return window.joules_per_frame
+        return window
 
 
 @dataclass(frozen=True)
@@ -108,3 +109,6 @@ class Row:
     elapsed_s: float
     runtime: str
     skipped: int
+    unknown: float | None
+    best_guess: str | None
+    model: str

@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from time import perf_counter
 
-import numpy as np
-
 from edge.errors import say
+from edge.live.answerer import Answerer
 from edge.live.feed import Feed
 from edge.live.figures import Period, Row, Tally
-from edge.live.motion import Motion
-from edge.live.steady import Steadier
-from edge.model import Model, softmax
+from edge.model import Model
 from edge.power.monitor import Monitor
-from edge.preprocess import preprocess
 from edge.sinks import Answer, Sink
-from edge.sources import Frame
 
 POLL_S = 0.1
-JUDGE_CAMERA_AFTER_S = 2.0
+JUDGE_CAMERA_AFTER_S, JUDGE_SCENE_AFTER_S = 2.0, 5.0
+STRANGE_SCENE_SHARE, STRANGE_SCENE_FRAMES = 0.9, 5
 
 
 @dataclass(frozen=True)
@@ -32,17 +29,26 @@ class Limits:
 
 
 class LiveLoop:
-    def __init__(self, model: Model, feed: Feed, monitor: Monitor, on_motion: bool = False) -> None:
-        self._model, self._feed, self._monitor = model, feed, monitor
-        self._steadier = Steadier(feed.source.continuous)
-        self._motion = Motion() if on_motion and feed.source.continuous else None
-        self._scores = np.empty(0)
+    def __init__(
+        self,
+        current: Callable[[], Model],
+        feed: Feed,
+        monitor: Monitor,
+        on_motion: bool = False,
+        tell_unknown: bool = True,
+    ) -> None:
+        """`current` is asked for the model before each frame."""
+        self._current, self._feed, self._monitor = current, feed, monitor
+        self._new_answerer = partial(
+            Answerer, source=feed.source, on_motion=on_motion, tell_unknown=tell_unknown
+        )
+        self._answerer = self._new_answerer(current())
         self._tally, self._skipped_by_feed = Tally(), 0
         self._answer: Answer | None = None
-        self._stopping = self._blamed_camera = False
+        self._stopping = self._blamed_camera = self._blamed_scene = False
 
     def stop(self) -> None:
-        """Safe to call from a signal handler."""
+        """From any thread."""
         self._stopping = True
 
     def run(self, sinks: Sequence[Sink], limits: Limits) -> Period:
@@ -59,8 +65,11 @@ class LiveLoop:
             ):
                 frame = self._feed.take(POLL_S)
                 tally.current.waited_s += perf_counter() - now_s
+                if (model := self._current()) is not self._answerer.model:
+                    self._answerer = self._new_answerer(model)
                 if frame is not None:
-                    self._answer = self._classify(frame)
+                    self._answer = self._answerer.answer(frame, tally.current)
+                    self._feed.resting = self._answerer.still
                     for sink in sinks:
                         sink.answer(self._answer)
                 now_s = perf_counter()
@@ -69,24 +78,8 @@ class LiveLoop:
         finally:
             if tally.current.frames or tally.current.skipped:
                 self._end_period(now_s - start_s, sinks)
+        self._say_if_scene_is_strange(tally.whole)
         return tally.whole
-
-    def _classify(self, frame: Frame) -> Answer:
-        record, period = self._model.record, self._tally.current
-        if self._motion is None or self._motion.needs_answer(frame):
-            pixels = preprocess(frame.picture, record.size_px)
-            start_s = perf_counter()
-            logits = self._model.logits(pixels)
-            inference_s = perf_counter() - start_s
-            self._scores = softmax(logits)
-            period.add_frame((perf_counter() - frame.captured_s) * 1000, inference_s * 1000)
-        else:
-            period.skipped += 1
-        self._feed.resting = self._motion is not None and self._motion.still
-        # A still frame counts as its twin did, so that the label settles as if all were classified.
-        scores = self._steadier.update(self._scores, frame.captured_s)
-        best = int(scores.argmax())
-        return Answer(frame.picture, record.labels[best], float(scores[best]))
 
     def _end_period(self, elapsed_s: float, sinks: Sequence[Sink]) -> None:
         tally, monitor = self._tally, self._monitor
@@ -99,7 +92,7 @@ class LiveLoop:
         if not period.frames and not period.skipped:
             # The camera gave nothing, and an earlier answer must not pass for this second's.
             self._answer = None
-        answer = self._answer
+        answer, model, recent = self._answer, self._answerer.model, tally.recent()
         row = Row(
             time=datetime.now().astimezone().isoformat(timespec="seconds"),
             label=answer.label if answer else None,
@@ -110,17 +103,33 @@ class LiveLoop:
             inference_ms=period.inference.percentile_ms(50),
             dropped=period.dropped,
             power_w=period.power_w,
-            joules_per_frame=tally.recent_joules_per_frame(),
+            joules_per_frame=recent.joules_per_frame,
             temperature_c=monitor.temperature_c,
             throttling=monitor.throttling,
             frames=period.frames,
             elapsed_s=elapsed_s,
-            runtime=self._model.runtime,
+            runtime=model.runtime,
             skipped=period.skipped,
+            unknown=None
+            if answer is None or answer.unknown is None
+            else _unknown_share(period, answer.unknown),
+            best_guess=answer.best_guess if answer else None,
+            model=f"model-{model.record.checkpoint_hash[:8]}" + "-taught" * model.reader.taught,
         )
         for sink in sinks:
             sink.second(row)
         self._say_if_camera_limits(tally.whole)
+        if recent.seconds >= JUDGE_SCENE_AFTER_S:
+            self._say_if_scene_is_strange(recent)
+
+    def _say_if_scene_is_strange(self, period: Period) -> None:
+        strange = period.unknown >= max(STRANGE_SCENE_FRAMES, STRANGE_SCENE_SHARE * period.frames)
+        if strange and not self._blamed_scene:
+            self._blamed_scene = True
+            say(
+                "Nearly every frame is unknown: this scene differs from the training photos. Teach it "
+                "what is here, with --web or `smobilenet teach`; or take the best guess, with --no-unknown."
+            )
 
     def _say_if_camera_limits(self, whole: Period) -> None:
         if self._blamed_camera or not self._feed.source.live or whole.seconds < JUDGE_CAMERA_AFTER_S:
@@ -132,3 +141,7 @@ class LiveLoop:
                 f"The camera limits FPS, not the model: it gives {whole.fps:.0f} frames a second, and "
                 f"the model waits for it {whole.waited_s / whole.seconds:.0%} of the time."
             )
+
+
+def _unknown_share(period: Period, latest: bool) -> float:
+    return period.unknown / period.frames if period.frames else float(latest)

@@ -4,14 +4,27 @@ from __future__ import annotations
 
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from edge.live.figures import Row
+from edge.model import Model
 from edge.preprocess import Picture
+
+UNKNOWN = "unknown"
 
 
 class Answer(NamedTuple):
     picture: Picture
-    label: str
+    best_guess: str
     score: float
+    # None if that is not judged.
+    unknown: bool | None
+    scores: np.ndarray
+    model: Model
+
+    @property
+    def label(self) -> str:
+        return UNKNOWN if self.unknown else self.best_guess
 
 
 class Sink(Protocol):

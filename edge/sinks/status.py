@@ -13,8 +13,11 @@ from edge.sinks import Answer
 REDRAW_EVERY_S = 0.1
 
 
-def describe_answer(label: str | None, score: float | None) -> str:
-    return "no frames" if label is None else f"{label} {score:.0%}"
+def describe_answer(answer: Answer | Row) -> str:
+    if answer.label is None:
+        return "no frames"
+    guess = f"{answer.best_guess} {answer.score:.0%}"
+    return guess if answer.label == answer.best_guess else f"{answer.label} (best guess: {guess})"
 
 
 def describe_figures(row: Row) -> str:
@@ -40,14 +43,14 @@ class StatusLine:
 
     def answer(self, answer: Answer) -> None:
         if self._on_terminal and time.monotonic() - self._drawn_s > REDRAW_EVERY_S:
-            self._draw(answer.label, answer.score)
+            self._draw(answer)
 
     def second(self, row: Row) -> None:
         self._figures = describe_figures(row)
-        self._draw(row.label, row.score)
+        self._draw(row)
 
-    def _draw(self, label: str | None, score: float | None) -> None:
-        line = f"{describe_answer(label, score)} | {self._figures}"
+    def _draw(self, answer: Answer | Row) -> None:
+        line = f"{describe_answer(answer)} | {self._figures}"
         if self._on_terminal:
             self._drawn_s = time.monotonic()
             say(line[: shutil.get_terminal_size().columns - 1], end="")

@@ -49,12 +49,12 @@ class Window:
         picture.thumbnail(MAX_SIZE_PX)
         picture.save(ppm, "PPM")
         self._photo.configure(data=ppm.getvalue(), width=picture.width, height=picture.height)
-        self._label["text"] = describe_answer(answer.label, answer.score)
+        self._label["text"] = describe_answer(answer)
         self._drawn_s = time.monotonic()
         self._root.update()
 
     def second(self, row: Row) -> None:
-        self._label["text"] = describe_answer(row.label, row.score)
+        self._label["text"] = describe_answer(row)
         self._figures["text"] = describe_figures(row)
         self._root.update()
 

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
+import queue
+import threading
 import time
 from collections.abc import Callable
-from typing import Protocol
+from concurrent.futures import Future, wait
+from functools import partial
+from typing import Any, Protocol
 
 from edge.errors import say
 from edge.sources import Frame, NoCamera, NoFrameYet, Wanted, always
 
-REOPEN_EVERY_S = 0.5
+REOPEN_EVERY_S, STALL_S, CONNECT_S, CLOSE_S = 0.5, 5.0, 40.0, 0.4
+# Threads that are stuck in a driver. Beyond these, one must come back before the camera is tried again.
+MOST_LEFT_BEHIND = 50
 
 
 class Link(Protocol):
@@ -22,29 +29,85 @@ class Link(Protocol):
     def close(self) -> None: ...
 
 
+class _Stalled(Exception):
+    pass
+
+
+class _Line:
+    """A thread for one link's calls, so that one that never returns can be left behind."""
+
+    def __init__(self) -> None:
+        self.link: Link | None = None
+        self._calls: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = queue.SimpleQueue()
+        self.thread = threading.Thread(target=self._serve, daemon=True)
+        self.thread.start()
+
+    def call(self, function: Callable[[], Any], timeout_s: float) -> Any:
+        result: Future[Any] = Future()
+        self._calls.put((result, function))
+        if not wait([result], timeout_s).done:
+            raise _Stalled
+        return result.result()
+
+    def connect(self, connect: Callable[[], Link | None]) -> None:
+        self.link = connect()
+
+    def close(self) -> None:
+        """The thread closes the link, once it can: releasing a camera in the middle of a read can crash."""
+        self._calls.put(None)
+        self.thread.join(CLOSE_S)
+
+    def _serve(self) -> None:
+        for result, function in iter(self._calls.get, None):
+            try:
+                result.set_result(function())
+            except Exception as error:
+                result.set_exception(error)
+        if self.link is not None:
+            self.link.close()
+
+
 class Reconnecting:
     live = True
     continuous = True
 
-    def __init__(self, connect: Callable[[], Link | None], if_absent: str) -> None:
-        self._connect, self._link = connect, connect()
-        if self._link is None:
+    def __init__(self, connect: Callable[[], Link | None], if_absent: str, stall_s: float = STALL_S) -> None:
+        self._connect, self._stall_s = connect, stall_s
+        self._line: _Line | None = None
+        self._left_behind: list[threading.Thread] = []
+        link = self._open()
+        if link is None:
             raise NoCamera(if_absent)
-        self.name, self.fps = self._link.name, self._link.fps
+        self.name, self.fps = link.name, link.fps
+
+    def _open(self) -> Link | None:
+        self._left_behind = [thread for thread in self._left_behind if thread.is_alive()]
+        if len(self._left_behind) >= MOST_LEFT_BEHIND:
+            return None
+        self._line = line = _Line()
+        try:
+            with contextlib.suppress(_Stalled):
+                line.call(partial(line.connect, self._connect), CONNECT_S)
+        finally:
+            if line.link is None:
+                self.close()
+        return line.link if self._line else None
 
     def read(self, wanted: Wanted = always) -> Frame | None:
-        if self._link is None:
+        if self._line is None:
             time.sleep(REOPEN_EVERY_S)
-            self._link = self._connect()
-        if self._link is not None:
-            # One spoiled frame is no reason to reopen.
-            if frame := self._link.read(wanted) or self._link.read(wanted):
-                return frame
+            self._open()
+        if self._line is not None and (link := self._line.link) is not None:
+            with contextlib.suppress(_Stalled):
+                # One spoiled frame is no reason to reopen.
+                if frame := self._line.call(lambda: link.read(wanted) or link.read(wanted), self._stall_s):
+                    return frame
             say(f"Lost {self.name}. Waiting for it to come back.")
             self.close()
         raise NoFrameYet
 
     def close(self) -> None:
-        if self._link is not None:
-            self._link.close()
-            self._link = None
+        if self._line is not None:
+            self._line.close()
+            self._left_behind.append(self._line.thread)
+            self._line = None

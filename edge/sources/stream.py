@@ -56,4 +56,5 @@ def network_stream(url: str) -> Source:
         connect,
         f"{name} gives no stream of frames. Check the address, the user name and the password, in which "
         "@ / ? # are written %40 %2F %3F %23.",
+        stall_s=1.25 * TIMEOUT_MS / 1000,
     )

@@ -60,7 +60,7 @@ def _table(checkpoint: Path, conversion: Conversion) -> str:
         return "-" if share is None else f"{share:.1%}"
 
     rows = [
-        ["file", "runtime", "top-1", "agreement", "deviation", "ms", "MB", ""],
+        ["file", "runtime", "top-1", "agreement", "deviation", "unknown", "ms", "MB", ""],
         [checkpoint.name, "PyTorch float32", percent(conversion.outcomes[0].verdict.checkpoint_top1)],
     ]
     for outcome in conversion.outcomes:
@@ -68,7 +68,8 @@ def _table(checkpoint: Path, conversion: Conversion) -> str:
         rows.append(
             [
                 outcome.name, outcome.runtime, percent(verdict.top1), percent(verdict.agreement),
-                f"{verdict.deviation:.3f}", f"{outcome.latency_ms:.2f}", f"{outcome.size_bytes / 1e6:.1f}",
+                f"{verdict.deviation:.3f}", percent(verdict.unknown), f"{outcome.latency_ms:.2f}",
+                f"{outcome.size_bytes / 1e6:.1f}",
                 "FAILED" if verdict.failure else "ok",
             ]
         )  # fmt: skip

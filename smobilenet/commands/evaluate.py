@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from edge.command import MODEL_HELP, report
-from edge.datasets import Skipped, data_name, find_photos, find_splits, load_photos
+from edge.datasets import Skipped, data_name, load_photos, role_of
+from edge.datasets.find import find_dataset
 from edge.errors import UserError, say
 from edge.imagenet import imagenet_names
-from edge.preprocess import preprocess
-from edge.scores import score
+from edge.scores import best_five, score_ranked
 from smobilenet.models import open_for_scoring
 
 MOST_CLASSES_LISTED = 50
@@ -23,43 +23,52 @@ MOST_CLASSES_LISTED = 50
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
-    parser.add_argument("data", type=Path, metavar="DATA", help="class folders, named as the model's classes")
+    parser.add_argument(
+        "data", type=Path, metavar="DATA", help="labelled photos, in any form that `train` takes"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    splits = find_splits(arguments.data)
-    held_out = splits.get("test") or splits.get("val")
-    folder = held_out or splits.get("train") or arguments.data
     skipped = Skipped()
-    photos = find_photos(folder, skipped)
     notes: list[str] = []
     with closing(open_for_scoring(arguments.model, notes)) as model:
         record = model.record
-        say("\n".join([f"Scoring {model.path} on {model.runtime}, with {folder}", *notes]))
+        parts = find_dataset(arguments.data, skipped, record.labels)
+        role = next(role for role in ("test", "val", "train") if role in parts)
+        photos, origin = parts[role]
+        say("\n".join([f"Scoring {model.path} on {model.runtime}, with {origin}", *notes]))
         index = _index_by_name(record.labels, {photo.label for photo in photos})
-        logits, truth = [], []
+        ranked, strangeness, scored = [], [], []
         for photo, picture in load_photos(photos, skipped):
-            logits.append(model.logits(preprocess(picture, record.size_px)))
-            truth.append(index[photo.label])
-    if not truth:
-        raise UserError(f"No picture in {folder} can be read. Save them again as JPEG or PNG.")
-    scores = score(np.stack(logits), np.array(truth), record.labels)
-    text = (
-        f"top-1 {scores.top1:.1%}, top-5 {scores.top5:.1%}, balanced {scores.balanced_accuracy:.1%}, "
-        f"on {scores.count} pictures; the model was trained on {record.provenance}"
-    )
-    if len(scores.per_class) <= MOST_CLASSES_LISTED:
-        text = f"{scores.table()}\n{text}"
-    seen = not held_out and data_name(folder) in (record.trained_on, f"{record.trained_on}/train")
-    if seen:
-        text += "\nThese look like the training photos, which makes the score too good. Use new ones."
+            reading = model.read(picture)
+            ranked.append(best_five(reading.scores))
+            strangeness.append(reading.strangeness)
+            scored.append(photo)
+    if not scored:
+        raise UserError(f"No picture in {origin} can be read. Save them again as JPEG or PNG.")
+    truth = np.array([index[photo.label] for photo in scored])
+    scores = score_ranked(np.stack(ranked), truth, record.labels, [photo.group for photo in scored])
+    unknown = None if record.rejection is None else float(np.mean(np.array(strangeness) > 1))
+    ours = record.trained_on in (data_name(arguments.data), data_name(arguments.data).rpartition("/")[0])
+    seen = ours and role == "train" and role_of(arguments.data.resolve().name) in (None, "train")
+    chose = ours and record.pruned and "val" in (role, role_of(arguments.data.resolve().name))
+    lines = [
+        *[scores.table()] * (len(scores.per_class) <= MOST_CLASSES_LISTED),
+        f"{scores.summary()}; top-5 {scores.top5:.1%}. The model was trained on {record.provenance}.",
+        *([] if unknown is None else [f'It calls {unknown:.1%} of them "unknown".']),
+        *["These look like the training photos, which makes the score too good. Use new ones."] * seen,
+        *["These photos also chose among the pruned networks, which flatters a little."] * chose,
+        *scores.doubts(),
+    ]
     extra = {
         "runtime": model.runtime,
+        "unknown": unknown,
         "looks_like_training_photos": seen,
+        "chose_model": chose,
         "synthetic": record.synthetic,
         "skipped": skipped.files,
     }
-    report(arguments, {**asdict(scores), **extra}, text)
+    report(arguments, {**asdict(scores), **extra}, "\n".join(lines))
     return 0
 
 

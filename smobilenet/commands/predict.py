@@ -29,7 +29,15 @@ def run(arguments: argparse.Namespace) -> int:
                 say(f"error: {error}")
                 status = 2
                 continue
-            # No model holds rejection data, so whether a picture is unknown is not measured.
-            result = {"file": str(file), "label": answer.label, "score": answer.score, "unknown": None}
-            report(arguments, result, f"{file}\t{answer.label}\t{answer.score:.1%}")
+            result = {
+                "file": str(file),
+                "label": answer.label,
+                "score": answer.score,
+                "unknown": answer.unknown,
+            }
+            report(
+                arguments,
+                result,
+                f"{file}\t{answer.label}\t{answer.score:.1%}" + "\tunknown" * bool(answer.unknown),
+            )
     return status

@@ -4,21 +4,28 @@ from __future__ import annotations
 
 import argparse
 import os
+import shlex
 import sys
+from contextlib import closing
+from pathlib import Path
 
 from edge import camera_options
 from edge.backends import RuntimeSettings
 from edge.command import report
 from edge.deploy import service
-from edge.deploy.places import LAUNCHER_VARIABLE, SERVICE
+from edge.deploy.places import LAUNCHER_VARIABLE, MQTT_VARIABLE, SERVICE, SOURCE_VARIABLE
 from edge.errors import UserError
 from edge.imagenet import PRETRAINED
 from edge.power.monitor import Monitor
+from edge.sinks.choose import check_actions
+from edge.sinks.triggers.command import parse_command
 from edge.sources.choose import source_opener
+from edge.teaching.classroom import default_folder
+from edge.teaching.shots import Shots
 from smobilenet.models import open_any_model
 
-# For cameras, vcgencmd and a Jetson's GPU.
-GROUPS = ("video", "render")
+# For cameras, vcgencmd, a Jetson's GPU and the pins.
+GROUPS = ("video", "render", "gpio")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,6 +63,7 @@ def _describe(arguments: argparse.Namespace) -> service.Service:
     import grp  # Neither exists on Windows.
     import pwd
 
+    camera_options.take_config(arguments)
     if arguments.show:
         raise UserError("A service has no display. Leave out --show.")
     name = (
@@ -72,13 +80,16 @@ def _describe(arguments: argparse.Namespace) -> service.Service:
     command = [launcher] if launcher else [sys.executable, "-m", "smobilenet"]
     groups = [group.gr_name for group in grp.getgrall() if group.gr_name in GROUPS]
     words = ["camera", *_options(arguments)]
-    return service.Service([*command, *words], _anchored(arguments.source), user.pw_name, groups)
+    secrets = {SOURCE_VARIABLE: _anchored(arguments.source) or "", MQTT_VARIABLE: arguments.mqtt or ""}
+    return service.Service([*command, *words], secrets, user.pw_name, groups)
 
 
 def _try_out(arguments: argparse.Namespace) -> None:
     """A mistake fails now, and not at every boot. The camera itself may come later."""
     settings = RuntimeSettings(cuda=arguments.cuda, engine_precision=arguments.precision)
-    open_any_model(arguments.engine, settings, []).close()
+    with closing(open_any_model(arguments.engine, settings, [])) as model:
+        folder = arguments.taught or service.STATE_FOLDER / default_folder(model.record)
+        check_actions(arguments, [*model.record.labels, *Shots(folder).labels().values()])
     Monitor(arguments.root, arguments.meter).close()
     source_opener(arguments.source, arguments.root)
 
@@ -93,15 +104,21 @@ def _anchored(name: str | None) -> str | None:
 
 
 def _options(arguments: argparse.Namespace) -> list[str]:
-    """The camera's options that were given. A bundle's model is left unnamed, so that updates reach it."""
+    """The camera's options that were given, a file's too. A bundle's model is left unnamed, for updates."""
     parser = argparse.ArgumentParser()
     camera_options.add_arguments(parser)
     defaults = vars(parser.parse_args([]))
     if not os.environ.get(LAUNCHER_VARIABLE):
         defaults["engine"] = None
-    given = {**vars(arguments), "wait": True, "source": defaults["source"]}
-    given.update(engine=_anchored(arguments.engine), log=arguments.log and arguments.log.absolute())
-    changed = {
-        name.replace("_", "-"): given[name] for name, value in defaults.items() if given[name] != value
-    }
-    return [f"--{name}" if value is True else f"--{name}={value}" for name, value in changed.items()]
+    given = {**vars(arguments), **{name: defaults[name] for name in ("source", "mqtt", "config")}}
+    given.update(wait=True, engine=_anchored(arguments.engine))
+    given["command"] = arguments.command and shlex.join(
+        str(_anchored(w)) for w in parse_command(arguments.command)
+    )
+    words = []
+    for name, default in defaults.items():
+        option, values = "--" + name.replace("_", "-"), given[name]
+        for value in [] if values == default else values if isinstance(values, list) else [values]:
+            value = value.absolute() if isinstance(value, Path) else value
+            words.append(option if value is True else f"{option}={value}")
+    return words

@@ -1,8 +1,9 @@
-"""Train on a folder of photos, with a subfolder for each class."""
+"""Train on photos: class folders, a zip, a CSV of labels, or a video for each class."""
 
 from __future__ import annotations
 
 import argparse
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from edge.command import report
@@ -19,7 +20,7 @@ from smobilenet.commands import (
 from smobilenet.models import require_training_packages
 
 if TYPE_CHECKING:
-    from training.run import Trained
+    from training.trained import Trained
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,18 +69,23 @@ def _report(arguments: argparse.Namespace, trained: Trained) -> None:
         "val_top1": scores.top1,
         "val_balanced_accuracy": scores.balanced_accuracy,
         "val_count": scores.count,
+        "val_groups": scores.groups,
+        "val_top1_interval": scores.top1_interval,
+        "val_balanced_interval": scores.balanced_interval,
+        "val_chose_model": trained.search is not None,
+        "val_unknown": trained.val_unknown,
+        "left_out_unknown": trained.left_out_unknown,
+        "learned": scores.learned,
+        "copies": asdict(trained.data.copies),
+        "warnings": trained.warnings(),
+        "report": str(trained.path.with_suffix(".report.html")),
         "per_class": scores.per_class,
         "teacher_val_top1": trained.teacher_val_top1,
     }
-    text = (
-        f"{scores.table()}\nValidation top-1 {scores.top1:.1%}, balanced {scores.balanced_accuracy:.1%}, "
-        f"on {scores.count} pictures of {trained.record.provenance}\n"
-    )
-    if trained.teacher_val_top1 is not None:
-        text += f"The teacher scores {trained.teacher_val_top1:.1%} on them\n"
+    text = "\n".join([scores.table(), *trained.findings(), *(f"Warning: {w}" for w in trained.warnings())])
     if trained.search is not None:
         from convert.trade_off import publish_trade_off
 
         result["tried"], table = publish_trade_off(trained.search, trained.path.with_suffix(".fastest.svg"))
         text = f"{table}\n\n{text}"
-    report(arguments, result, f"{text}Wrote {trained.path}, with its learning curves beside it")
+    report(arguments, result, f"{text}\nWrote {trained.path}, and a report in {result['report']}")

@@ -3,6 +3,8 @@ import onnx
 import pytest
 import torch
 from ai_edge_litert.interpreter import Interpreter
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from convert import quantise
 from convert.calibrate import calibrate, execute
@@ -11,6 +13,7 @@ from convert.onnx_writer import write_onnx
 from convert.tflite import write_float32
 from edge.backends.litert import LiteRtBackend
 from edge.backends.onnx_runtime import OnnxRuntimeBackend
+from smobilenet.models import ARCHITECTURES
 from training.backend import TorchBackend
 from training.network import Network, normalise
 
@@ -34,7 +37,10 @@ def random_network(arch, width, size_px, classes):
     return network.eval(), pixels.numpy()
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+@settings(max_examples=10)
+@given(
+    st.tuples(st.sampled_from(ARCHITECTURES), st.floats(0.25, 1.4), st.integers(33, 97), st.integers(2, 300))
+)
 def test_both_writers_match_torch_at_any_width_and_size(shape):
     network, pixels = random_network(*shape)
     graph, reference = trace(network, shape[2]), TorchBackend(network)

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -31,6 +32,29 @@ def test_a_stop_signal_gives_the_summary(models, stop):
         process.send_signal(stop)
         out, _ = process.communicate(timeout=30)
     assert process.returncode == 0 and 0 < json.loads(out)["frames"] < 600
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="calls the C library")
+@pytest.mark.parametrize("stuck_in", ["edge.camera._introduce", "edge.live.loop.LiveLoop._end_period"])
+def test_a_stop_signal_works_while_native_code_does_not_return(models, stuck_in):
+    """As in an engine's build, or a GPU that hangs: Python's own handler never gets its turn."""
+    code = f"""
+import ctypes, sys, unittest.mock, edge.camera
+def stuck(*_):
+    mutex, libc = ctypes.create_string_buffer(64), ctypes.CDLL(None)
+    libc.pthread_mutex_lock(mutex), print("stuck", flush=True), libc.pthread_mutex_lock(mutex)
+unittest.mock.patch({stuck_in!r}, stuck).start()
+sys.exit(edge.camera.main())
+"""
+    command = [sys.executable, "-c", code, "--source", write_video(models / "a.avi", [RED] * 3)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline() == b"stuck\n"
+            time.sleep(0.2)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 130
+        finally:
+            process.kill()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

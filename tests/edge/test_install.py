@@ -24,11 +24,11 @@ JETPACK_6 = replace(JETPACK_5, python=(3, 10), numpy="1.21.5")
     ],
 )
 def test_a_board_keeps_its_system_packages(machine, requirements):
-    assert plan("run", machine) == ([], requirements)
+    assert plan("run", machine) == (["field"], requirements)
 
 
 def test_training_on_a_board_keeps_them_too():
-    assert plan("train", BOOKWORM) == (["board-train"], ["numpy==1.24.2", install.ARM_TORCH])
+    assert plan("train", BOOKWORM) == (["field", "board-train"], ["numpy==1.24.2", install.ARM_TORCH])
 
 
 def test_a_pc_gets_an_environment_of_its_own():

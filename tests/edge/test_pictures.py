@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 
 from edge.pictures import UnreadablePicture, find_pictures, load_picture
 from edge.preprocess import BlueFirst, preprocess
@@ -44,6 +44,44 @@ def test_cmyk_16_bit_and_see_through_pictures_look_as_a_viewer_shows_them(tmp_pa
     assert difference(tmp_path / "deep.png", grey.convert("RGB")) == 0
     Image.new("RGBA", (4, 4), (9, 9, 9, 0)).save(tmp_path / "clear.png")
     assert difference(tmp_path / "clear.png", Image.new("RGB", (4, 4), "white")) == 0
+
+
+@pytest.mark.parametrize(
+    ("scale", "kind"), [(1, np.int32), (4, np.uint16), (16, np.uint16), (1 / 255, np.float32)]
+)
+def test_an_industrial_cameras_depths_give_the_8_bit_picture(tmp_path, scale, kind):
+    grey = tinted((140, 140, 140), 4).convert("L")
+    Image.fromarray((np.asarray(grey, float) * scale).astype(kind)).save(tmp_path / "a.tif")
+    assert difference(tmp_path / "a.tif", grey.convert("RGB")) == 0
+
+
+def test_a_colour_profile_is_honoured_and_a_broken_one_passed_over(tmp_path):
+    picture = tinted(RED)
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"____").replace(b"bXYZ", b"rXYZ").replace(b"____", b"bXYZ")
+    Image.merge("RGB", picture.split()[::-1]).save(tmp_path / "a.png", icc_profile=swapped)
+    picture.save(tmp_path / "b.png", icc_profile=b"rubbish")
+    assert difference(tmp_path / "a.png", picture) < 1 and difference(tmp_path / "b.png", picture) == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("a.HEIC", "HEIF"), ("a.jpg", "HEIF"), ("a.WEBP", "WEBP"), ("a.jpeg", "PNG"), ("a.bmp", "BMP")],
+)
+def test_a_picture_is_read_whatever_its_name(tmp_path, name, kind):
+    pytest.importorskip("pillow_heif").register_heif_opener()
+    tinted(RED).save(tmp_path / name, kind, quality=98)
+    assert find_pictures(tmp_path) == [tmp_path / name] and difference(tmp_path / name, tinted(RED)) < 3
+
+
+@pytest.mark.parametrize(
+    ("side", "reason"), [(14_100, "truncated"), (14_200, "200 mega"), (60_000, "200 mega")]
+)
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+def test_a_picture_over_200_megapixels_is_refused_by_its_header(tmp_path, side, reason):
+    (tmp_path / "a.pbm").write_bytes(b"P4 %d %d " % (side, side) + bytes(99))
+    with pytest.raises(UnreadablePicture, match=reason):
+        load_picture(tmp_path / "a.pbm")
 
 
 def test_real_phone_and_scanner_files_load():

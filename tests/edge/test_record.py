@@ -1,14 +1,20 @@
 import json
+import unicodedata
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import onnx
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from edge.check import check_picture
 from edge.errors import UserError
 from edge.files import sha256
-from edge.record import append_to_tflite, read_record
+from edge.pictures import is_hidden
+from edge.record import Record, append_to_onnx, append_to_tflite, read_record, with_record
+from edge.text import file_name, label_of
 
 VERSION_1 = """{"labels": ["b", "a"], "size_px": 160, "arch": "smobilenet", "checkpoint_hash": "ab",
 "trained_on": "parts", "synthetic": true, "precision": "int8", "resize": "stretch-antialiased",
@@ -20,7 +26,8 @@ def test_version_1_is_read_whole(tmp_path):
         archive.writestr("smobilenet.json", VERSION_1)
         archive.writestr("model.sha256", sha256(b""))
     assert json.loads(read_record(tmp_path / "m.tflite").to_json()) == json.loads(VERSION_1) | {
-        "pruned": False
+        "pruned": False,
+        "head": None,
     }
 
 
@@ -40,9 +47,48 @@ def test_files_tell_nothing_of_where_the_photos_are(trained, colours):
         assert colours.parent.name not in read_record(path).to_json()
 
 
-@pytest.mark.parametrize("change", [{"format_version": 2}, {"resize": "centre-crop"}])
+@pytest.mark.parametrize("change", [{"format_version": 3}, {"resize": "centre-crop"}])
 def test_a_later_format_asks_for_an_update(trained, tmp_path, change):
     later = replace(read_record(trained / "smobilenet.tflite"), **change)
     (tmp_path / "m.tflite").write_bytes(append_to_tflite(b"", later))
     with pytest.raises(UserError, match="Update smobilenet"):
         read_record(tmp_path / "m.tflite")
+
+
+NAMES = st.lists(st.text(st.characters(codec="utf-8"), min_size=1), min_size=1, max_size=5)
+
+
+@given(NAMES, st.sampled_from([".tflite", ".onnx"]))
+def test_any_record_comes_back_whole_and_can_be_replaced(labels, suffix):
+    path, first = Path("m" + suffix), Record(["x"], 64, "smobilenet", "ab", "d", False)
+    append = append_to_tflite if suffix == ".tflite" else append_to_onnx
+    second = replace(first, labels=labels, trained_on=labels[0])
+    content = with_record(path, append(b"\x08\x07", first), second)
+    assert read_record(path, content) == second and content == append(b"\x08\x07", second)
+
+
+@given(st.sampled_from([".tflite", ".onnx"]), st.integers(0, 900), st.binary(max_size=3), st.booleans())
+def test_a_damaged_record_is_read_or_refused_but_never_crashes(suffix, place, rubbish, cut_off):
+    append = append_to_tflite if suffix == ".tflite" else append_to_onnx
+    content = append(b"\x08\x07", Record(["x"], 64, "smobilenet", "ab", "d", False))
+    try:
+        record = read_record(
+            Path("m" + suffix), content[:place] + rubbish + content[place + len(rubbish) :] * (not cut_off)
+        )
+    except UserError as error:
+        assert "smobilenet" in str(error)
+    else:
+        assert suffix == ".onnx" or record.labels == ["x"]
+
+
+@given(
+    st.text(st.characters(exclude_categories=["Cc", "Cs", "Mn", "Mc"]), min_size=1)
+    | st.sampled_from(["..", "%2F", "@eaDir"])
+)
+def test_a_label_comes_back_from_its_file_name(label):
+    name = file_name(label)
+    assert (
+        label_of(name) == unicodedata.normalize("NFC", label)
+        and Path(name).name == name
+        and not is_hidden(name)
+    )

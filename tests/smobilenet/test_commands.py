@@ -8,9 +8,10 @@ import sys
 import numpy as np
 import pytest
 
+from edge.preprocess import as_image
 from edge.sources.video import VideoFile
 from smobilenet import Classifier, UserError
-from tests.helpers import BLUE, RED, tinted, write_classes
+from tests.helpers import BLUE, CLONE, RED, stripes, tinted, write_classes, write_clip
 
 
 def test_help_loads_nothing_heavy():
@@ -67,6 +68,26 @@ def test_classifier_takes_files_images_and_arrays(trained, tmp_path):
             classifier.classify(np.zeros((4, 4, 3)))
 
 
+def test_the_examples_run(trained, colours, tmp_path):
+    def example(name, argument):
+        command = [sys.executable, CLONE / "examples" / name, trained / "smobilenet.tflite", argument]
+        return subprocess.check_output(command, text=True)
+
+    assert example("classify_photo.py", colours / "red/0.png").startswith("red ")
+    stripes().save("stripes.png")
+    assert example("classify_photo.py", "stripes.png").startswith("unknown, though")
+    clip = write_clip(tmp_path / "a.avi", [tinted(RED, 1)] * 9 + [tinted(BLUE, 1)] * 9)
+    assert [line for line in example("watch_camera.py", clip).split() if line != "unknown"] == ["red", "blue"]
+
+
+def test_live_answers_carry_their_picture_and_let_go_of_the_camera(trained, webcam):
+    with Classifier(trained / "smobilenet.tflite") as classifier:
+        answers = classifier.live(0)
+        first = next(answers)
+        answers.close()
+    assert first.label == "red" and first.picture.size == (640, 480) and webcam.open_captures == 0
+
+
 def test_demo_works_beside_a_real_model_and_names_the_parts(cli, models):
     real = {path: path.read_bytes() for path in models.glob("smobilenet.*")}
     result = cli("demo", "--json")
@@ -77,7 +98,7 @@ def test_demo_works_beside_a_real_model_and_names_the_parts(cli, models):
 
     with Classifier("demo/smobilenet.tflite") as classifier:
         frames = itertools.islice(iter(VideoFile(models / "demo/sample/belt.avi").read, None), 22, None, 45)
-        assert [classifier.classify(f.picture).label for f in frames] == [
+        assert [classifier.classify(as_image(f.picture)).label for f in frames] == [
             "empty belt",
             "nut",
             "bolt",

@@ -22,7 +22,7 @@ def test_split_is_seeded_and_by_class(colours):
 
 
 @pytest.mark.parametrize("name", ["val", "valid", "Validation", None])
-def test_test_photos_are_never_read(tmp_path, name):
+def test_test_photos_neither_train_nor_validate(tmp_path, name):
     for folder in filter(None, ("train", name, "test")):
         write_classes(tmp_path / folder, TWO, 4)
     data = read_dataset(tmp_path, 32, 0)

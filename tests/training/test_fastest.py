@@ -1,5 +1,4 @@
 import copy
-from functools import partial
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from training.checkpoint import load_checkpoint, pretrained_network
 from training.data import read_dataset
 from training.fastest import search
 from training.fastest.cost import cost
-from training.fastest.judge import Judge, rejected_share
+from training.fastest.judge import Judge
 from training.fastest.prune import MULTIPLE, layout_within, prune
 from training.fastest.survey import Moments, _rank, survey
 from training.fastest.views import KINDS, Questions
@@ -99,12 +98,6 @@ def test_the_judge_sees_a_network_that_answers_otherwise(trained, colours):
     for parameter in contrary.classifier.parameters():
         parameter.data *= -1
     assert judge(teacher, 64)["estimated_loss"] == 0 and judge(contrary, 64)["estimated_loss"] > 0.5
-
-
-def test_strangers_are_rejected_only_if_they_lie_apart():
-    near = partial(torch.normal, torch.ones(200, 8), 0.1)
-    assert rejected_share(near() * torch.arange(8), near(), near()) == 1
-    assert rejected_share(near(), near(), near()) < 0.2
 
 
 def test_the_result_converts_and_is_called_pruned(cli, colours, tmp_path, brief, monkeypatch):

@@ -6,9 +6,10 @@ import torch
 from PIL import ImageDraw
 
 from tests.helpers import BLUE, RED, tinted, write_classes
-from training import device
+from training import device, trainer
 from training.checkpoint import load_checkpoint
-from training.data import balanced_order
+from training.data import balanced_order, read_dataset
+from training.tunable import Tunable
 
 QUICK = ("--size", 32, "--epochs", 0, "--json")
 
@@ -19,6 +20,34 @@ def test_result_and_checkpoint(cli, colours, tmp_path):
     assert result.json["counts"] == {"blue": 20, "red": 20} and result.json["skipped"] == []
     stored = torch.load(tmp_path / "smobilenet.pt", weights_only=True)
     assert (stored["format_version"], stored["size_px"], len(stored["split"]["val"])) == (2, 48, 6)
+
+
+def test_the_report_stands_alone_and_keeps_names_as_text(cli, tmp_path):
+    write_classes(tmp_path / "d", {"<i>&": RED, "blue": BLUE}, 10)
+    cli("train", "d", "--size", 32, "--epochs", 1)
+    html = (tmp_path / "smobilenet.report.html").read_text()
+    assert "<i>" not in html and "&lt;i&gt;&amp;" in html and "http:" not in html and "<script" not in html
+    assert html.count("<svg") == 2 and html.count("data:image/jpeg") >= 4 and "95% interval" in html
+
+
+def test_a_checkpoint_with_one_byte_changed_is_refused(cli, models):
+    content = bytearray((models / "smobilenet.pt").read_bytes())
+    content[len(content) // 2] ^= 1
+    (models / "smobilenet.pt").write_bytes(content)
+    assert cli("convert", "smobilenet.pt").refused("damaged")
+
+
+def test_fine_tuning_is_taken_back_only_as_far_as_the_photos_allow(colours):
+    """With a layer whose pretrained weights give the wrong answer, and whose tuned ones the right."""
+    data = read_dataset(colours, 32, 0)
+    for pretrained, kept in ((-0.5, 0.25), (-2.0, 0.25), (-7.0, 1.0)):
+        layer, classifier = torch.nn.Linear(3, 2, bias=False), torch.nn.Linear(2, 2, bias=False)
+        layer.weight.data, classifier.weight.data = torch.tensor([[0, 0, 1.0], [1, 0, 0]]), torch.eye(2)
+        model = Tunable(
+            torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten()), layer, classifier
+        )
+        trainer._pull_back(model, [pretrained * layer.weight.data], data, np.arange(len(data.train)), 0)
+        assert layer.weight[1, 0].item() == pytest.approx(kept)
 
 
 def test_a_seed_repeats_and_the_earlier_model_is_kept(cli, colours, tmp_path):

@@ -10,19 +10,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from edge.datasets import Photo, find_photos, find_splits
 from edge.errors import say
 from edge.files import replace_keeping_earlier, sha256
 from training import team
 from training.checkpoint import SHIPPED_WEIGHTS, checkpoint_bytes
 from training.compare.contenders import Contender
 from training.data import (
-    Dataset,
     at_most,
     class_numbers,
     fingerprint,
     read_dataset,
-    readable,
     require_known_classes,
 )
 from training.device import choose_device
@@ -65,7 +62,9 @@ class Trials:
             refuse_to_displace_real_model(out)
         # One split serves all seeds, so that every trial is scored on the same photos.
         self.data = read_dataset(root, settings.size_px, seed=0)
-        self.scored_on, self.scoring = _scoring_photos(root, self.data)
+        self.scored_on = "test" if self.data.test else "validation"
+        self.scoring = self.data.test or self.data.val
+        require_known_classes(self.scoring, self.data.labels, f"The test split of {root}")
         self._device = choose_device()
         job = {
             "photos": fingerprint(self.data.train + self.scoring),
@@ -131,7 +130,7 @@ class Trials:
         seconds += time.monotonic() - start_s
         right = best_classes(model, data, self.scoring)[:, 0] == class_numbers(self.scoring, data.labels)
         if isinstance(network, Network) and (amount, seed, contender.teacher) == (None, 0, None):
-            checkpoint = checkpoint_of(network, self.root, self.data, seed)
+            checkpoint, _ = checkpoint_of(network, self.root, self.data, seed)
             replace_keeping_earlier({self.out / f"{network.arch}.pt": checkpoint_bytes(checkpoint)})
         return Trial(right.tolist(), len(train), recipe.steps(len(train)), seconds)
 
@@ -143,12 +142,3 @@ class Trials:
             self._teachers[teacher] = embeddings, (time.monotonic() - start_s) / len(embeddings)
         embeddings, seconds_each = self._teachers[teacher]
         return embeddings[numbers], seconds_each * len(numbers)
-
-
-def _scoring_photos(root: Path, data: Dataset) -> tuple[str, list[Photo]]:
-    folder = find_splits(root).get("test")
-    if folder is None:
-        return "validation", data.val
-    photos = readable(find_photos(folder, data.skipped), data.inputs.plain, data.skipped)
-    require_known_classes(photos, data.labels, folder)
-    return "test", photos

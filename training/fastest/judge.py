@@ -7,9 +7,9 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from edge.preprocess import preprocess
+from edge.unknown import Span, choose_exemplars, exemplars_a_class, threshold
 from training.augment import vary
 from training.batches import outputs
 from training.data import Dataset, balanced_order, class_numbers
@@ -19,8 +19,6 @@ from training.network import Network
 
 # Of the answers that pruning changes, about this share is a net loss: others were wrong, or now are right.
 LOST_SHARE = 0.35
-# A thing is unknown if it lies farther from every training photo than this share of the validation views.
-KNOWN_SHARE = 0.95
 
 
 class Judge:
@@ -32,6 +30,8 @@ class Judge:
         self._val = [data.val[n] for n in balanced_order(class_numbers(data.val, data.labels), views, rng)]
         known = balanced_order(class_numbers(data.train, data.labels), views // 4, rng)
         self._known = [data.train[number].path for number in known]
+        self._known_targets = class_numbers(data.train, data.labels)[known]
+        self._exemplars_a_class = exemplars_a_class(len(data.labels))
         self._truth = class_numbers(self._val, data.labels)
         self._teachers, self._teacher_rejects = self._examine(teacher, data.inputs.size_px)
 
@@ -62,13 +62,6 @@ class Judge:
         known = embed(lambda number: preprocess(source(self._known[number]), size_px), len(self._known))
         strangers = embed(lambda number: self._questions.unasked_stranger(number, size_px), len(known))
         answers = network.classifier(views.to(device)).argmax(1).cpu().numpy()
-        return answers, rejected_share(strangers, views, known)
-
-
-def rejected_share(strangers: Tensor, unseen: Tensor, training: Tensor) -> float:
-    """Each is a set of embeddings; the `unseen` are of the training photos' classes."""
-
-    def distances(embeddings: Tensor) -> Tensor:
-        return 1 - (F.normalize(embeddings) @ F.normalize(training).T).amax(1)
-
-    return (distances(strangers) > distances(unseen).quantile(KNOWN_SHARE)).float().mean().item()
+        span = Span(choose_exemplars(known.numpy(), self._known_targets, self._exemplars_a_class)[0])
+        limit = threshold(span.distances(views.numpy()))
+        return answers, float((span.distances(strangers.numpy()) > limit).mean())

@@ -1,4 +1,4 @@
-"""Distilling and refining: train the whole student to give the teacher's last feature map, and its answers."""
+"""Distilling and refining: train the whole student to give the teacher's last map, and its answers."""
 
 from __future__ import annotations
 

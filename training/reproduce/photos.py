@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from edge.datasets import Photo, Skipped, find_photos, find_splits
+from edge.datasets import Photo, Skipped
+from edge.datasets.find import find_dataset
 from edge.errors import UserError, require, say
 from edge.files import cache_folder
 from edge.pictures import load_picture
@@ -48,25 +49,22 @@ class Split:
 
 def open_splits(dataset: str, root: Path, protocol: Protocol) -> tuple[Split, Split]:
     """The training and the scoring photos."""
-    folders = find_splits(root)
+    skipped = Skipped()
+    folders = find_dataset(root, skipped)
     # ImageNet's test labels are secret, so it is scored on val.
     scoring = (
         folders.get("val" if dataset == "imagenet" else "test") or folders.get("val") or folders.get("test")
     )
     if "train" not in folders or scoring is None:
         raise UserError(f"{root} needs a train folder and a test or val folder, each with class folders.")
-    skipped = Skipped()
-    train, test = (
-        readable(find_photos(folder, skipped), load_picture, skipped)
-        for folder in (folders["train"], scoring)
-    )
+    train, test = (readable(part.photos, load_picture, skipped) for part in (folders["train"], scoring))
     labels = sorted({photo.label for photo in train})
     for other, classes in CLASSES.items():
         if classes == len(labels) and other != dataset:
             raise UserError(
                 f"{root} has {classes} classes, as {other} has. Name that: DATASET={other} with make."
             )
-    require_known_classes(test, labels, scoring)
+    require_known_classes(test, labels, scoring.origin)
     return Split(train, labels, protocol), Split(test, labels, protocol)
 
 

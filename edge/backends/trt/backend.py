@@ -11,6 +11,9 @@ from edge.backends.trt.cuda import Buffer
 from edge.backends.trt.library import import_tensorrt, logger, open_cuda
 from edge.errors import UserError
 
+# The feature map is large, and is fetched only for a heat map.
+EVERY_FRAME = ("logits", "embedding")
+
 
 class EngineRefused(UserError):
     """TensorRT would not build or load an engine. Its reason goes only to its logger."""
@@ -61,7 +64,8 @@ class TensorRtBackend:
         self._cuda.upload(self._buffers["picture"])
         if not self._context.execute_async_v3(stream_handle=self._cuda.stream):
             return False
-        self._cuda.download(self._buffers["logits"])
+        for name in EVERY_FRAME:
+            self._cuda.download(self._buffers[name])
         return True
 
     def _run_plainly(self) -> None:
@@ -73,8 +77,7 @@ class TensorRtBackend:
         self._cuda.synchronise()
 
     def output(self, name: str) -> np.ndarray:
-        # Only the logits come back with every frame.
-        if name != "logits":
+        if name not in EVERY_FRAME:
             self._cuda.download(self._buffers[name])
             self._cuda.synchronise()
         return from_channels_first(self._buffers[name].host)

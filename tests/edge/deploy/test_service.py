@@ -58,6 +58,17 @@ def test_systemd_accepts_the_unit(cli, trained, tmp_path, monkeypatch):
     assert complaints(unit) == [] != complaints(unit.replace("Type=notify", "Type=notice"))
 
 
+def test_a_files_options_reach_the_unit_but_its_passwords_do_not(cli, models):
+    (models / "a.toml").write_text(
+        'mqtt = "mqtt://me:hunter2@127.0.0.1"\ngpio = ["17=red", "27=blue"]\n'
+        'snapshots = "shots"\ncommand = "true a"'
+    )
+    command = command_of(unit_for(cli, "--config", "a.toml"))
+    assert "hunter2" not in str(command) and "a.toml" not in str(command)
+    assert {"--gpio=17=red", "--gpio=27=blue", f"--snapshots={models / 'shots'}"} <= set(command)
+    assert f"--command={shutil.which('true')} a" in command
+
+
 def test_the_bundles_service_follows_updates(cli, trained, monkeypatch):
     monkeypatch.setenv("SMOBILENET_LAUNCHER", "/home/pi/.local/bin/smobilenet")
     monkeypatch.setenv("SMOBILENET_ENGINE", str(trained))
@@ -71,7 +82,7 @@ def test_install_and_remove(tmp_path, monkeypatch):
     for folder in ("run/systemd/system", "etc/systemd/system"):
         (tmp_path / folder).mkdir(parents=True)
     source = f"rtsp://me:{AWKWARD}`@camera/"
-    service.install(service.Service(["/bin/true"], source, "pi", ["video"]), tmp_path)
+    service.install(service.Service(["/bin/true"], {"SMOBILENET_SOURCE": source}, "pi", ["video"]), tmp_path)
     secret = tmp_path / service.SOURCE_FILE
     assert stat.S_IMODE(secret.stat().st_mode) == 0o600
     # systemd reads double quotes in such a file as the shell does.

@@ -1,4 +1,3 @@
-import csv
 import itertools
 import json
 from contextlib import closing
@@ -13,18 +12,14 @@ from edge.selection import open_model
 from edge.sources import Frame
 from smobilenet import Classifier
 from tests.fakes.board import ORIN_NANO, write_program, write_tree
-from tests.helpers import BLUE, RED, tinted, write_video
-
-
-def rows(path):
-    with open(path, newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
+from tests.helpers import BLUE, RED, rows, tinted, write_video
 
 
 def test_the_cameras_rate_is_reported_not_the_models(models, monkeypatch, capsys):
     """On a simulated clock: a 10 FPS camera that stalls after three seconds, and a 5 ms model."""
     clock = SimpleNamespace(now_s=0.0)
-    monkeypatch.setattr("edge.live.loop.perf_counter", lambda: clock.now_s)
+    for module in ("loop", "answerer"):
+        monkeypatch.setattr(f"edge.live.{module}.perf_counter", lambda: clock.now_s)
     ticks = itertools.count(1)
 
     def take(timeout_s):
@@ -39,9 +34,9 @@ def test_the_cameras_rate_is_reported_not_the_models(models, monkeypatch, capsys
     seconds = []
     with closing(Monitor(models)) as monitor:
         sink = SimpleNamespace(answer=lambda answer: None, second=seconds.append)
-        LiveLoop(model, feed, monitor).run([sink], Limits(seconds=4))
+        LiveLoop(lambda: model, feed, monitor).run([sink], Limits(seconds=4))
     assert [row.fps for row in seconds] == pytest.approx([10, 10, 10, 0], rel=0.01)
-    assert [row.label for row in seconds] == ["red", "red", "red", None]
+    assert [row.best_guess for row in seconds] == ["red", "red", "red", None]
     assert seconds[0].inference_ms == pytest.approx(5, rel=0.01)
     assert capsys.readouterr().err.count("The camera limits FPS") == 1
 

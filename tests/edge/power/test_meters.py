@@ -1,6 +1,11 @@
+import contextlib
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from edge.power import NoReading
+from edge.power.pi_pmic import parse_adc
 from edge.power.tegrastats import parse_line
 from tests.fakes.board import ORIN_NANO, ina3221, ina3221x, write_program, write_tree
 from tests.helpers import shared
@@ -92,3 +97,28 @@ def test_unreadable_sysfs_falls_back_to_tegrastats(cli, tmp_path):
 def test_failing_vcgencmd(cli, tmp_path, output, reason):
     write_program(tmp_path, "vcgencmd", f"cat <<'END'\n{output}\nEND")
     assert reason in assert_reads(cli, tmp_path, None)["reason"]
+
+
+@given(st.permutations(range(5)), st.integers(0, 99_999), st.sampled_from(["", "mW"]), st.integers(0, 200))
+def test_a_tegrastats_line_in_any_order_or_cut_off_gives_its_input_or_nothing(order, input_mw, unit, length):
+    rails = [
+        f"{name} {mw}{unit}/7{unit}" for name, mw in (("VDD_IN", input_mw), ("VDD_SOC", 3), ("VDD_CPU", 5))
+    ]
+    parts = [*rails, "RAM 534/3964MB (lfb 98x4MB)", "CPU [5%@102,off] cpu@41.5C"]
+    line = " ".join(parts[index] for index in order)
+    assert parse_line(line).power_w == input_mw / 1000
+    with contextlib.suppress(NoReading):
+        assert parse_line(line[:length]).power_w == input_mw / 1000
+
+
+@given(st.lists(st.tuples(st.floats(0, 9), st.floats(0, 6)), min_size=1, max_size=12), st.text())
+def test_the_pmics_rails_are_summed_and_rubbish_is_no_reading(rails, rubbish):
+    lines = [
+        f" R{n}_A current({n})={amps:.8f}A\n R{n}_V volt({n})={volts:.8f}V"
+        for n, (amps, volts) in enumerate(rails)
+    ]
+    text = "\n".join([*lines, " EXT5V_V volt(24)=5.1V"])
+    assert parse_adc(text).power_w == pytest.approx(sum(amps * volts for amps, volts in rails), abs=1e-5)
+    for parse in (parse_adc, parse_line):
+        with pytest.raises(NoReading):
+            parse(rubbish)

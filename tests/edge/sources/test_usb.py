@@ -1,3 +1,4 @@
+import threading
 from types import SimpleNamespace
 
 import cv2
@@ -8,6 +9,7 @@ from edge.preprocess import as_image
 from edge.sources import NoFrameYet
 from edge.sources.usb import camera_indices, usb_camera
 from tests.fakes.board import write_tree
+from tests.helpers import eventually
 
 
 def test_metadata_and_codec_nodes_are_passed_over(tmp_path):
@@ -62,3 +64,17 @@ def test_wait_holds_on_until_the_camera_is_plugged_in(cli, models, webcam, monke
     )
     options = ("camera", "--engine", "smobilenet.tflite", "--frames", 1)
     assert cli(*options).refused("Plug one in") and cli(*options, "--wait").status == 0
+
+
+def test_a_read_that_never_returns_is_left_behind_and_the_camera_reopened(webcam):
+    camera, freed = usb_camera(None, 240), threading.Event()
+    camera._stall_s = 0.5
+    stuck = camera._line.link._capture
+    stuck.grab = lambda: freed.wait() and False
+    with pytest.raises(NoFrameYet):
+        camera.read()
+    camera._stall_s = 30
+    assert camera.read() and stuck.isOpened()
+    freed.set()
+    eventually(lambda: not stuck.isOpened())
+    camera.close()

@@ -1,0 +1,52 @@
+"""From a source's frames to steady answers."""
+
+from __future__ import annotations
+
+from time import perf_counter
+
+import numpy as np
+
+from edge.live.figures import Period
+from edge.live.motion import Motion
+from edge.live.steady import Steadier
+from edge.model import Model
+from edge.preprocess import preprocess
+from edge.sinks import Answer
+from edge.sources import Frame, Source
+
+
+class Answerer:
+    """For one model and one source."""
+
+    def __init__(
+        self, model: Model, source: Source, on_motion: bool = False, tell_unknown: bool = True
+    ) -> None:
+        self.model = model
+        self._tells = tell_unknown and model.reader.rejection is not None
+        self._steadier = Steadier(source.continuous)
+        self._motion = Motion() if on_motion and source.continuous else None
+        # The scores, then the strangeness: they are steadied as one.
+        self._latest = np.empty(0)
+
+    @property
+    def still(self) -> bool:
+        return self._motion is not None and self._motion.still
+
+    def answer(self, frame: Frame, period: Period) -> Answer:
+        model = self.model
+        if self._motion is None or self._motion.needs_answer(frame):
+            pixels = preprocess(frame.picture, model.record.size_px)
+            start_s = perf_counter()
+            model.backend.run(pixels)
+            inference_s = perf_counter() - start_s
+            scores, strangeness, _ = model.reader.read(model.backend)
+            self._latest = np.concatenate((scores, (strangeness or 0,)))
+            period.add_frame((perf_counter() - frame.captured_s) * 1000, inference_s * 1000)
+            period.unknown += self._tells and (strangeness or 0) > 1
+        else:
+            period.skipped += 1
+        # A still frame counts as its twin did, so that the label settles as if all were classified.
+        steady = self._steadier.update(self._latest, frame.captured_s)
+        scores, unknown = steady[:-1], bool(steady[-1] > 1) if self._tells else None
+        best = int(scores.argmax())
+        return Answer(frame.picture, model.record.labels[best], float(scores[best]), unknown, scores, model)

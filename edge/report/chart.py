@@ -1,0 +1,68 @@
+"""Line charts as SVG, as a board has no matplotlib."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from edge.report import tag
+
+# Okabe and Ito's, which the colour-blind can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 480, 220, 48, 464, 28, 184
+
+
+class Line(NamedTuple):
+    # A point with no value breaks the line.
+    points: Sequence[tuple[float, float | None]]
+    # Stretches of x to shade.
+    marked: Sequence[tuple[float, float]] = ()
+
+
+def colour(number: int) -> str:
+    return COLOURS[number % len(COLOURS)]
+
+
+def chart(title: str, x_title: str, lines: Sequence[Line]) -> str:
+    """Both axes start at 0. Empty if no line has a value."""
+    known = [(x, y) for line in lines for x, y in line.points if y is not None]
+    if not known:
+        return ""
+    x_ticks, y_ticks = (_ticks(max(values)) for values in zip(*known))
+
+    def across(x: float) -> float:
+        return round(LEFT + (RIGHT - LEFT) * min(x / x_ticks[-1], 1), 1)
+
+    def up(y: float) -> float:
+        return round(BOTTOM - (BOTTOM - TOP) * y / y_ticks[-1], 1)
+
+    parts = [
+        tag("text", title, f'x="{LEFT}" y="16" font-size="14" font-weight="600"'),
+        tag("text", x_title, f'x="{(LEFT + RIGHT) / 2}" y="{HEIGHT - 4}" text-anchor="middle"'),
+        *(tag("text", f"{x:g}", f'x="{across(x)}" y="{BOTTOM + 15}" text-anchor="middle"') for x in x_ticks),
+        *(tag("text", f"{y:g}", f'x="{LEFT - 6}" y="{up(y) + 4}" text-anchor="end"') for y in y_ticks),
+        *(f'<path d="M{LEFT} {up(y)}H{RIGHT}" stroke="#d8dee4"/>' for y in y_ticks),
+    ]
+    for number, line in enumerate(lines):
+        for start, end in line.marked:
+            parts.append(
+                f'<rect class="marked" x="{across(start)}" width="{max(across(end) - across(start), 1):.1f}" '
+                f'y="{TOP}" height="{BOTTOM - TOP}" fill="{colour(number)}" opacity=".15"/>'
+            )
+        steps, pen_down = [], False
+        for x, y in line.points:
+            if y is not None:
+                # A step of no length draws a dot, so that a lone point shows.
+                steps.append(f"L{across(x)} {up(y)}" if pen_down else f"M{across(x)} {up(y)}h0")
+            pen_down = y is not None
+        style = 'fill="none" stroke-width="2" stroke-linecap="round" stroke-linejoin="round"'
+        parts.append(f'<path d="{"".join(steps)}" stroke="{colour(number)}" {style}/>')
+    return f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" font-size="12" role="img">{"".join(parts)}</svg>'
+
+
+def _ticks(most: float) -> list[float]:
+    most = max(most, 1e-6)
+    unit = 10 ** math.floor(math.log10(most / 5))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if 5 * unit * factor >= most * 0.9999)
+    return [step * count for count in range(math.ceil(most / step * 0.9999) + 1)]

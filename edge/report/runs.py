@@ -1,0 +1,80 @@
+"""The report on camera logs: one run, or several side by side."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from edge.report import box, page, table_of_cells, tag
+from edge.report.chart import Line, chart, colour
+from edge.report.log_file import Run, known
+
+CHARTS = {
+    "fps": "frames a second",
+    "latency_p50_ms": "latency, median ms",
+    "power_w": "power, W",
+    "joules_per_frame": "joules a frame",
+    "temperature_c": "temperature, °C",
+}
+MOST_POINTS = 400
+UNITS = {"seconds": 1, "minutes": 60, "hours": 3600}
+
+
+def runs_report(runs: Sequence[Run]) -> bytes:
+    longest_s = max(run.numbers["elapsed_s"][-1] for run in runs)
+    unit = max(UNITS, key=lambda name: UNITS[name] * (longest_s >= 3 * UNITS[name]))
+    charts = [
+        chart(title, unit, [_line(run, name, UNITS[unit]) for run in runs]) for name, title in CHARTS.items()
+    ]
+    missing = ", ".join(title for title, drawn in zip(CHARTS.values(), charts) if not drawn)
+    notes = (
+        "A shaded stretch is one in which that run's board was throttled."
+        + f" Not measured: {missing}." * bool(missing)
+    )
+    return page(
+        "Camera runs" if runs[1:] else "Camera run", [_summary(runs), tag("p", notes), box("charts", charts)]
+    )
+
+
+def _line(run: Run, name: str, unit_s: float) -> Line:
+    """Rows are averaged in even stretches, so that a week draws as quickly as a minute."""
+    step = math.ceil(len(run.seconds) / MOST_POINTS)
+    points: list[tuple[float, float | None]] = []
+    marked: list[tuple[float, float]] = []
+    for start in range(0, len(run.seconds), step):
+        some = slice(start, start + step)
+        values, end = known(run.numbers[name][some]), run.numbers["elapsed_s"][some][-1] / unit_s
+        points.append((end, sum(values) / len(values) if values else None))
+        if any(state not in (None, "none") for state in run.throttling[some]):
+            begin = end - sum(run.seconds[some]) / unit_s
+            marked.append((marked.pop()[0] if marked and math.isclose(marked[-1][1], begin) else begin, end))
+    return Line(points, marked)
+
+
+def _summary(runs: Sequence[Run]) -> str:
+    forms = {
+        "fps": ("FPS", "{:.1f}"), "latency_ms": ("latency", "{:.1f} ms"), "power_w": ("power", "{:.2f} W"),
+        "joules_per_frame": ("energy a frame", "{:.3f} J"), "max_temperature_c": ("hottest", "{:.0f} °C"),
+        "throttled_s": ("throttled for", "{:.0f} s"), "seconds": ("length", "{:,.0f} s"),
+        "frames": ("frames", "{:,}"), "dropped": ("dropped", "{:,}"),
+    }  # fmt: skip
+    figures = [run.figures() for run in runs]
+    rows = {
+        title: ["not measured" if its[key] is None else form.format(its[key]) for its in figures]
+        for key, (title, form) in forms.items()
+    }
+    rows["throttling"] = [", ".join(its["throttling"]) for its in figures]
+    for title, (key, inner) in {
+        "board": ("board", "name"), "model": ("model", "file"), "trained on": ("model", "trained_on"),
+        "runtime": ("runtime", ""), "power mode": ("power_mode", ""), "power covers": ("meter_covers", ""),
+    }.items():  # fmt: skip
+        found = (run.context.get(key) for run in runs)
+        rows[title] = [str((each.get(inner) if isinstance(each, dict) else each) or "") for each in found]
+    keys = (f'<span class="key" style="background:{colour(n)}"></span>' for n in range(len(runs)))
+    titles = [tag("th", ""), *(f"<th>{key}{tag('span', run.path.name)}</th>" for key, run in zip(keys, runs))]
+    body = [
+        [tag("th", title), *(tag("td", cell) for cell in cells)]
+        for title, cells in rows.items()
+        if any(cells)
+    ]
+    return table_of_cells([titles, *body])

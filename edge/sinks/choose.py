@@ -1,0 +1,97 @@
+"""From the camera's options to the sinks that they ask for."""
+
+from __future__ import annotations
+
+import argparse
+import errno
+import textwrap
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from typing import Any
+
+from edge.board import detect_board
+from edge.errors import UserError, say
+from edge.live.keeper import Keeper
+from edge.sinks import UNKNOWN, Sink
+from edge.sinks.log import CsvLog
+from edge.sinks.status import StatusLine
+from edge.sinks.triggers import Action
+from edge.sinks.triggers.command import Command, parse_command
+from edge.sinks.triggers.lines import JsonLines
+from edge.sinks.triggers.mqtt import Mqtt, parse_broker
+from edge.sinks.triggers.pin import Pins
+from edge.sinks.triggers.snapshot import Snapshots
+from edge.sinks.web.view import View
+from edge.sinks.window import Window
+
+
+def wants_page(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.web or arguments.web_host)
+
+
+def open_displays(
+    arguments: argparse.Namespace, keeper: Keeper, stop: Callable[[], None], stack: ExitStack
+) -> list[Sink]:
+    """`stack` closes them."""
+    sinks: list[Sink] = [stack.enter_context(closing(StatusLine(keeper.model.runtime)))]
+    if wants_page(arguments):
+        from edge.sinks.web.server import Server
+
+        view = View()
+        stack.callback(Server(view, keeper, arguments.saved, arguments.web_host, arguments.web_port).close)
+        sinks.append(stack.enter_context(closing(view)))
+    if arguments.show:
+        try:
+            sinks.append(stack.enter_context(closing(Window(on_close=stop))))
+        except UserError as error:
+            say(f"Warning: going on without a window. {error}")
+    return sinks
+
+
+def open_log(arguments: argparse.Namespace, context: dict[str, Any]) -> CsvLog | None:
+    if arguments.no_log:
+        return None
+    try:
+        log = CsvLog(arguments.log, context, _cap_bytes(arguments))
+    except OSError as error:
+        # After a restart on a full disk, classifying matters more than the log.
+        if arguments.log and error.errno != errno.ENOSPC:
+            raise
+        say(f"Warning: going on without a log ({error}). Name a place for one with --log.")
+        return None
+    say(f"Logging to {log.path}")
+    return log
+
+
+def check_actions(arguments: argparse.Namespace, labels: list[str]) -> None:
+    """Finds a mistake before anything is switched."""
+    if arguments.mqtt:
+        parse_broker(arguments.mqtt)
+    if arguments.command:
+        parse_command(arguments.command)
+    if arguments.only and not (arguments.command or arguments.snapshots):
+        raise UserError("--only limits --command and --snapshots. Give one of them too.")
+    for label in {*arguments.only, *(label for _, label in arguments.gpio)} - {*labels, UNKNOWN}:
+        fault = (
+            f"The model has no class {label!r}. Its classes are {textwrap.shorten(', '.join(labels), 200)}."
+        )
+        if not wants_page(arguments):
+            raise UserError(fault)
+        say(f"Warning: {fault} You can teach it from the page.")
+
+
+def open_actions(arguments: argparse.Namespace) -> list[Action]:
+    actions: list[Action] = [JsonLines()] if arguments.events else []
+    if arguments.command:
+        actions.append(Command(parse_command(arguments.command), arguments.only))
+    if arguments.snapshots:
+        actions.append(Snapshots(arguments.snapshots, arguments.only, _cap_bytes(arguments)))
+    if arguments.gpio:
+        actions.append(Pins(arguments.gpio, detect_board(arguments.root).kind == "jetson"))
+    if arguments.mqtt:
+        actions.append(Mqtt(parse_broker(arguments.mqtt)))
+    return actions
+
+
+def _cap_bytes(arguments: argparse.Namespace) -> int:
+    return int(arguments.cap * 10**6)

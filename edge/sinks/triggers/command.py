@@ -1,0 +1,60 @@
+"""Running the user's program, with the answer in its environment and no shell."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+from collections.abc import Collection
+
+from edge.deploy.places import SECRET_VARIABLES
+from edge.errors import UserError
+from edge.sinks.triggers import Action, Change
+
+TIMEOUT_S = 30
+
+
+def parse_command(text: str) -> list[str]:
+    try:
+        words = shlex.split(text, posix=os.name == "posix")
+    except ValueError as error:
+        raise UserError(f"--command cannot be split into words ({error}). Check its quotes.") from error
+    program = shutil.which(os.path.expanduser(words[0])) if words else None
+    if program is None:
+        raise UserError(
+            f"--command: there is no program {' '.join(words[:1])!r}. Give its path, as ./alert.sh, "
+            "and `chmod +x` it."
+        )
+    if {"|", ">", ">>", "&&", ";"}.intersection(words):
+        raise UserError("--command runs no shell. Put the line in a script, or give it to `sh -c '...'`.")
+    return [os.path.abspath(program), *words[1:]]
+
+
+class Command(Action):
+    name = "--command"
+
+    def __init__(self, words: list[str], only: Collection[str]) -> None:
+        self._words, self._only = words, only
+
+    def changed(self, change: Change) -> None:
+        if not change.is_to(self._only):
+            return
+        environment = {name: value for name, value in os.environ.items() if name not in SECRET_VARIABLES}
+        for name, value in change.facts().items():
+            text = "" if value is None else str(int(value) if isinstance(value, bool) else value)
+            environment[f"SMOBILENET_{name.upper()}"] = text
+        # Its output goes with our messages, as standard output may be JSON.
+        with subprocess.Popen(
+            self._words, env=environment, stdin=subprocess.DEVNULL, stdout=2, start_new_session=True
+        ) as process:
+            try:
+                status = process.wait(TIMEOUT_S)
+            except subprocess.TimeoutExpired:
+                if os.name == "posix":
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.kill()
+                raise TimeoutError(f"it was stopped after {TIMEOUT_S} s") from None
+        if status:
+            raise UserError(f"its exit status was {status}")

@@ -1,0 +1,68 @@
+"""GPIO pins, each high while its label is the settled one."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+from edge.errors import UserError, require
+from edge.sinks.triggers import Action, Change
+
+
+class Pins(Action):
+    name = "GPIO"
+
+    def __init__(self, wiring: Sequence[tuple[int, str]], on_jetson: bool) -> None:
+        """Pins go by their BCM numbers, which name the same places on both boards' headers."""
+        self._wiring = wiring
+        self._pins: dict[int, Any] = {}
+        try:
+            kind = (
+                _JetsonPin
+                if on_jetson
+                else require("gpiozero", "Run `sudo apt install python3-gpiozero`.").LED
+            )
+            for number, _ in wiring:
+                self._pins[number] = self._pins.get(number) or kind(number)
+        except UserError:
+            raise
+        except Exception as error:  # Jetson.GPIO raises the base class itself, even on import.
+            self.close()
+            raise UserError(
+                f"Cannot use the GPIO pins ({error}). They need a Pi or a Jetson, a free BCM number, "
+                "and a user in group `gpio`."
+            ) from error
+
+    def changed(self, change: Change) -> None:
+        high = {number for number, label in self._wiring if change.answer and change.answer.label == label}
+        # Low first, so that two never are high at once.
+        for number in sorted(self._pins, key=high.__contains__):
+            if number in high:
+                self._pins[number].on()
+            else:
+                self._pins[number].off()
+
+    def close(self) -> None:
+        while self._pins:
+            with contextlib.closing(self._pins.popitem()[1]) as pin:
+                pin.off()
+
+
+class _JetsonPin:
+    def __init__(self, number: int) -> None:
+        self._gpio, self._number = (
+            require("Jetson.GPIO", "Run `sudo apt install python3-jetson-gpio`."),
+            number,
+        )
+        self._gpio.setmode(self._gpio.BCM)
+        self._gpio.setup(number, self._gpio.OUT, initial=self._gpio.LOW)
+
+    def on(self) -> None:
+        self._gpio.output(self._number, self._gpio.HIGH)
+
+    def off(self) -> None:
+        self._gpio.output(self._number, self._gpio.LOW)
+
+    def close(self) -> None:
+        self._gpio.cleanup(self._number)

@@ -1,0 +1,1 @@
+"""The page: the live picture, its figures, saving and teaching."""

@@ -1,0 +1,61 @@
+"""Serving the page, on threads of its own."""
+
+from __future__ import annotations
+
+import io
+import logging
+import socket
+import threading
+from pathlib import Path
+from typing import Any
+
+from edge.errors import FIELD_CURE, UserError, require, say
+from edge.live.keeper import Keeper
+from edge.sinks.web.access import Access
+from edge.sinks.web.saved import Saved
+from edge.sinks.web.view import View
+
+THREADS, MOST_REQUEST_BYTES, IDLE_S = 6, 1_000_000, 30
+
+
+class Server:
+    def __init__(self, view: View, keeper: Keeper, saved: Path, host: str | None, port: int) -> None:
+        waitress, _ = (require(name, FIELD_CURE) for name in ("waitress", "bottle"))
+        from edge.sinks.web.routes import Routes
+
+        access = Access(host)
+        try:
+            family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
+            listening = socket.create_server((access.host, port), family=family)
+        except OSError as error:
+            raise UserError(
+                f"Cannot listen on {access.host}, port {port} ({error.strerror}). "
+                "Stop the camera or service that has it, or give another --web-port or --web-host."
+            ) from error
+        # It would report each viewer that waits its turn.
+        logging.getLogger("waitress").setLevel(logging.ERROR)
+        self._sockets: dict[int, Any] = {}
+        self._server = waitress.create_server(
+            Routes(view, keeper, Saved(saved), access).app, self._sockets, sockets=[listening],
+            threads=THREADS, max_request_body_size=MOST_REQUEST_BYTES, channel_timeout=IDLE_S,
+        )  # fmt: skip
+        self._closing = False
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+        self.addresses = access.addresses(listening.getsockname()[1])
+        say("The page is at " + "\n           or ".join(self.addresses))
+        if access.token:
+            code = io.StringIO()
+            require("segno", FIELD_CURE).make(self.addresses[0]).terminal(code, compact=True, border=2)
+            say(code.getvalue())
+
+    def _serve(self) -> None:
+        while not self._closing:
+            self._server.asyncore.loop(timeout=1, use_poll=True, map=self._sockets, count=1)
+        self._server.task_dispatcher.shutdown(timeout=2)
+        self._server.asyncore.close_all(self._sockets)
+
+    def close(self) -> None:
+        self._closing = True
+        self._server.pull_trigger()
+        self._thread.join(0.2)

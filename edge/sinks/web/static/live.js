@@ -1,0 +1,64 @@
+// The live picture, its answer and its heat map.
+
+import { $, get, make, pause, percent } from "./board.js";
+import { showHeld } from "./held.js";
+import { addRows, forgetRows, lastSecond } from "./plots.js";
+import { showLessons } from "./teach.js";
+
+function showNothing(why) {
+  document.body.className = "stale";
+  $("label").textContent = why;
+  $("guess").textContent = "";
+  $("top").replaceChildren();
+}
+
+function showFrame({ picture, label, unknown, top, heat }) {
+  const [best, score] = top[0];
+  document.body.className = unknown ? "unknown" : "";
+  $("picture").src = picture;
+  $("label").textContent = label;
+  $("guess").textContent = unknown ? `best guess: ${best}, ${percent(score)}` : percent(score);
+  $("top").replaceChildren(...top.map(bar));
+  showHeat(heat || [[0]]);
+}
+
+function bar([label, score]) {
+  const line = make("i", {});
+  line.style.width = percent(score);
+  return make("li", {}, make("span", {}, label), percent(score), line);
+}
+
+function showHeat(heat) {
+  const canvas = Object.assign($("heat"), { width: heat[0].length, height: heat.length });
+  const pixels = heat.flat().flatMap((share) => [255, 40 + 120 * share, 0, 150 * share * share]);
+  canvas.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(pixels), canvas.width), 0, 0);
+}
+
+$("picture").onload = ({ target }) => $("screen").style.setProperty("--shape", target.naturalWidth / target.naturalHeight);
+$("show-heat").onchange = ({ target }) => ($("heat").hidden = !target.checked);
+
+let seen = { number: -1 };
+for (;;) {
+  if (document.hidden) {
+    // Nothing is encoded for a page that nobody sees.
+    showNothing("Connecting");
+    await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
+  }
+  try {
+    const live = await get("live", { after: seen.number, since: lastSecond() });
+    if (seen.run && live.run !== seen.run) forgetRows();
+    else addRows(live.rows);
+    if (live.frame) showFrame(live.frame);
+    else showNothing("No picture from the camera");
+    if (live.version !== seen.version || live.run !== seen.run) {
+      const state = await get("state");
+      showLessons(state);
+      showHeld(state);
+      $("model").textContent = `Trained on ${state.model}`;
+    }
+    seen = live;
+  } catch (error) {
+    showNothing(error.message);
+    await pause(1000);
+  }
+}

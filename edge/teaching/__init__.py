@@ -1,0 +1,1 @@
+"""Teaching a converted model new classes, with NumPy alone."""

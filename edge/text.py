@@ -1,0 +1,43 @@
+"""Users' text in files: reading it, and keeping it text in spreadsheets and file names."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from pathlib import Path
+from urllib.parse import unquote
+
+from edge.errors import FIELD_CURE, UserError, require
+from edge.pictures import is_hidden
+
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def read_text(path: Path) -> str:
+    """As Excel, Notepad or PowerShell saved it."""
+    found = require("charset_normalizer", FIELD_CURE).from_bytes(
+        path.read_bytes(), threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]
+    )
+    if not found:
+        raise UserError(f"{path} is not text. Save it as UTF-8.")
+    return str(found.best())
+
+
+def spreadsheet_text(text: str) -> str:
+    """A spreadsheet would run such a cell as a formula."""
+    return "'" + text if text.lstrip().startswith(FORMULA_STARTS) else text
+
+
+def is_plain(name: str) -> bool:
+    return not any(unicodedata.category(character) in ("Cc", "Cs") for character in name)
+
+
+def file_name(label: str) -> str:
+    """A name that every system takes, and that is not hidden. `label_of` undoes it."""
+    unsafe = r'[/\\:*?"<>|]|[. ]$|%(?=[0-9A-F]{2})' + "|^." * is_hidden(label)
+    return re.sub(unsafe, lambda match: f"%{ord(match[0]):02X}", label)
+
+
+def label_of(name: str) -> str:
+    # macOS stores accents apart from their letters.
+    return unicodedata.normalize("NFC", unquote(name) if file_name(unquote(name)) == name else name)

@@ -1,0 +1,91 @@
+"""Teach a converted model new classes from photos, in seconds and without torch."""
+
+from __future__ import annotations
+
+import argparse
+import time
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from edge.backends import RuntimeSettings
+from edge.command import report
+from edge.datasets import Skipped, data_name, load_photos
+from edge.datasets.find import find_dataset
+from edge.errors import UserError, say
+from edge.files import replace_keeping_earlier, sha256
+from edge.model import CPU_BACKENDS, open_file
+from edge.record import with_record
+from edge.selection import variants_of
+from edge.teaching.fit import keeps_its_classes, taught
+from smobilenet.commands import user_path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a .tflite or .onnx file, a folder, or `pretrained`")
+    parser.add_argument("data", type=user_path, metavar="DATA", help="in any form that `train` takes")
+    parser.add_argument(
+        "--out", type=user_path, required=True, metavar="FILE", help="a .tflite or .onnx file"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    out: Path = arguments.out
+    source, skipped = _source(arguments.model, out), Skipped()
+    with closing(open_file(source, RuntimeSettings())) as model:
+        base = model.record
+        kept = base.labels if keeps_its_classes(base) else []
+        parts = find_dataset(arguments.data, skipped, kept)
+        if "train" not in parts:
+            raise UserError(
+                f"{arguments.data} has {' and '.join(parts)} photos but no train folder. Add one."
+            )
+        say(f"Teaching {source.name} from {len(parts['train'].photos)} photos of {parts['train'].origin}")
+        in_order = sorted(parts["train"].photos, key=lambda photo: (photo.group, photo.path))
+        shots = [(p.label, model.read(picture).embedding) for p, picture in load_photos(in_order, skipped)]
+    if not shots:
+        raise UserError(f"No picture in {arguments.data} can be read. Save them again as JPEG or PNG.")
+    names, embeddings = zip(*shots)
+    start_s = time.perf_counter()
+    record = taught(base, np.stack(embeddings), names)
+    fit_s = time.perf_counter() - start_s
+    # It is another model, and must not be taken for a variant of the one that it came from.
+    record = replace(
+        record,
+        checkpoint_hash=sha256(record.to_json().encode()),
+        trained_on=f"{base.trained_on} + {data_name(arguments.data)}",
+    )
+    out.parent.mkdir(parents=True, exist_ok=True)
+    replace_keeping_earlier({out: with_record(source, source.read_bytes(), record)})
+    counts: Counter[str] = Counter(names)
+    result = {
+        "classes": record.labels,
+        "counts": counts,
+        "skipped": skipped.files,
+        "fit_s": fit_s,
+        "model": str(out),
+    }
+    lessons = ", ".join(f"{label} ({count})" for label, count in sorted(counts.items()))
+    report(
+        arguments,
+        result,
+        f"Taught {lessons} in {fit_s:.2f} s. Wrote {out}, with {len(record.labels)} classes.",
+    )
+    return 0
+
+
+def _source(name: str, out: Path) -> Path:
+    """The file named, or else its variant of the kind that `out` is."""
+    if out.suffix not in CPU_BACKENDS:
+        raise UserError(f"{out} must end in .tflite or .onnx. A Jetson builds its engine from the .onnx.")
+    named = Path(name)
+    variants = variants_of(str(named.with_suffix(".onnx") if named.suffix == ".trt" else name), [])
+    if any(out.exists() and out.samefile(path) for path in variants):
+        raise UserError(f"{out} is the model itself, which is never overwritten. Give --out a new name.")
+    fitting = [path for path in variants if path.suffix == out.suffix]
+    if not fitting:
+        raise UserError(f"{name} has no {out.suffix} file. End --out in {next(iter(variants)).suffix}.")
+    return named if named in fitting else min(fitting, key=lambda path: len(path.name))

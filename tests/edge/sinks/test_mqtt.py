@@ -1,0 +1,124 @@
+"""Against a real Mosquitto on loopback."""
+
+import contextlib
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+
+import paho.mqtt.client as paho
+import pytest
+
+from edge.sinks.triggers import Change
+from edge.sinks.triggers.mqtt import Mqtt, parse_broker
+from tests.edge.sinks import ROW, answer
+from tests.helpers import RED, eventually, write_video
+
+MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto")
+STATUS, STATE = "smobilenet/shed/status", "smobilenet/shed/state"
+
+
+class Broker:
+    def __init__(self, folder):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        self.url, self._config = f"mqtt://me:p%40ss@127.0.0.1:{self.port}/shed", folder / "mosquitto.conf"
+        subprocess.check_call(["mosquitto_passwd", "-c", "-b", folder / "passwords", "me", "p@ss"])
+        self._config.write_text(
+            f"user root\nlistener {self.port} 127.0.0.1\npassword_file {folder / 'passwords'}\n"
+        )
+
+    @contextlib.contextmanager
+    def running(self):
+        """Gives the last message of each topic, and a client."""
+        heard, client = {}, paho.Client(paho.CallbackAPIVersion.VERSION2)
+        client.username_pw_set("me", "p@ss")
+        client.on_connect = lambda *_: client.subscribe("#")
+        client.on_message = lambda _, __, message: heard.update({message.topic: message.payload.decode()})
+        with subprocess.Popen([MOSQUITTO, "-c", self._config], stderr=subprocess.DEVNULL) as process:
+            try:
+                eventually(self._answers)
+                client.connect("127.0.0.1", self.port)
+                client.loop_start()
+                yield heard, client
+            finally:
+                client.disconnect()
+                client.loop_stop()
+                process.kill()
+
+    def _answers(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+@pytest.fixture
+def broker(tmp_path):
+    return Broker(tmp_path)
+
+
+def test_home_assistant_is_told_all_that_it_needs(broker):
+    with broker.running() as (heard, client):
+        mqtt = Mqtt(parse_broker(broker.url))
+        mqtt.changed(Change("now", answer("café", unknown=True), None))
+        mqtt.second(replace(ROW, power_w=4.567))
+        eventually(lambda: heard.get(STATUS) == "online" and "smobilenet/shed/figures" in heard)
+        shown = {}
+        for topic in [topic for topic in heard if topic.startswith("homeassistant/sensor/")]:
+            config = json.loads(heard[topic])
+            template = pytest.importorskip("jinja2").Template(config["value_template"])
+            shown[config["name"]] = template.render(value_json=json.loads(heard[config["state_topic"]]))
+            assert config["availability_topic"] == STATUS
+        assert shown == {"Label": "unknown", "FPS": "30.0", "Power": "4.57"}
+        assert json.loads(heard[STATE])["best_guess"] == "café"
+        heard.clear()
+        client.publish("homeassistant/status", "online")
+        eventually(lambda: STATE in heard and heard.get(STATUS) == "online")
+        for change, status in ((None, "offline"), (answer("a"), "online")):
+            mqtt.changed(Change("now", change, None))
+            eventually(lambda status=status: heard[STATUS] == status)
+        mqtt.close()
+        eventually(lambda: heard[STATUS] == "offline")
+
+
+def test_a_broker_that_comes_late_gets_the_latest_and_a_wrong_password_is_named(broker, capfd):
+    said = []
+
+    def told(words):
+        said.append(capfd.readouterr().err)
+        return words in "".join(said)
+
+    mqtt = Mqtt(parse_broker(broker.url))
+    for label in "abc":
+        mqtt.changed(Change("now", answer(label), None))
+    eventually(lambda: told("does not answer"))
+    with broker.running() as (heard, _):
+        assert json.loads(eventually(lambda: heard.get(STATE)))["label"] == "c"
+        mqtt.close()
+        refused = Mqtt(parse_broker(broker.url.replace("p%40ss", "hunter2")))
+        eventually(lambda: told("Not authorized"))
+        refused.close()
+    assert "hunter2" not in "".join(said)
+
+
+def test_a_dead_broker_costs_no_frames(cli, models, broker):
+    video = write_video(models / "a.avi", [RED] * 50)
+    assert cli("camera", "--source", video, "--mqtt", broker.url, "--json").json["frames"] == 50
+
+
+def test_a_camera_that_is_killed_is_marked_unavailable(models, broker):
+    video = write_video(models / "a.avi", [RED] * 1000)
+    command = [sys.executable, "-m", "smobilenet", "camera", "--engine", "smobilenet.tflite", "--realtime"]
+    environment = {**os.environ, "SMOBILENET_MQTT": broker.url}
+    with (
+        broker.running() as (heard, _),
+        subprocess.Popen([*command, "--source", video], env=environment) as camera,
+    ):
+        try:
+            eventually(lambda: heard.get(STATUS) == "online")
+        finally:
+            camera.kill()
+        eventually(lambda: heard[STATUS] == "offline")

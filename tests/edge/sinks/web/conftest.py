@@ -1,0 +1,98 @@
+import contextlib
+import http.client
+import json
+import threading
+import time
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import pytest
+
+from edge import camera
+from edge.sinks import choose
+from edge.sinks.web import server
+from edge.sources import Frame, NoFrameYet
+from smobilenet.cli import main
+from tests.helpers import RED, eventually, tinted
+
+
+class Scene:
+    """A live source that shows whatever `draw` gives for the frame's number, or nothing."""
+
+    name, fps, live, continuous = "the scene", 30.0, True, True
+
+    def __init__(self):
+        self.draw, self._number = lambda _: tinted(RED, [0, *RED]), 0
+
+    def read(self, wanted):
+        time.sleep(1 / self.fps)
+        self._number += 1
+        if (picture := self.draw(self._number)) is None:
+            raise NoFrameYet
+        return Frame(picture, time.perf_counter())
+
+    def close(self):
+        pass
+
+
+class Page:
+    def __init__(self, address, scene):
+        self.address, self.scene, self._url = address, scene, urlsplit(address)
+        self.port = self._url.port
+
+    def ask(self, path, body=None, token=True, **headers):
+        headers = {"Content_Type": "application/json", **headers}
+        path += ("&" if "?" in path else "?") + self._url.query * token
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)) as connection:
+            method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
+            connection.request(method, path, content, {k.replace("_", "-"): v for k, v in headers.items()})
+            response = connection.getresponse()
+            return SimpleNamespace(status=response.status, content=response.read(), headers=response.headers)
+
+    def json(self, path, body=None):
+        response = self.ask(path, body)
+        assert response.status == 200, response.content
+        return json.loads(response.content)
+
+    def says(self, label):
+        return eventually(lambda: (self.json("/live")["frame"] or {}).get("label") == label)
+
+    def teach(self, label, count=5):
+        for _ in range(count):
+            self.json("/teach", {"label": label, "step": label})
+            time.sleep(0.05)
+
+
+@pytest.fixture
+def serve(models, monkeypatch):
+    """Runs the real command on a thread, for as long as the block lasts."""
+
+    @contextlib.contextmanager
+    def running(*options, engine="smobilenet.tflite"):
+        scene, found, start, displays = Scene(), {}, server.Server.__init__, choose.open_displays
+
+        def started(self, *arguments):
+            start(self, *arguments)
+            found["address"] = self.addresses[0]
+
+        def opened(arguments, keeper, stop, stack):
+            found["stop"] = stop
+            return displays(arguments, keeper, stop, stack)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(server.Server, "__init__", started)
+            patch.setattr(camera, "open_displays", opened)
+            patch.setattr(camera, "open_source", lambda *_: scene)
+            patch.setattr(camera, "on_stop", lambda *_: contextlib.nullcontext())
+            words = ["camera", "--engine", engine, "--web", "--web-port", 0, *options]
+            thread = threading.Thread(target=main, args=([str(word) for word in words],), daemon=True)
+            thread.start()
+            try:
+                page = Page(eventually(lambda: found.get("address")), scene)
+                eventually(lambda: page.json("/live")["frame"])
+                yield page
+            finally:
+                found.get("stop", int)()
+                thread.join(30)
+
+    return running

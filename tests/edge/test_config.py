@@ -1,0 +1,68 @@
+import argparse
+from pathlib import Path
+
+import pytest
+
+from edge.camera_options import add_arguments, take_config
+from edge.errors import UserError
+
+TEXT = """# Café door
+max-fps = 10
+on_motion = true
+rotate = 90
+crop = [0, 0, 0.5, 1]
+gpio = ["17=café", "27=unknown"]
+only = "café"
+source = 0
+web-host = true
+"""
+
+
+def options(content, *words):
+    Path("a.toml").write_bytes(content)
+    parser = argparse.ArgumentParser()
+    add_arguments(parser)
+    arguments = parser.parse_args([*words, "--config", "a.toml"])
+    take_config(arguments)
+    return arguments
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_gives_what_the_options_would(encoding):
+    got = options(TEXT.replace("\n", "\r\n").encode(encoding))
+    assert (got.max_fps, got.on_motion, got.rotate, got.source, got.web_host) == (
+        10,
+        True,
+        90,
+        "0",
+        "0.0.0.0",
+    )
+    assert (tuple(got.crop), got.gpio, got.only) == (
+        (0, 0, 0.5, 1),
+        [(17, "café"), (27, "unknown")],
+        ["café"],
+    )
+
+
+def test_typed_options_win_even_with_their_default_value():
+    got = options(TEXT.encode(), "--rotate", "0", "--gpio", "4=a")
+    assert (got.rotate, got.gpio, got.max_fps) == (0, [(4, "a")], 10)
+
+
+@pytest.mark.parametrize(
+    ("text", "cure"),
+    [
+        ("maxfps = 1", "Is it max-fps"),
+        ("[camera]\nweb = true", "no .table."),
+        ("web = 'false'", "true or false"),
+        ("rotate = 45", "one of 0, 90"),
+        ("max-fps = -1", "out of range"),
+        ("log = true", "needs a value"),
+        ("threads = [1, 2]", "one value"),
+        ("mqtt = mqtt://me:hunter2@host", "line 1"),
+    ],
+)
+def test_mistakes_are_explained(text, cure):
+    with pytest.raises(UserError, match=cure) as raised:
+        options(text.encode())
+    assert "hunter2" not in str(raised.value)

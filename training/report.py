@@ -1,0 +1,97 @@
+"""The report that follows training."""
+
+from __future__ import annotations
+
+import base64
+import copy
+import io
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from edge.datasets import Photo
+from edge.model import Model
+from edge.reading import softmax
+from edge.report import box, page, table, table_of_cells, tag, warning
+from edge.report.chart import Line, chart
+from training.backend import TorchBackend
+from training.checkpoint import head_of
+from training.loop import Row
+from training.network import Network
+from training.trained import Trained
+
+WORST_PHOTOS, PHOTO_PX = 12, 220
+MOST_MATRIX_CLASSES, MOST_CONFUSIONS = 25, 30
+HEAT_RGB, HEAT_OPACITY = (255, 60, 0), 0.6
+
+
+def training_report(trained: Trained, network: Network, history: Sequence[Row]) -> bytes:
+    record = replace(trained.record, head=head_of(network).to_record())
+    model = Model(Path(), record, TorchBackend(copy.deepcopy(network).cpu()))
+    curves = [
+        chart("training loss", "step", [Line([(row["step"], row["loss"]) for row in history])]),
+        chart(
+            "validation top-1, %", "step", [Line([(row["step"], 100 * row["val_top1"]) for row in history])]
+        ),
+    ]
+    labels, val = record.labels, trained.data.val
+    pairs = [(labels.index(p.label), int(best)) for p, best in zip(val, trained.val_best)]
+    worst = [(val[n], pairs[n]) for n in np.argsort(trained.val_true_scores, kind="stable")[:WORST_PHOTOS]]
+    parts = [
+        tag("p", " ".join(trained.findings())),
+        *map(warning, trained.warnings()),
+        tag("h2", "Each class"),
+        table(trained.scores.rows()),
+        tag("h2", "What is taken for what"),
+        _confusions(labels, Counter(pairs)),
+        tag("h2", "The validation photos that it gets most wrong"),
+        tag(
+            "p", "Red marks what spoke for its answer. Look for wrong labels, and for heat on the background."
+        ),
+        box("photos", (_photo(model, trained, photo, *pair) for photo, pair in worst)),
+        *([tag("h2", "Fine-tuning"), box("charts", curves)] if history else []),
+    ]
+    return page(f"{trained.path.name}, trained on {record.provenance}", parts)
+
+
+def _confusions(labels: Sequence[str], counts: Counter[tuple[int, int]]) -> str:
+    if len(labels) > MOST_MATRIX_CLASSES:
+        wrong = [[labels[a], labels[b], str(n)] for (a, b), n in counts.most_common() if a != b]
+        return table([["class", "taken for", "photos"], *wrong[:MOST_CONFUSIONS]])
+    rows = [[tag("th", title) for title in ("class \\ taken for", *labels)]]
+    for truth, label in enumerate(labels):
+        row = [counts[truth, best] for best in range(len(labels))]
+        colours = ("0,158,115" if best == truth else "213,94,0" for best in range(len(labels)))
+        shades = (
+            f'style="background:rgba({rgb},{0.6 * (n / max(1, sum(row))) ** 0.5:.2f})"'
+            for rgb, n in zip(colours, row)
+        )
+        rows.append([tag("th", label), *(tag("td", str(n), shade) for n, shade in zip(row, shades))])
+    return table_of_cells(rows)
+
+
+def _photo(model: Model, trained: Trained, photo: Photo, truth: int, best: int) -> str:
+    scores = softmax(model.logits(trained.data.inputs.plain(photo.path)))
+    heat = Image.fromarray(
+        (model.reader.heat(model.backend, best) ** 2 * 255 * HEAT_OPACITY).astype(np.uint8)
+    )
+    source = trained.data.inputs.source(photo.path)
+    scale = PHOTO_PX / max(source.size)
+    picture = source.resize((max(1, round(source.width * scale)), max(1, round(source.height * scale))))
+    heated = picture.convert("L").convert("RGB")
+    heated.paste(HEAT_RGB, mask=heat.resize(picture.size, Image.Resampling.BICUBIC))
+    both, jpeg = Image.new("RGB", (2 * PHOTO_PX, picture.height), "white"), io.BytesIO()
+    both.paste(picture)
+    both.paste(heated, (picture.width, 0))
+    both.save(jpeg, "JPEG", quality=80)
+    verdict = f"{photo.label} {scores[truth]:.0%}"
+    if best != truth:
+        verdict += f", taken for {model.record.labels[best]} {scores[best]:.0%}"
+    return (
+        f'<figure><img alt="" src="data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}">'
+        f"<figcaption>{tag('b', verdict)}<br>{tag('small', photo.path.name)}</figcaption></figure>"
+    )

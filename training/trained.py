@@ -1,0 +1,44 @@
+"""What a training run came to, and saying it in words."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edge.record import Record
+from edge.scores import Scores
+from training.data import Dataset
+from training.fastest.search import Search
+
+
+@dataclass(frozen=True)
+class Trained:
+    path: Path
+    record: Record
+    data: Dataset
+    scores: Scores
+    # For each validation photo: the class that it is taken for, and its own class's score.
+    val_best: np.ndarray
+    val_true_scores: np.ndarray
+    # The shares called unknown: of the validation photos, and by estimate of a class that was left out.
+    val_unknown: float
+    left_out_unknown: float
+    teacher_val_top1: float | None
+    search: Search | None
+
+    def findings(self) -> list[str]:
+        chose = "also chose among the pruned networks, which flatters a little"
+        lines = [
+            f"Validation {self.scores.summary()} of {self.record.provenance}.",
+            f"They {chose if self.search else 'neither trained nor chose the model'}.",
+            f'It calls {self.val_unknown:.0%} of them "unknown". Of a further class like yours, it would '
+            f'call about {self.left_out_unknown:.0%} "unknown", and give the rest a wrong name.',
+        ]
+        if self.teacher_val_top1 is not None:
+            lines.append(f"The teacher scores {self.teacher_val_top1:.1%} on them.")
+        return lines
+
+    def warnings(self) -> list[str]:
+        return self.data.cautions + self.scores.doubts()
