@@ -60,15 +60,14 @@ def open_everything() -> int:
         if path.exists():
             open_for_scoring(str(path), []).close()
     for path in Path("logs").glob("*.csv"):
-        if path.stat().st_size:
-            read_log(path)
+        read_log(path)
     return 0
 
 
 def run(kills: int) -> dict[str, object]:
     write_drawn(Path("photos"), 2, 8)
     loop.SAVE_EVERY_S = 0  # So that kills land in its saves too.
-    rng, lengths_s, counts = random.Random(0), {}, Counter[str]()
+    rng, lengths_s, counts = random.Random(0), dict[str, float](), Counter[str]()
     faults: Counter[str] = Counter(lost=0, unreadable=0, no_restart=0)
     for seed in range(10 * kills):
         for name, template in JOBS.items():

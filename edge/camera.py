@@ -25,14 +25,13 @@ from edge.live.summary import describe, summarise
 from edge.model import Model
 from edge.power.monitor import Monitor
 from edge.selection import open_model, stale_warning
-from edge.sinks.choose import check_actions, open_actions, open_displays, open_log, wants_page
+from edge.sinks.choose import check_actions, open_actions, open_displays, open_log, open_page, wants_page
 from edge.sinks.triggers import Triggers
 from edge.sinks.watchdog import Watchdog
 from edge.sources import NoCamera, Source
 from edge.sources.choose import SourceSettings, open_source
 from edge.sources.framing import Framing
 from edge.stopping import on_stop
-from edge.teaching.classroom import Classroom, default_folder
 from edge.threads import with_fewest_threads
 
 # How much larger than the model's input a frame must be, to shrink as a photo does; and to be looked at.
@@ -45,13 +44,16 @@ def run(arguments: argparse.Namespace, opener: Callable[..., Model] = open_model
     settings = RuntimeSettings(arguments.threads or available_cores(), arguments.cuda, arguments.precision)
     notes: list[str] = []
     with ExitStack() as stack:
-        opened = stack.enter_context(ExitStack())
-        model = opened.enter_context(closing(opener(arguments.engine, settings, notes)))
+        model = opener(arguments.engine, settings, notes)
         _introduce(model, notes)
-        classroom = Classroom(arguments.taught or default_folder(model.record))
-        check_actions(arguments, [*model.record.labels, *classroom.shots.labels().values()])
+        keeper = stack.enter_context(closing(Keeper(model, arguments.taught)))
+        lessons = sorted(set(keeper.classroom.shots.labels().values()))
+        if keeper.model is not model:
+            say(f"Taught from {keeper.classroom.shots.folder}: {', '.join(lessons)}")
+        check_actions(arguments, keeper.model.record.labels)
         monitor = stack.enter_context(closing(Monitor(arguments.root, arguments.meter, model.on_gpu)))
         idle_w = _introduce_meter(monitor, arguments.idle)
+        sinks = open_page(arguments, keeper, stack)
         address = os.environ.get("NOTIFY_SOCKET")
         # Ready already, or a missing camera would hold up the rest of the boot.
         watchdog = stack.enter_context(closing(Watchdog(address))) if address else None
@@ -61,18 +63,12 @@ def run(arguments: argparse.Namespace, opener: Callable[..., Model] = open_model
         model, settings = _sparing_threads(model, source, arguments, settings)
         # pycuda's context belongs to one thread.
         swappable = not (model.on_gpu and arguments.cuda == "pycuda")
-        keeper = Keeper(
-            model, classroom, partial(opener, str(model.path), settings, []) if swappable else None
-        )
-        opened.pop_all()
-        stack.callback(keeper.close)
-        if keeper.model is not model:
-            lessons = sorted(set(classroom.shots.labels().values()))
-            say(f"Taught from {classroom.shots.folder}: {', '.join(lessons)}")
+        keeper.start(model, partial(opener, str(model.path), settings, []) if swappable else None)
 
         loop = LiveLoop(keeper.current, feed, monitor, arguments.on_motion, not arguments.no_unknown)
-        sinks = open_displays(arguments, keeper, loop.stop, stack)
-        triggers = stack.enter_context(closing(Triggers(open_actions(arguments), source, arguments.settle)))
+        sinks += open_displays(arguments, model.runtime, loop.stop, stack)
+        actions = open_actions(arguments, loop.stop)
+        triggers = stack.enter_context(closing(Triggers(actions, source, arguments.settle)))
         log = open_log(
             arguments, {**_context(arguments, model, settings.threads, feed, monitor), "idle_w": idle_w}
         )

@@ -128,10 +128,11 @@ def upright_rgb(image: Image.Image) -> Image.Image:
 
 
 def _eight_bits(grey: np.ndarray) -> Image.Image:
-    """Pillow's own conversion clips at 255. Industrial cameras put 10 or 12 bits in 16, and do not say so."""
+    """Pillow's own conversion clips at 255. Industrial cameras put 12 bits in 16, and do not say so."""
     grey = np.nan_to_num(grey)
     brightest = grey.max()
     if grey.dtype.kind == "f" and brightest < 2:
         return Image.fromarray((grey.clip(0, 1) * 255).round().astype(np.uint8))
-    bits = next((bits for bits in (8, 10, 12) if brightest < 2**bits), 16)
+    # No finer guess: one glint must not change a picture's exposure. A true 16-bit one this dark is black.
+    bits = 8 if brightest < 2**8 and grey.itemsize > 2 else 12 if brightest < 2**12 else 16
     return Image.fromarray((grey.clip(0, 65535) // 2 ** (bits - 8)).astype(np.uint8))

@@ -37,6 +37,8 @@ class Record:
     rejection: dict[str, Any] | None = None
     head: dict[str, Any] | None = None
     pruned: bool = False
+    # edge.datasets.digest of a few training photos.
+    digests: list[str] | None = None
     format_version: int = FORMAT_VERSION
 
     @property

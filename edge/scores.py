@@ -47,8 +47,12 @@ class Scores:
         )
 
     def doubts(self) -> list[str]:
+        if self.chance == 1:
+            return [
+                "These photos are all of one class, which even a model that names nothing else gets right."
+            ]
         if self.learned is None:
-            return ["These are too few independent photos to tell the model from guessing. Add more."]
+            return ["On so few independent photos, the model cannot be told from guessing. Add more."]
         if not self.learned:
             return [
                 f"The model has learned nothing that shows on these photos: guessing gives {self.chance:.0%} "
@@ -84,14 +88,14 @@ def score_ranked(
             "interval": wilson(recall, worths[-1]),
             "precision": float(mine[claimed].mean()) if claimed.any() else None,
         }
-    top1, chance = float((best == truth).mean()), 1 / len(labels)
+    top1, chance = float((best == truth).mean()), 1 / len(per_class)
     balanced = float(np.mean([row["recall"] for row in per_class.values()]))
 
     def balanced_interval(counts: Sequence[float]) -> tuple[float, float]:
         return wilson(balanced, len(counts) ** 2 / sum(1 / count for count in counts))
 
     by_photo = balanced_interval([row["count"] for row in per_class.values()])
-    promising = by_photo[0] > chance or balanced > (1 + chance) / 2 or len(labels) == 1
+    no_better = balanced <= chance < 1 or (by_photo[0] <= chance and by_photo[1] < (1 + chance) / 2 < 1)
     return Scores(
         top1=top1,
         top5=float((ranked == truth[:, None]).any(axis=1).mean()),
@@ -101,7 +105,7 @@ def score_ranked(
         top1_interval=wilson(top1, _worth(units)),
         balanced_interval=balanced_interval(worths),
         chance=chance,
-        learned=True if balanced_interval(worths)[0] > chance else None if promising else False,
+        learned=True if balanced_interval(worths)[0] > chance else False if no_better else None,
         per_class=per_class,
     )
 

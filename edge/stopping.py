@@ -10,7 +10,8 @@ import threading
 from collections.abc import Callable, Iterator
 
 GRACE_S = 1.6
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+# SIGHUP comes when an ssh session ends. Windows has none.
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 # Called at a stop signal, on another thread.
 _reactions: list[Callable[[], None]] = []
 
@@ -49,7 +50,8 @@ def _guard(reader: socket.socket, done: threading.Event) -> None:
 def on_stop(*reactions: Callable[[], None]) -> Iterator[None]:
     """Within `guarded`, a stop signal calls these, and does not interrupt."""
     _reactions.extend(reactions)
-    earlier = {kind: signal.signal(kind, lambda *_: None) for kind in STOP_SIGNALS}
+    under_nohup = [kind for kind in STOP_SIGNALS[2:] if signal.getsignal(kind) == signal.SIG_IGN]
+    earlier = {kind: signal.signal(kind, lambda *_: None) for kind in STOP_SIGNALS if kind not in under_nohup}
     try:
         yield
     finally:

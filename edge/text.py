@@ -7,19 +7,23 @@ import unicodedata
 from pathlib import Path
 from urllib.parse import unquote
 
-from edge.errors import FIELD_CURE, UserError, require
+from edge.errors import FIELD_CURE, UserError, require, say
 from edge.pictures import is_hidden
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, content: bytes | None = None) -> str:
     """As Excel, Notepad or PowerShell saved it."""
     found = require("charset_normalizer", FIELD_CURE).from_bytes(
-        path.read_bytes(), threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]
+        path.read_bytes() if content is None else content,
+        threshold=1.0,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
     )
     if not found:
         raise UserError(f"{path} is not text. Save it as UTF-8.")
+    if found.best().encoding == "cp1252":
+        say(f"{path} is not UTF-8, and is read as Western European. If names look wrong, save it as UTF-8.")
     return str(found.best())
 
 

@@ -12,9 +12,9 @@ from edge.errors import say
 class Worker:
     """Does jobs in order. Beyond `backlog` the oldest are dropped, and a failure only gets a warning."""
 
-    def __init__(self, name: str, backlog: int) -> None:
+    def __init__(self, name: str, backlog: int, may_drop: bool = False) -> None:
         self._name = name
-        self._warned: set[str] = set()
+        self._warned: set[str] = {"backlog"} if may_drop else set()
         self._jobs: deque[Callable[[], object]] = deque(maxlen=backlog)
         self._changed, self._finishing = threading.Condition(), False
         self._thread = threading.Thread(target=self._work, name=name, daemon=True)
@@ -33,8 +33,10 @@ class Worker:
             self._finishing = True
             self._changed.notify()
 
-    def wait(self, timeout_s: float) -> None:
+    def wait(self, timeout_s: float) -> bool:
+        """Whether it has finished."""
         self._thread.join(max(0.0, timeout_s))
+        return not self._thread.is_alive()
 
     def _work(self) -> None:
         while True:

@@ -25,7 +25,7 @@ FORMAT_VERSION, WEIGHTS_VERSION = 2, 1
 SHIPPED_WEIGHTS = PRETRAINED_FOLDER / "smobilenet.safetensors"
 IMAGENET_SIZE_PX = 224
 # The part of the model record that a .pt file stores.
-RECORD_KEYS = ("arch", "labels", "size_px", "resize", "trained_on", "synthetic", "rejection")
+RECORD_KEYS = ("arch", "labels", "size_px", "resize", "trained_on", "synthetic", "rejection", "digests")
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,9 @@ def read_dataset(root: Path, size_px: int, seed: int) -> Dataset:
         require_known_classes(found["val"], labels, parts["val"].origin)
     found, copies = grouped(found, inputs)
     train, val, cut = (found["train"], found["val"], []) if "val" in parts else split(found["train"], seed)
-    cautions = copies.cautions() + _too_alike(cut, train + val)
+    cautions = (
+        copies.cautions() + _too_alike(cut, train + val) + _unmatched(labels, val, found.get("test", []))
+    )
     data = Dataset(labels, train, val, skipped, inputs, found.get("test", []), copies, cautions)
     _describe(data, parts)
     return data
@@ -78,7 +80,7 @@ def _too_alike(cut: list[str], photos: list[Photo]) -> list[str]:
     sizes = Counter(photo.label for photo in photos)
     few = [label for label, n in sorted(independent(photos).items()) if n < min(FEW_GROUPS, sizes[label])]
     cautions = {
-        "are all one burst, video or scene, so some like them are on both sides of the split": cut,
+        "cannot be parted by whole bursts or groups, so like ones are on both sides of the split": cut,
         f"make under {FEW_GROUPS} independent groups": [label for label in few if label not in cut],
     }
     return [
@@ -86,6 +88,16 @@ def _too_alike(cut: list[str], photos: list[Photo]) -> list[str]:
         for fault, labels in cautions.items()
         if labels
     ]
+
+
+def _unmatched(labels: list[str], val: list[Photo], test: list[Photo]) -> list[str]:
+    faults = {
+        "No validation photo shows {}, so the score says nothing of it.": set(labels)
+        - {p.label for p in val},
+        "The test photos of {} match no training class. Name them alike.": {p.label for p in test}
+        - set(labels),
+    }
+    return [fault.format(_listed(sorted(names))) for fault, names in faults.items() if names]
 
 
 def _describe(data: Dataset, parts: dict[str, Part]) -> None:

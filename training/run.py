@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import torch
 
-from edge.datasets import data_name
+from edge.datasets import data_name, digest
 from edge.errors import UserError, say
 from edge.files import replace_keeping_earlier
 from edge.record import Record
@@ -31,6 +32,7 @@ from training.unknown import estimate_left_out, rejection_of
 from training.workspace import default_data, refuse_to_displace_real_model, remember_data
 
 UNPRUNED_FOLDER = "unpruned"
+DIGESTS = 64
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,8 @@ def checkpoint_of(network: Network, root: Path, data: Dataset, seed: int) -> tup
     """With the share of the validation photos that it calls unknown."""
     rejection, val_unknown = rejection_of(tunable(network), data)
     record = Record(data.labels, data.inputs.size_px, network.arch, "", data_name(root), is_synthetic(root))
-    record = replace(record, pruned=network.pruned, rejection=rejection.to_record())
+    digests = sorted(digest(photo.path) for photo in data.train[:: math.ceil(len(data.train) / DIGESTS)])
+    record = replace(record, pruned=network.pruned, rejection=rejection.to_record(), digests=digests)
     folder = photos_folder(root)
 
     def name(path: Path) -> str:

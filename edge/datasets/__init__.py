@@ -11,6 +11,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from edge.errors import say
+from edge.files import sha256
 from edge.pictures import UnreadablePicture, load_picture
 
 ROLES = {
@@ -60,8 +61,15 @@ def role_of(name: str) -> str | None:
 def data_name(root: Path) -> str:
     """What a model's record calls its photos: the folder's name, and nothing of where it lies."""
     home = root.resolve()
+    if home.is_file():
+        home = home.with_suffix("") if home.suffix.lower() == ".zip" else home.parent
     name = f"{home.parent.name}/{home.name}" if home.name.lower() in ROLES else home.name
     return name.encode(errors="replace").decode()
+
+
+def digest(path: Path) -> str:
+    """Enough to know the file again under any name, and no more."""
+    return sha256(path.read_bytes())[:12]
 
 
 def load_photos(photos: Iterable[Photo], skipped: Skipped) -> Iterator[tuple[Photo, Image.Image]]:

@@ -8,7 +8,7 @@ import zlib
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from edge.errors import UserError, say
-from edge.files import cached_copy
+from edge.files import cache_folder, cached_copy
 from edge.pictures import is_hidden
 
 MOST_BYTES, MOST_FILES = 10 * 10**9, 500_000
@@ -40,8 +40,8 @@ def _unpack(archive: Path, folder: Path) -> None:
                 + BY_HAND
             )
         if total > shutil.disk_usage(folder).free:
-            raise UserError(f"{archive} needs {total / 1e9:.1f} GB in {folder.parent}. Make room there.")
-        say(f"Unpacking {archive} into {folder.parent}")
+            raise UserError(f"{archive} needs {total / 1e9:.1f} GB in {cache_folder()}. Make room there.")
+        say(f"Unpacking {archive} into {cache_folder()}")
         for member, place in members:
             if not member.filename.endswith(("/", "\\")) and not any(map(is_hidden, place.parts)):
                 (folder / place).parent.mkdir(parents=True, exist_ok=True)

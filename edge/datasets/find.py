@@ -4,14 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import io
+import re
 from collections.abc import Collection
 from pathlib import Path
 
 from edge.datasets import LAYOUT, Part, Skipped, role_of
 from edge.datasets.archive import unpacked
+from edge.datasets.columns import UnclearColumns
 from edge.datasets.folders import in_folders, loose_files, past_wrappers, subfolders
-from edge.datasets.tables import in_tables, is_table
+from edge.datasets.named_files import NamedFiles
+from edge.datasets.table import Table, read_table
+from edge.datasets.tables import in_tables, is_table, table_role
 from edge.errors import UserError, say
+from edge.pictures import is_picture, visible_files
+
+TABLE_FOLDERS = {"annotations", "labels", "meta", "metadata"}
+# The names of folders that only store photos, such as images_part_1.
+STORAGE = re.compile(r"(?:^|[ _-])(?:images?|imgs?|part|batch)(?:[ _-]?\d+)?$", re.IGNORECASE)
 
 
 def find_dataset(data: Path, skipped: Skipped, labels: Collection[str] = ()) -> dict[str, Part]:
@@ -26,7 +35,8 @@ def find_dataset(data: Path, skipped: Skipped, labels: Collection[str] = ()) -> 
         return {role: Part(p.photos, p.origin.replace(str(root), str(data))) for role, p in parts.items()}
     if not is_table(data):
         raise UserError(f"{data} is not a folder, a zip or a CSV. {LAYOUT} Save a spreadsheet as CSV.")
-    if parts := in_tables(data.parent, [data], skipped):
+    files = _pictures_in(data.parent.parent if data.parent.name.lower() in TABLE_FOLDERS else data.parent)
+    if (table := read_table(data, files)) and (parts := in_tables([table], files, skipped)):
         return parts
     raise UserError(
         f"{data} labels none of the pictures in and below its folder. "
@@ -34,47 +44,75 @@ def find_dataset(data: Path, skipped: Skipped, labels: Collection[str] = ()) -> 
     )
 
 
+def _pictures_in(folder: Path) -> NamedFiles:
+    return NamedFiles(folder, list(filter(is_picture, visible_files(folder))))
+
+
 def _in_folder(folder: Path, skipped: Skipped, labels: Collection[str]) -> dict[str, Part]:
     root = past_wrappers(folder, labels)
-    tables = _tables(folder, root)
-    classes = _probe_folders(root, labels) if tables else None
-    if tables and classes is None and (parts := in_tables(folder, tables, skipped)):
-        return parts
-    if tables and classes is not None:
-        _refuse_disagreement(folder, tables, classes)
-    for table in tables:
-        say(f"Ignored {table}: {'the folders give the classes' if classes else 'it labels no picture here'}.")
-    return in_folders(root, skipped, labels)
+    paths = _tables(folder, root)
+    if not paths:
+        return in_folders(root, skipped, labels)
+    files, classes = _pictures_in(folder), _classes_by_folder(root, labels)
+    tables = [table for path in paths if (table := _table_of_labels(path, files, bool(classes)))]
+    if classes:
+        _refuse_disagreement(tables, files, classes)
+        # One that only repeats the folders adds nothing.
+        tables = tables if any((t.columns.group, t.columns.split) != (None, None) for t in tables) else []
+    for path in sorted(set(paths) - {table.path for table in tables}):
+        say(f"Ignored {path}: {'the folders give the classes' if classes else 'it labels no picture here'}.")
+    return in_tables(tables, files, skipped) or in_folders(root, skipped, labels)
+
+
+def _table_of_labels(path: Path, files: NamedFiles, beside_classes: bool) -> Table | None:
+    """Beside class folders, or for test photos, a table may well hold other facts than labels."""
+    must_declare = beside_classes or table_role(path, files) == "test"
+    try:
+        table = read_table(path, files)
+    except UnclearColumns:
+        if must_declare:
+            return None
+        raise
+    if table is None or (must_declare and not table.columns.declared):
+        return None
+    # A list of the classes by number seems to name 0.jpg and 1.jpg.
+    by_number = all(entry.file.isdecimal() for entry in table.entries)
+    each_its_own = len({tuple(entry.labels) for entry in table.entries}) == len(table.entries)
+    return None if by_number and each_its_own and not table_role(path, files) else table
 
 
 def _tables(folder: Path, root: Path) -> list[Path]:
     """Those on the way down to `root`, in it, and in its splits."""
     above = [path for path in (root, *root.parents) if folder == path or folder in path.parents]
-    inner = subfolders(root)
-    below = inner if len(inner) == 1 else [path for path in inner if role_of(path.name)]
-    found = (path for each in above + below for path in loose_files(each) if is_table(path))
+    below = [
+        inner
+        for each in above
+        for inner in subfolders(each)
+        if role_of(inner.name) or inner.name.lower() in TABLE_FOLDERS or subfolders(each) == [inner]
+    ]
+    found = sorted({path for each in above + below for path in loose_files(each) if is_table(path)})
     # A competition's example of an answer.
     return [path for path in found if "submission" not in path.stem.lower()]
 
 
-def _probe_folders(root: Path, labels: Collection[str]) -> dict[Path, str] | None:
-    """Each photo's class by its folder, if the folders make several classes."""
+def _classes_by_folder(root: Path, labels: Collection[str]) -> dict[Path, str]:
+    """Each photo's class; empty unless the folders look like several classes."""
     with contextlib.suppress(UserError), contextlib.redirect_stderr(io.StringIO()):
         parts = in_folders(root, Skipped(), labels)
         classes = {photo.path: photo.label for part in parts.values() for photo in part.photos}
-        if len(set(classes.values())) > 1:
+        names = set(classes.values())
+        if len(names) > 1 and not all(map(STORAGE.search, names)):
             return classes
-    return None
+    return {}
 
 
-def _refuse_disagreement(folder: Path, tables: list[Path], classes: dict[Path, str]) -> None:
+def _refuse_disagreement(tables: list[Table], files: NamedFiles, classes: dict[Path, str]) -> None:
     for table in tables:
-        parts: dict[str, Part] = {}
-        with contextlib.suppress(UserError), contextlib.redirect_stderr(io.StringIO()):
-            parts = in_tables(folder, [table], Skipped())
+        with contextlib.redirect_stderr(io.StringIO()):
+            parts = in_tables([table], files, Skipped())
         pairs = {(p.label, classes.get(p.path)) for part in parts.values() for p in part.photos}
         if any(len(set(side)) < len(pairs) for side in zip(*pairs)):
             raise UserError(
-                f"{table} sorts the photos into other classes than their folders do. "
+                f"{table.path} sorts the photos into other classes than their folders do. "
                 "Name it as DATA to go by it, or move it away to go by the folders."
             )

@@ -7,11 +7,13 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from edge.datasets import LAYOUT, Part, Photo, Skipped, role_of
+from edge.datasets import LAYOUT, ROLES, Part, Photo, Skipped, role_of
 from edge.datasets.videos import frames_of, is_video
 from edge.errors import UserError, say
 from edge.pictures import is_hidden, is_picture, visible_files
 from edge.text import is_plain, label_of
+
+DOCUMENT_SUFFIXES = {"", ".txt", ".md", ".pdf", ".html", ".csv", ".tsv", ".json", ".xml", ".yaml", ".mat"}
 
 
 def is_media(path: Path) -> bool:
@@ -39,27 +41,24 @@ def past_wrappers(folder: Path, labels: Collection[str] = ()) -> Path:
 
 
 def _only_holds_documents(folder: Path) -> bool:
-    names = (Path(name) for _, _, names in os.walk(folder, followlinks=True) for name in names)
-    return any(folder.iterdir()) and not any(map(is_media, names))
+    names = (name for _, _, names in os.walk(folder) for name in names if not is_hidden(name))
+    return any(folder.iterdir()) and all(Path(name).suffix.lower() in DOCUMENT_SUFFIXES for name in names)
 
 
 def in_folders(root: Path, skipped: Skipped, labels: Collection[str] = ()) -> dict[str, Part]:
     """By role. `labels` are those that are known to be classes."""
     splits = _splits(root)
     if not splits:
-        found = _by_role(root, skipped, nested_splits=True)
-        where = {role: str(root / "*" / role if list(found) != ["train"] else root) for role in found}
-        return {role: Part(photos, where[role]) for role, photos in found.items()}
+        nested = _splits_lie_in_classes(root)
+        found = _by_role(root, skipped, nested)
+        return {
+            role: Part(photos, str(root / "*" / role if nested else root)) for role, photos in found.items()
+        }
     parts: dict[str, Part] = {}
-    for role, folder in sorted(splits.items(), key=lambda item: item[0] != "train"):
-        doubled = folder / folder.name
-        folder = past_wrappers(doubled if subfolders(folder) == [doubled] else folder, labels)
-        if (
-            role == "test"
-            and parts
-            and not subfolders(folder)
-            and not any(map(is_video, loose_files(folder)))
-        ):
+    for role, named in sorted(splits.items(), key=lambda item: item[0] != "train"):
+        folder = _inside(named, labels)
+        unlabelled = not subfolders(folder) and not any(map(is_video, loose_files(folder)))
+        if role == "test" and parts and unlabelled:
             say(f"Ignored {folder}: it has no class folders.")
             continue
         parts[role] = Part(find_photos(folder, skipped), str(folder))
@@ -67,12 +66,20 @@ def in_folders(root: Path, skipped: Skipped, labels: Collection[str] = ()) -> di
     return parts
 
 
+def _inside(split: Path, labels: Collection[str] = ()) -> Path:
+    """Kaggle's downloads often have train/train."""
+    return past_wrappers(split / split.name if subfolders(split) == [split / split.name] else split, labels)
+
+
 def _splits(root: Path) -> dict[str, Path]:
     """The folders of `root` by role; empty if it holds the classes itself."""
-    named = {folder: role for folder in subfolders(root) if (role := role_of(folder.name))}
+    named = {
+        **_by_family(subfolders(root)),
+        **{f: role for f in subfolders(root) if (role := role_of(f.name))},
+    }
     others = [folder for folder in subfolders(root) if folder not in named]
-    # Among other classes, a "train" may well be the kind that runs on rails.
-    if others and not any(_holds_classes(past_wrappers(folder)) for folder in named):
+    # Among other classes, a "train" may well be the kind that runs on rails, and "valid" not invalid.
+    if others and (list(named.values()) == ["val"] or not any(_holds_classes(_inside(f)) for f in named)):
         return {}
     splits: dict[str, Path] = {}
     for folder, role in named.items():
@@ -81,6 +88,21 @@ def _splits(root: Path) -> dict[str, Path]:
     for folder in others if splits else []:
         say(f"Ignored {folder}: it is not named train, val or test.")
     return splits
+
+
+def _by_family(folders: list[Path]) -> dict[Path, str]:
+    """The roles of folders whose names differ only in them, as cars_train and cars_test do."""
+    families: dict[tuple[str, ...], dict[Path, str]] = {}
+    for folder in folders:
+        words = re.findall(r"[^\W\d_]+", folder.name.lower())
+        for word in set(words) & ROLES.keys():
+            families.setdefault(tuple(w for w in words if w != word), {})[folder] = ROLES[word]
+    return next((family for family in families.values() if {"train"} < set(family.values())), {})
+
+
+def _splits_lie_in_classes(root: Path) -> bool:
+    roles = [{role_of(inner.name) for inner in subfolders(folder)} for folder in subfolders(root)]
+    return bool(roles) and any(all(role in its for its in roles) for role in ("train", "test"))
 
 
 def _holds_classes(folder: Path) -> bool:
@@ -94,10 +116,16 @@ def _holds_classes(folder: Path) -> bool:
 def _by_role(folder: Path, skipped: Skipped, nested_splits: bool) -> dict[str, list[Photo]]:
     """The photos of a folder of classes. With `nested_splits`, cat/test holds test photos."""
     found: dict[str, list[Photo]] = {}
-    for class_folder in subfolders(folder):
+    classes = subfolders(folder)
+    for class_folder in classes:
+        inner = {path.name for path in subfolders(class_folder)}
+        if len(inner) == len(classes) - 1 > 1 and inner == {c.name for c in classes} - {class_folder.name}:
+            raise UserError(
+                f"{class_folder} holds the other classes again. Move it away, or name it as DATA."
+            )
         files: dict[str, list[Path]] = {}
         for path in _usable_files(class_folder, skipped):
-            above = path.relative_to(class_folder).parts[:-1] if nested_splits else ()
+            above = path.relative_to(class_folder).parts[:-1][:1] if nested_splits else ()
             files.setdefault(next(filter(None, map(role_of, above)), "train"), []).append(path)
         for role, paths in files.items():
             found.setdefault(role, []).extend(_photos(_label(class_folder.name, folder), paths, skipped))

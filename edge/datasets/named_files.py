@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from edge.datasets import role_of
+from edge.pictures import is_picture
 
 
 def _plain(name: str) -> str:
@@ -14,31 +15,50 @@ def _plain(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold().lstrip("0")
 
 
+def _parts(cell: str) -> list[str]:
+    return [part for part in cell.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+
+
 class NamedFiles:
-    """A cell may give a path from anywhere, a bare name, or a name without its suffix, in any case."""
+    """A cell may give a path from anywhere or a bare name, in any case, with any suffix or none."""
 
-    def __init__(self, root: Path, pictures: Iterable[Path]) -> None:
-        self._root = root
-        self._by_name: dict[str, list[Path]] = {}
+    def __init__(self, root: Path, pictures: Sequence[Path]) -> None:
+        self.root, self.pictures = root, pictures
+        # By the name of its folder, or by None; and by its own, with and without the suffix.
+        self._index: dict[tuple[str | None, str], list[Path]] = {}
         for path in pictures:
-            for name in (path.name, path.stem):
-                self._by_name.setdefault(_plain(name), []).append(path)
+            for folder in (None, _plain(path.absolute().parent.name)):
+                for name in (path.name, path.stem):
+                    self._index.setdefault((folder, _plain(name)), []).append(path)
 
-    def has(self, cell: str) -> bool:
-        return bool(cell) and _plain(cell.replace("\\", "/").rpartition("/")[2]) in self._by_name
+    def _named(self, cell: str, in_its_folder: bool) -> list[Path]:
+        *folders, name = _parts(cell) or [""]
+        if not name or (in_its_folder and not folders):
+            return []
+        folder = _plain(folders[-1]) if in_its_folder else None
+        # Its picture may since have been converted.
+        stem = Path(name).stem if is_picture(Path(name)) else name
+        return self._index.get((folder, _plain(name))) or self._index.get((folder, _plain(stem)), [])
+
+    def has(self, cell: str, in_its_folder: bool = False) -> bool:
+        return bool(self._named(cell, in_its_folder))
 
     def role(self, path: Path) -> str | None:
         """That of the folder in which it lies."""
-        return next(filter(None, map(role_of, path.relative_to(self._root).parts[:-1])), None)
+        return next(filter(None, map(role_of, path.relative_to(self.root).parts[:-1])), None)
 
-    def find(self, cell: str, beside: Path, role: str | None) -> list[Path]:
-        """The best matches: by the cell's own folders, then by the row's role, then by the table's folder."""
-        *folders, name = cell.replace("\\", "/").split("/")
+    def find(self, cell: str, beside: Path, role: str | None, folders_hold: bool) -> list[Path]:
+        """The best matches: by the cell's own folders, then by the row's role, then by the table's folder.
+
+        Unless `folders_hold`, the cell's folders may be those of another machine.
+        """
+        *folders, name = _parts(cell) or [""]
 
         def fit(path: Path) -> tuple[int, bool, bool, bool]:
             same = [_plain(a) == _plain(b) for a, b in zip(folders[::-1], path.parts[-2::-1])]
             exact = name in (path.name, path.stem)
             return [*same, False].index(False), self.role(path) == role, path.parent == beside, exact
 
-        fits = {path: fit(path) for path in self._by_name.get(_plain(name), [])}
-        return [path for path in fits if fits[path] == max(fits.values())]
+        fits = {path: fit(path) for path in self._named(cell, folders_hold and bool(folders))}
+        best = max(fits.values(), default=None)
+        return [path for path in fits if fits[path] == best]

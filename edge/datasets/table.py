@@ -1,9 +1,10 @@
-"""Reading a CSV of labels: which row is the header, and what each column is."""
+"""Reading a CSV of labels, as people save them."""
 
 from __future__ import annotations
 
 import csv
 import io
+import itertools
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -11,32 +12,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.datasets import role_of
+from edge.datasets.columns import FILE_TITLES, LABEL_TITLES, Columns, mark_of, tell_columns, title_of
 from edge.datasets.named_files import NamedFiles
 from edge.errors import UserError
 from edge.pictures import is_picture
 from edge.text import FORMULA_STARTS, is_plain, read_text
 
-# Column titles, in lower case and without spaces or punctuation.
-FILE_TITLES = {
-    "file", "filename", "filenames", "filepath", "filepaths", "path", "image", "images", "imagename",
-    "imageid", "imagepath", "img", "photo", "id",
-}  # fmt: skip
-LABEL_TITLES = {
-    "label", "labels", "class", "classes", "classname", "category", "species", "breed", "target", "diagnosis",
-}  # fmt: skip
-GROUP_TITLES = {
-    "group",
-    "groupid",
-    "session",
-    "sessionid",
-    "burst",
-    "take",
-    "patient",
-    "patientid",
-    "subject",
-}
-SPLIT_TITLES = {"split", "set", "subset", "dataset", "partition"}
-YES, NO = {"1", "1.0", "1,0", "true", "yes", "x"}, {"0", "0.0", "0,0", "false", "no", ""}
+# What spreadsheets and pandas write where there is no label.
+NO_LABEL = re.compile(r"|NaN|#N/A|#[A-Z/0]+[!?]")
 
 
 class Entry(NamedTuple):
@@ -48,59 +31,69 @@ class Entry(NamedTuple):
     role: str | None
 
 
+class Table(NamedTuple):
+    path: Path
+    entries: list[Entry]
+    columns: Columns
+
+
 class _Line(NamedTuple):
     number: int
     cells: list[str]
 
 
-def read_table(path: Path, files: NamedFiles) -> list[Entry]:
-    """Empty if it is no table of these pictures' labels."""
+def read_table(path: Path, files: NamedFiles) -> Table | None:
+    """None if it is no table of these pictures' labels."""
     text = unicodedata.normalize("NFC", read_text(path))
     lines = max((_lines(text, mark, path) for mark in ",;\t|"), key=lambda each: _naming(each, files))
     if not _naming(lines, files):
-        return []
+        return None
     width = max(len(line.cells) for line in lines)
-    lines = [_Line(number, cells + [""] * (width - len(cells))) for number, cells in lines]
-    header, body = _header_and_body(lines, files)
-    titles = [_title(cell) for cell in header]
-    columns = list(zip(*(line.cells for line in body)))
+    padded = [_Line(number, cells + [""] * (width - len(cells))) for number, cells in lines]
+    header, body = _header_and_body(padded, files)
+    columns = tell_columns(header, [line.cells for line in body], files, path)
+    if not columns.labels:
+        return None
+    titled = max((index + 1 for index, title in enumerate(header) if title), default=width)
+    entries = []
+    for number, cells in body:
+        where = f"{path}, line {number}"
+        if any(cells[titled:]):
+            raise UserError(
+                f"{where} has more cells than there are titles. Put a label with a comma in quotes."
+            )
+        if files.has(cells[columns.file]):
+            group = "" if columns.group is None else cells[columns.group]
+            labels, role = _labels(cells, header, columns, where), _role(cells, header, columns, where)
+            entries.append(Entry(number, cells[columns.file], labels, group, role))
+        elif cells[columns.file]:
+            entries.append(Entry(number, cells[columns.file], [], "", None))
+    return Table(path, entries, columns)
 
-    def as_files(index: int) -> tuple[bool, bool, int]:
-        named = set(filter(files.has, columns[index]))
-        return (
-            any(is_picture(Path(n)) for n in named),
-            bool(named) and titles[index] in FILE_TITLES,
-            len(named),
-        )
 
-    file = max(range(width), key=as_files)
-    others = [index for index in range(width) if index != file and any(columns[index])]
-    group, split = (
-        next((i for i in others if titles[i] in kind), None) for kind in (GROUP_TITLES, SPLIT_TITLES)
-    )
-    others = [index for index in others if index not in (group, split) and not _counts_rows(index, titles)]
-    if not others and group is None:
-        return []
-    if not others and group is not None:
-        others, group = [group], None
-    # A row of totals names no file, and says nothing of a column's kind.
-    real = list(zip(*(cells for _, cells in body if files.has(cells[file]))))
-    chosen = _label_columns(others, header, real, path)
+def _labels(cells: list[str], header: list[str], columns: Columns, where: str) -> list[str]:
+    if len(columns.labels) == 1:
+        # pandas writes whole numbers so, once one is missing.
+        labels = [re.sub(r"^(\d+)\.0$", r"\1", cells[columns.labels[0]])]
+    else:
+        for index in columns.labels:
+            if mark_of(cells[index]) is None:
+                raise UserError(f"{where}: {cells[index]!r} under {header[index]} must be 1 or 0.")
+        # Roboflow has a column for the photos that nobody has labelled.
+        labels = [header[i] for i in columns.labels if mark_of(cells[i]) and header[i] != "Unlabeled"]
+    if not all(map(is_plain, labels)):
+        raise UserError(f"{where}: the label has a line break or a tab. Take it out, or close its quotes.")
+    return [_unguarded(label) for label in labels if not NO_LABEL.fullmatch(label)]
 
-    def entry(number: int, cells: list[str]) -> Entry:
-        labels = [cells[chosen[0]]] if len(chosen) == 1 else [header[i] for i in chosen if _yes(cells[i])]
-        role = None if split is None else role_of(cells[split])
-        if split is not None and cells[split] and not role and files.has(cells[file]):
-            raise UserError(f"{path}, line {number}: the split {cells[split]!r} must be train, val or test.")
-        if not all(map(is_plain, labels)):
-            raise UserError(f"{path}, line {number}: the label has a line break or a tab. Take it out.")
-        # Roboflow's column for the photos that nobody has labelled.
-        labels = [
-            _unguarded(label) for label in labels if label and (label != "Unlabeled" or len(chosen) == 1)
-        ]
-        return Entry(number, cells[file], labels, "" if group is None else cells[group], role)
 
-    return [entry(*line) for line in body if line.cells[file]]
+def _role(cells: list[str], header: list[str], columns: Columns, where: str) -> str | None:
+    if columns.split is None or not (cell := cells[columns.split]):
+        return None
+    if title_of(header[columns.split]) == "isvalid" and mark_of(cell) is not None:
+        return "val" if mark_of(cell) else "train"  # fastai's way.
+    if role := role_of(cell):
+        return role
+    raise UserError(f"{where}: the split {cell!r} must be train, val or test.")
 
 
 def _lines(text: str, delimiter: str, path: Path) -> list[_Line]:
@@ -116,19 +109,13 @@ def _naming(lines: Sequence[_Line], files: NamedFiles) -> int:
     return sum(len(cells) > 1 and any(map(files.has, cells)) for _, cells in lines)
 
 
-def _title(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell.lower())
-
-
 def _header_and_body(lines: list[_Line], files: NamedFiles) -> tuple[list[str], list[_Line]]:
     """The header may have titles above it, or be missing; the first rows may name files that are gone."""
-    first = next(index for index, line in enumerate(lines) if _names_a_file(line.cells, files))
-    above = [
-        index
-        for index, (_, cells) in enumerate(lines[:first])
-        if sum(map(bool, cells)) > 1 and not any(is_picture(Path(cell)) for cell in cells)
-    ]
-    known = [i for i in above if (FILE_TITLES | LABEL_TITLES).intersection(map(_title, lines[i].cells))]
+    with_suffix = (n for n, (_, cells) in enumerate(lines) if any(is_picture(Path(cell)) for cell in cells))
+    without = (n for n, (_, cells) in enumerate(lines) if _names_a_file(cells, files))
+    first = next(itertools.chain(with_suffix, without), 0)
+    above = [index for index, (_, cells) in enumerate(lines[:first]) if sum(map(bool, cells)) > 1]
+    known = [i for i in above if (FILE_TITLES | LABEL_TITLES).intersection(map(title_of, lines[i].cells))]
     if not above:
         return [""] * len(lines[0].cells), lines
     header = lines[(known or above)[-1]]
@@ -139,37 +126,7 @@ def _header_and_body(lines: list[_Line], files: NamedFiles) -> tuple[list[str], 
 
 def _names_a_file(cells: list[str], files: NamedFiles) -> bool:
     # A header's class may share its name with a picture: 0 and 0.jpg.
-    return any(map(files.has, cells)) and not FILE_TITLES.intersection(map(_title, cells))
-
-
-def _counts_rows(index: int, titles: list[str]) -> bool:
-    """pandas writes its index first, with no title."""
-    return index == 0 and any(titles) and titles[0] in ("", "unnamed0", "index", "id")
-
-
-def _label_columns(
-    others: list[int], header: list[str], columns: list[tuple[str, ...]], path: Path
-) -> list[int]:
-    """One column of names, or a column of marks for each class."""
-    marks = [i for i in others if header[i] and {cell.lower() for cell in columns[i]} <= YES | NO]
-    titled = [i for i in others if _title(header[i]) in LABEL_TITLES]
-    if len(marks) > 1 and (marks == others or not titled):
-        rows = list(zip(*(columns[i] for i in marks)))
-        if marks == others or sum(sum(map(_yes, row)) == 1 for row in rows) > len(rows) / 2:
-            return marks
-    candidates = titled or others
-    if len(set(zip(*(columns[i] for i in candidates)))) == min(len(set(columns[i])) for i in candidates):
-        # They say the same, as a class's number and its name do.
-        candidates = [i for i in candidates if not "".join(columns[i]).isdecimal()] or candidates
-    candidates = [i for i in candidates if _title(header[i]) == "label"] or candidates
-    if len(candidates) > 1:
-        names = ", ".join(header[i] or f"column {i + 1}" for i in candidates)
-        raise UserError(f"{path}: the class could be in any of {names}. Give that column the title `label`.")
-    return candidates
-
-
-def _yes(cell: str) -> bool:
-    return cell.lower() in YES
+    return any(map(files.has, cells)) and not FILE_TITLES.intersection(map(title_of, cells))
 
 
 def _unguarded(label: str) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from edge.engine import ONNX_SUFFIXES
 from edge.errors import UserError, say
 from edge.model import Model
-from edge.teaching.classroom import Classroom
+from edge.teaching.classroom import Classroom, default_folder
 
 LOOK_EVERY_S = 0.5
 
@@ -22,14 +22,27 @@ LOOK_EVERY_S = 0.5
 class Keeper:
     """The slow parts happen on its own thread. Only the loop's thread ever runs the model that is in use."""
 
-    def __init__(self, model: Model, classroom: Classroom, reopen: Callable[[], Model] | None) -> None:
-        self.classroom, self._base, self._reopen = classroom, model, reopen
-        self._stamps = self._seen = _stamps(model.path)
-        self.model = self._taught(model, partial(_embedding, model))
+    def __init__(self, model: Model, taught: Path | None) -> None:
+        """It now owns `model`. With no `taught` folder, each model has its own."""
+        self._folder, self._stamps = taught, _stamps(model.path)
+        self._seen = self._stamps
+        self.classroom = Classroom(taught or default_folder(model.record))
+        self.base, self.model = model, self._adopted(model)
         self._for_loop: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._woken, self._closing = threading.Event(), False
-        self._thread = threading.Thread(target=self._keep, daemon=True)
-        self._thread.start()
+
+    def start(self, model: Model, reopen: Callable[[], Model] | None) -> None:
+        """`model` is `base`, or takes the place of it once that is closed."""
+        if model is not self.base:
+            self.base, self.model = model, self._adopted(model)
+        self._reopen = reopen
+        threading.Thread(target=self._keep, daemon=True).start()
+
+    def _adopted(self, model: Model) -> Model:
+        """Taught; for a model that is not yet in use."""
+        if (folder := self._folder or default_folder(model.record)) != self.classroom.shots.folder:
+            self.classroom = Classroom(folder)
+        return self._taught(model, partial(_embedding, model))
 
     def current(self) -> Model:
         """For the loop to call between frames."""
@@ -52,7 +65,7 @@ class Keeper:
                 self._look_at_file()
             elif not self._closing:
                 self._woken.clear()
-                self._put_to_use(self._taught(self._base, self._embed_between_frames))
+                self._put_to_use(self._taught(self.base, self._embed_between_frames))
 
     def _taught(self, model: Model, embed: Callable[[np.ndarray], np.ndarray]) -> Model:
         try:
@@ -68,17 +81,17 @@ class Keeper:
 
     def _look_at_file(self) -> None:
         # A file that is still being copied differs at each look.
-        before, self._seen = self._seen, _stamps(self._base.path)
+        before, self._seen = self._seen, _stamps(self.base.path)
         if self._reopen is None or not self._seen or self._seen != before or self._seen == self._stamps:
             return
         self._stamps = self._seen
         try:
-            self._base = self._reopen()
+            self.base = self._reopen()
         except (UserError, OSError) as error:
             say(f"Warning: the model that runs is kept, as the new one is no good. {error}")
             return
-        self._put_to_use(self._taught(self._base, partial(_embedding, self._base)))
-        say(f"Now running the new {self._base.path.name}, trained on {self._base.record.provenance}")
+        self._put_to_use(self._adopted(self.base))
+        say(f"Now running the new {self.base.path.name}, trained on {self.base.record.provenance}")
 
     def _put_to_use(self, model: Model) -> None:
         _ = model.reader  # Made here, and not on the loop's time.

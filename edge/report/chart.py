@@ -25,17 +25,17 @@ def colour(number: int) -> str:
 
 
 def chart(title: str, x_title: str, lines: Sequence[Line]) -> str:
-    """Both axes start at 0. Empty if no line has a value."""
+    """Both axes include 0. Empty if no line has a value."""
     known = [(x, y) for line in lines for x, y in line.points if y is not None]
     if not known:
         return ""
-    x_ticks, y_ticks = (_ticks(max(values)) for values in zip(*known))
+    x_ticks, y_ticks = (_ticks(min(0, *values), max(0, *values)) for values in zip(*known))
 
     def across(x: float) -> float:
         return round(LEFT + (RIGHT - LEFT) * min(x / x_ticks[-1], 1), 1)
 
     def up(y: float) -> float:
-        return round(BOTTOM - (BOTTOM - TOP) * y / y_ticks[-1], 1)
+        return round(BOTTOM - (BOTTOM - TOP) * (y - y_ticks[0]) / (y_ticks[-1] - y_ticks[0]), 1)
 
     parts = [
         tag("text", title, f'x="{LEFT}" y="16" font-size="14" font-weight="600"'),
@@ -61,8 +61,8 @@ def chart(title: str, x_title: str, lines: Sequence[Line]) -> str:
     return f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" font-size="12" role="img">{"".join(parts)}</svg>'
 
 
-def _ticks(most: float) -> list[float]:
-    most = max(most, 1e-6)
-    unit = 10 ** math.floor(math.log10(most / 5))
-    step = next(unit * factor for factor in (1, 2, 5, 10) if 5 * unit * factor >= most * 0.9999)
-    return [step * count for count in range(math.ceil(most / step * 0.9999) + 1)]
+def _ticks(least: float, most: float) -> list[float]:
+    most = max(most, least + 1e-6)
+    unit = 10 ** math.floor(math.log10((most - least) / 5))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if 5 * unit * factor >= (most - least) * 0.9999)
+    return [step * count for count in range(math.floor(least / step), math.ceil(most / step * 0.9999) + 1)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import csv
 import io
@@ -13,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from edge.errors import UserError
+from edge.errors import UserError, say
 from edge.record import require_known_version
 from edge.sinks.log import FORMAT_VERSION
 from edge.text import read_text
@@ -77,12 +78,16 @@ def read_log(path: Path) -> Run:
         context = dict(json.loads(path.with_suffix(".json").read_bytes()))
     require_known_version(context.get("format_version", 1), FORMAT_VERSION, path)
     # A power cut can leave zeros at the end. A spreadsheet may have saved it again, in its own way.
-    text = read_text(path).replace("\0", "")
+    content = path.read_bytes()
+    whole = content if content.startswith(codecs.BOM_UTF16_LE) else content.rstrip(b"\0")
+    # A row may be torn in the middle of a letter.
+    torn = whole[-1:] >= b"\x80"
+    text = read_text(path, whole[: whole.rfind(b"\n") + 1] if torn else whole)
     header = next((line for line in text.splitlines() if "elapsed_s" in line), "")
     lines = io.StringIO(text[text.find(header) :], newline="")
     rows = csv.DictReader(lines, delimiter=max(",;\t|", key=header.count), skipinitialspace=True)
-    if not header or not set(NUMBERS) <= set(rows.fieldnames or ()):
-        raise UserError(f"{path} is not a camera log, or has no rows. Name a CSV file from logs/.")
+    if text and not set(NUMBERS) <= set(rows.fieldnames or ()):
+        raise UserError(f"{path} is not a camera log. Name a CSV file from logs/.")
     numbers: dict[str, list[Any]] = {name: [] for name in NUMBERS}
     seconds, throttling = [], []
     for row in rows:
@@ -99,15 +104,34 @@ def read_log(path: Path) -> Run:
         # A long run's later files start where the one before ended.
         seconds.append(now_s - before[0] if before else min(now_s, 1.0) if now_s > 2 else now_s)
         throttling.append(row.get("throttling") or None)
-    if not sum(seconds):
-        raise UserError(f"{path} has no rows. Let the camera run for a second or more.")
     return Run(path, context, numbers, seconds, throttling)
+
+
+def read_runs(paths: Sequence[Path]) -> list[Run]:
+    """The parts of a long run are joined, and a log without rows is passed over."""
+    runs: list[Run] = []
+    logs = list(map(read_log, paths))
+    if len({log.path.parent for log in logs}) == 1 and all("sequence" in log.context for log in logs):
+        logs.sort(key=lambda log: log.context["sequence"])
+    for log in logs:
+        if not sum(log.seconds):
+            say(f"Skipped {log.path}: it has no rows")
+        elif runs and log.context.get("run", 0) == runs[-1].context.get("run"):
+            for name, values in log.numbers.items():
+                runs[-1].numbers[name] += values
+            runs[-1].seconds.extend(log.seconds)
+            runs[-1].throttling.extend(log.throttling)
+        else:
+            runs.append(log)
+    if not runs:
+        raise UserError("There are no rows to report on. Let the camera run for a second or more.")
+    return runs
 
 
 def _number(cell: str, where: str) -> float | None:
     try:
         value = float(cell.replace(",", ".")) if cell.strip() else None
-        if value is not None and not 0 <= value < math.inf:
+        if value is not None and not math.isfinite(value):
             raise ValueError
     except ValueError:
         raise UserError(f"{where}: {cell!r} is not a measurement. Use the log as it was written.") from None

@@ -11,10 +11,10 @@ from edge.report.log_file import Run, known
 
 CHARTS = {
     "fps": "frames a second",
-    "latency_p50_ms": "latency, median ms",
-    "power_w": "power, W",
+    "latency_p50_ms": "median latency in ms",
+    "power_w": "power in W",
     "joules_per_frame": "joules a frame",
-    "temperature_c": "temperature, °C",
+    "temperature_c": "temperature in °C",
 }
 MOST_POINTS = 400
 UNITS = {"seconds": 1, "minutes": 60, "hours": 3600}
@@ -26,7 +26,7 @@ def runs_report(runs: Sequence[Run]) -> bytes:
     charts = [
         chart(title, unit, [_line(run, name, UNITS[unit]) for run in runs]) for name, title in CHARTS.items()
     ]
-    missing = ", ".join(title for title, drawn in zip(CHARTS.values(), charts) if not drawn)
+    missing = "; ".join(title for title, drawn in zip(CHARTS.values(), charts) if not drawn)
     notes = (
         "A shaded stretch is one in which that run's board was throttled."
         + f" Not measured: {missing}." * bool(missing)

@@ -21,6 +21,7 @@ from edge.sinks.triggers.lines import JsonLines
 from edge.sinks.triggers.mqtt import Mqtt, parse_broker
 from edge.sinks.triggers.pin import Pins
 from edge.sinks.triggers.snapshot import Snapshots
+from edge.sinks.web.server import Server
 from edge.sinks.web.view import View
 from edge.sinks.window import Window
 
@@ -29,17 +30,19 @@ def wants_page(arguments: argparse.Namespace) -> bool:
     return bool(arguments.web or arguments.web_host)
 
 
-def open_displays(
-    arguments: argparse.Namespace, keeper: Keeper, stop: Callable[[], None], stack: ExitStack
-) -> list[Sink]:
-    """`stack` closes them."""
-    sinks: list[Sink] = [stack.enter_context(closing(StatusLine(keeper.model.runtime)))]
-    if wants_page(arguments):
-        from edge.sinks.web.server import Server
+def open_page(arguments: argparse.Namespace, keeper: Keeper, stack: ExitStack) -> list[Sink]:
+    """`stack` closes it."""
+    if not wants_page(arguments):
+        return []
+    view = View()
+    stack.callback(Server(view, keeper, arguments.saved, arguments.web_host, arguments.web_port).close)
+    return [stack.enter_context(closing(view))]
 
-        view = View()
-        stack.callback(Server(view, keeper, arguments.saved, arguments.web_host, arguments.web_port).close)
-        sinks.append(stack.enter_context(closing(view)))
+
+def open_displays(
+    arguments: argparse.Namespace, runtime: str, stop: Callable[[], None], stack: ExitStack
+) -> list[Sink]:
+    sinks: list[Sink] = [stack.enter_context(closing(StatusLine(runtime)))]
     if arguments.show:
         try:
             sinks.append(stack.enter_context(closing(Window(on_close=stop))))
@@ -80,8 +83,8 @@ def check_actions(arguments: argparse.Namespace, labels: list[str]) -> None:
         say(f"Warning: {fault} You can teach it from the page.")
 
 
-def open_actions(arguments: argparse.Namespace) -> list[Action]:
-    actions: list[Action] = [JsonLines()] if arguments.events else []
+def open_actions(arguments: argparse.Namespace, stop: Callable[[], None]) -> list[Action]:
+    actions: list[Action] = [JsonLines(stop)] if arguments.events else []
     if arguments.command:
         actions.append(Command(parse_command(arguments.command), arguments.only))
     if arguments.snapshots:

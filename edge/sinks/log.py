@@ -49,7 +49,7 @@ class CsvLog:
         if path and (path.is_dir() or path.suffix == ".json"):
             raise UserError(f"{path} cannot be the log. Give --log a file name such as run.csv.")
         self._first = path or DEFAULT_FOLDER / f"{timestamp()}.csv"
-        self._context, self._part_bytes = context, cap_bytes // PARTS_IN_CAP
+        self._context, self._part_bytes = {"run": os.urandom(4).hex(), **context}, cap_bytes // PARTS_IN_CAP
         self._first.parent.mkdir(parents=True, exist_ok=True)
         earlier = _earlier_logs(self._first, re.escape(path.stem) if path else r"\d{8}-\d{6}")
         self._sequence = max(earlier.values(), default=0)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import shutil
 import sys
 import time
+from functools import partial
 
 from edge.errors import say
 from edge.live.figures import Row
 from edge.sinks import Answer
+from edge.worker import Worker
 
-REDRAW_EVERY_S = 0.1
+REDRAW_EVERY_S, CLOSING_S = 0.1, 0.5
 
 
 def describe_answer(answer: Answer | Row) -> str:
@@ -40,6 +42,8 @@ class StatusLine:
         self._figures = runtime
         self._on_terminal = sys.stderr.isatty()
         self._drawn_s = 0.0
+        # A terminal may be paused, or at the end of a stalled link.
+        self._worker = Worker("The status line", backlog=5, may_drop=True)
 
     def answer(self, answer: Answer) -> None:
         if self._on_terminal and time.monotonic() - self._drawn_s > REDRAW_EVERY_S:
@@ -53,10 +57,9 @@ class StatusLine:
         line = f"{describe_answer(answer)} | {self._figures}"
         if self._on_terminal:
             self._drawn_s = time.monotonic()
-            say(line[: shutil.get_terminal_size().columns - 1], end="")
-        else:
-            say(line)
+            line = line[: shutil.get_terminal_size().columns - 1]
+        self._worker.submit(partial(say, line, end="" if self._on_terminal else "\n"))
 
     def close(self) -> None:
-        if self._on_terminal:
-            say("", end="")
+        self._worker.finish(partial(say, "", end=""))
+        self._worker.wait(CLOSING_S)

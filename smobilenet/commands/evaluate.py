@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.command import MODEL_HELP, report
-from edge.datasets import Skipped, data_name, load_photos, role_of
+from edge.datasets import Skipped, data_name, digest, load_photos, role_of
 from edge.datasets.find import find_dataset
 from edge.errors import UserError, say
 from edge.imagenet import imagenet_names
@@ -51,12 +51,14 @@ def run(arguments: argparse.Namespace) -> int:
     unknown = None if record.rejection is None else float(np.mean(np.array(strangeness) > 1))
     ours = record.trained_on in (data_name(arguments.data), data_name(arguments.data).rpartition("/")[0])
     seen = ours and role == "train" and role_of(arguments.data.resolve().name) in (None, "train")
+    if record.digests:
+        seen = not set(record.digests).isdisjoint(digest(photo.path) for photo in scored)
     chose = ours and record.pruned and "val" in (role, role_of(arguments.data.resolve().name))
     lines = [
         *[scores.table()] * (len(scores.per_class) <= MOST_CLASSES_LISTED),
         f"{scores.summary()}; top-5 {scores.top5:.1%}. The model was trained on {record.provenance}.",
         *([] if unknown is None else [f'It calls {unknown:.1%} of them "unknown".']),
-        *["These look like the training photos, which makes the score too good. Use new ones."] * seen,
+        *["These seem to include training photos, which makes the score too good. Use new ones."] * seen,
         *["These photos also chose among the pruned networks, which flatters a little."] * chose,
         *scores.doubts(),
     ]

@@ -8,7 +8,7 @@ from pathlib import Path
 from edge.command import report
 from edge.errors import UserError
 from edge.files import replace_keeping_earlier
-from edge.report.log_file import read_log
+from edge.report.log_file import read_runs
 from edge.report.runs import runs_report
 from smobilenet.commands import user_path
 
@@ -28,9 +28,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise UserError(f"{out} cannot be the report. Give --out a name that ends in .html.")
     paths = [log for path in arguments.logs for log in (sorted(path.glob("*.csv")) or [path])]
     # `logs/*` also names the JSON file beside each log.
-    runs = [
-        read_log(path) for path in paths if path.suffix != ".json" or path.with_suffix(".csv") not in paths
-    ]
+    runs = read_runs(
+        [path for path in paths if path.suffix != ".json" or path.with_suffix(".csv") not in paths]
+    )
     out.parent.mkdir(parents=True, exist_ok=True)
     replace_keeping_earlier({out: runs_report(runs)})
     report(arguments, {"report": str(out), "runs": [run.figures() for run in runs]}, f"Wrote {out}")

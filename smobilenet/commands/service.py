@@ -88,6 +88,9 @@ def _try_out(arguments: argparse.Namespace) -> None:
     """A mistake fails now, and not at every boot. The camera itself may come later."""
     settings = RuntimeSettings(cuda=arguments.cuda, engine_precision=arguments.precision)
     with closing(open_any_model(arguments.engine, settings, [])) as model:
+        # What was taught from this folder must not be left behind.
+        if arguments.taught is None and Shots(default_folder(model.record)).labels():
+            arguments.taught = default_folder(model.record)
         folder = arguments.taught or service.STATE_FOLDER / default_folder(model.record)
         check_actions(arguments, [*model.record.labels, *Shots(folder).labels().values()])
     Monitor(arguments.root, arguments.meter).close()
@@ -113,7 +116,7 @@ def _options(arguments: argparse.Namespace) -> list[str]:
     given = {**vars(arguments), **{name: defaults[name] for name in ("source", "mqtt", "config")}}
     given.update(wait=True, engine=_anchored(arguments.engine))
     given["command"] = arguments.command and shlex.join(
-        str(_anchored(w)) for w in parse_command(arguments.command)
+        os.path.abspath(w) if os.path.isfile(w) else w for w in parse_command(arguments.command)
     )
     words = []
     for name, default in defaults.items():

@@ -15,12 +15,14 @@ from edge.backends import RuntimeSettings
 from edge.command import report
 from edge.datasets import Skipped, data_name, load_photos
 from edge.datasets.find import find_dataset
+from edge.datasets.folders import past_wrappers
 from edge.errors import UserError, say
 from edge.files import replace_keeping_earlier, sha256
 from edge.model import CPU_BACKENDS, open_file
 from edge.record import with_record
 from edge.selection import variants_of
 from edge.teaching.fit import keeps_its_classes, taught
+from edge.teaching.shots import class_name
 from smobilenet.commands import user_path
 
 
@@ -38,6 +40,11 @@ def run(arguments: argparse.Namespace) -> int:
     with closing(open_file(source, RuntimeSettings())) as model:
         base = model.record
         kept = base.labels if keeps_its_classes(base) else []
+        if arguments.data.is_dir() and (inner := past_wrappers(arguments.data, kept)) != arguments.data:
+            raise UserError(
+                f"{inner} may be one class, or a folder of classes. Name it as DATA if it holds classes; "
+                "else put its photos straight into it."
+            )
         parts = find_dataset(arguments.data, skipped, kept)
         if "train" not in parts:
             raise UserError(
@@ -45,7 +52,10 @@ def run(arguments: argparse.Namespace) -> int:
             )
         say(f"Teaching {source.name} from {len(parts['train'].photos)} photos of {parts['train'].origin}")
         in_order = sorted(parts["train"].photos, key=lambda photo: (photo.group, photo.path))
-        shots = [(p.label, model.read(picture).embedding) for p, picture in load_photos(in_order, skipped)]
+        known = {label: class_name(label, kept) for label in {photo.label for photo in in_order}}
+        shots = [
+            (known[p.label], model.read(picture).embedding) for p, picture in load_photos(in_order, skipped)
+        ]
     if not shots:
         raise UserError(f"No picture in {arguments.data} can be read. Save them again as JPEG or PNG.")
     names, embeddings = zip(*shots)

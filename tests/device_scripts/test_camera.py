@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from edge.stopping import STOP_SIGNALS
 from smobilenet import Classifier
 from tests.helpers import CLONE, RED, write_video
 
@@ -23,7 +24,7 @@ runpy.run_path(sys.argv[0], run_name='__main__')
 """
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", STOP_SIGNALS)
 def test_a_stop_signal_gives_the_summary(models, stop):
     video = write_video(models / "long.avi", [RED] * 600, fps=10)
     command = [sys.executable, SCRIPT, "--source", video, "--realtime", "--json"]

@@ -148,7 +148,7 @@ def test_an_fp16_engine_that_fails_on_the_photos_stays_fp32(cli, camera, jetson,
         only_the_fp16_engine_exists = jetson.behaviour.builds == ["float16"]
         return replace(judge(*arguments), failure="it strays" if only_the_fp16_engine_exists else None)
 
-    monkeypatch.setattr("convert.run.judge", strict)
+    monkeypatch.setattr("convert.verify.judge", strict)
     cli("convert", "smobilenet.pt")
     assert camera().json["runtime"].endswith("float32")
     assert jetson.behaviour.builds == ["float16", "float32"]

@@ -47,7 +47,7 @@ def test_cmyk_16_bit_and_see_through_pictures_look_as_a_viewer_shows_them(tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("scale", "kind"), [(1, np.int32), (4, np.uint16), (16, np.uint16), (1 / 255, np.float32)]
+    ("scale", "kind"), [(1, np.int32), (257, np.uint16), (16, np.uint16), (1 / 255, np.float32)]
 )
 def test_an_industrial_cameras_depths_give_the_8_bit_picture(tmp_path, scale, kind):
     grey = tinted((140, 140, 140), 4).convert("L")

@@ -28,6 +28,7 @@ def test_version_1_is_read_whole(tmp_path):
     assert json.loads(read_record(tmp_path / "m.tflite").to_json()) == json.loads(VERSION_1) | {
         "pruned": False,
         "head": None,
+        "digests": None,
     }
 
 

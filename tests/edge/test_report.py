@@ -59,6 +59,20 @@ def test_a_torn_or_resaved_log_gives_the_same_figures(cli, tmp_path, spoil):
     assert cli("report", path, "--json").json == whole
 
 
+def test_a_long_runs_parts_are_one_run_and_an_empty_log_is_passed_over(cli, tmp_path):
+    log = CsvLog(tmp_path / "logs/a.csv", {}, cap_bytes=10_000)
+    for n in range(30):
+        log.second(replace(ROW, elapsed_s=n + 1.0, temperature_c=-3.5))
+    log.close()
+    eventually(lambda: log._worker.wait(1))
+    CsvLog(tmp_path / "logs/a.csv", {}).close()
+    (run,) = cli("report", "logs", "--json").json["runs"]
+    assert len(list(tmp_path.glob("logs/*.csv"))) > 3 and (run["seconds"], run["max_temperature_c"]) == (
+        30,
+        -3.5,
+    )
+
+
 def test_mistakes_are_explained(cli, tmp_path):
     (tmp_path / "other.csv").write_text("a,b\n1,2\n")
     assert cli("report", "other.csv").refused("not a camera log") and cli("report", "gone.csv").refused(

@@ -36,6 +36,16 @@ def test_an_engine_built_from_a_taught_file_knows_the_class(cli, models, zebras,
         assert "TensorRT" in classifier.runtime and classifier.classify(stripes()).label == "zebra"
 
 
+def test_names_match_whatever_their_case_and_a_doubtful_folder_is_refused(cli, models):
+    write_classes(models / "a", {"RED": RED}, 2)
+    assert cli("teach", "smobilenet.tflite", "a", "--out", "o/a.tflite", "--json").json["classes"] == [
+        "blue",
+        "red",
+    ]
+    write_classes(models / "b/tulip", {"monday": RED, "tuesday": RED}, 2)
+    assert cli("teach", "smobilenet.tflite", "b", "--out", "o/a.tflite").refused("may be one class")
+
+
 def test_it_needs_no_torch(colours):
     code = "import sys, smobilenet.cli as c; assert c.main(sys.argv[1:]) == 0 and 'torch' not in sys.modules"
     subprocess.check_call([sys.executable, "-c", code, "teach", "pretrained", colours, "--out", "a.tflite"])

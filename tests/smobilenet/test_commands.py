@@ -54,7 +54,9 @@ def test_mistakes_get_one_message_and_status_2(cli, words):
 
 def test_evaluate_says_when_it_is_given_the_training_photos(cli, models, colours):
     assert "training photos" in cli("evaluate", "smobilenet.tflite", colours).out
-    write_classes(models / "new", {"red": RED}, 2)
+    shutil.make_archive("renamed", "zip", colours)
+    assert "training photos" in cli("evaluate", "smobilenet.tflite", "renamed.zip").out
+    write_classes(models / "new", {"red": (210, 30, 30)}, 2)
     assert "training photos" not in cli("evaluate", "smobilenet.tflite", "new").out
 
 

@@ -87,4 +87,4 @@ def test_a_class_that_is_one_burst_is_still_split_but_said_to_be(tmp_path):
         for label in ("red", "blue"):
             shutil.copy(f"d/{label}/0.png", f"d/{label}/{number}.png")
     data = read_dataset(Path("d"), 32, 0)
-    assert len(data.val) == 4 and "blue, red are all one burst" in data.cautions[0]
+    assert len(data.val) == 4 and "blue, red cannot be parted" in data.cautions[0]

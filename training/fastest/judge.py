@@ -18,7 +18,7 @@ from training.loop import Row
 from training.network import Network
 
 # Of the answers that pruning changes, about this share is a net loss: others were wrong, or now are right.
-LOST_SHARE = 0.35
+LOST_SHARE = 0.5
 
 
 class Judge:
@@ -44,8 +44,9 @@ class Judge:
     def _figures(self, answers: np.ndarray, rejected: float) -> Row:
         top1, teachers_top1 = (float((best == self._truth).mean()) for best in (answers, self._teachers))
         agreement = float((answers == self._teachers).mean())
-        # The labels' verdict is fair but noisy; agreement is steady but indirect.
-        loss = (teachers_top1 - top1 + LOST_SHARE * (1 - agreement)) / 2
+        # The labels' verdict is noisy, and kinder on views than on whole photos. It may only add to this.
+        by_agreement = LOST_SHARE * (1 - agreement)
+        loss = max(by_agreement, (by_agreement + teachers_top1 - top1) / 2)
         return {"views_top1": top1, "agreement": agreement, "estimated_loss": loss, "rejected": rejected}
 
     @torch.no_grad()

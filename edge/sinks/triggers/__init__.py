@@ -20,13 +20,9 @@ PATIENT_S, HURRIED_S = 5.0, 0.6
 
 class Change(NamedTuple):
     time: str
-    # None when no frames come.
+    # None when no frames come, or no label holds.
     answer: Answer | None
     previous: str | None
-
-    def is_to(self, labels: Collection[str]) -> bool:
-        """With no `labels`, to any."""
-        return self.answer is not None and (not labels or self.answer.label in labels)
 
     def facts(self) -> dict[str, Any]:
         names = ("label", "best_guess", "score", "unknown")
@@ -39,7 +35,14 @@ class Action:
 
     name: str
     # How many changes may wait for it.
-    backlog = 8
+    backlog = 32
+    # If it has these, it hears only of changes to a label: to one of them, unless there are none.
+    only: Collection[str] | None = None
+
+    def wants(self, change: Change) -> bool:
+        if self.only is None:
+            return True
+        return change.answer is not None and (not self.only or change.answer.label in self.only)
 
     def changed(self, change: Change) -> None:
         raise NotImplementedError
@@ -50,6 +53,9 @@ class Action:
     def close(self) -> None:
         pass
 
+    def abandon(self) -> None:
+        """It has not finished in time, and the camera is about to exit."""
+
 
 class Triggers:
     def __init__(self, actions: Sequence[Action], source: Source, settle_s: float) -> None:
@@ -58,18 +64,23 @@ class Triggers:
         self._settled: str | None = None
         self._candidate: str | None = None
         self._frames, self._since_s, self._answered_s = 0, 0.0, 0.0
+        self._now_s = self._confirmed_s = 0.0
         self._patience_s, self._finished = PATIENT_S, False
 
     def answer(self, answer: Answer) -> None:
         source, self._answered_s = self._source, time.monotonic()
-        if answer.label != self._candidate:
-            self._candidate, self._frames, self._since_s = answer.label, 0, self._answered_s
-        self._frames += 1
         # A file may be read far faster than it was filmed.
-        held_s = self._answered_s - self._since_s if source.live else (self._frames - 1) / source.fps
-        long_enough = self._frames >= SETTLE_FRAMES and held_s >= self._settle_s
-        if self._candidate != self._settled and (long_enough or not source.continuous):
+        self._now_s = self._answered_s if source.live else self._now_s + 1 / source.fps
+        if answer.label != self._candidate:
+            self._candidate, self._frames, self._since_s = answer.label, 0, self._now_s
+        self._frames += 1
+        held = self._frames >= SETTLE_FRAMES and self._now_s - self._since_s >= self._settle_s - 1e-6
+        if answer.label != self._settled and (held or not source.continuous):
             self._fire(answer)
+        if answer.label == self._settled:
+            self._confirmed_s = self._now_s
+        elif self._settled is not None and self._now_s - self._confirmed_s > self._settle_s + STALE_AFTER_S:
+            self._fire(None)  # It is long gone, though nothing else has settled.
 
     def second(self, row: Row) -> None:
         for action in self._workers:
@@ -85,7 +96,8 @@ class Triggers:
         change = Change(datetime.now().astimezone().isoformat(timespec="milliseconds"), answer, self._settled)
         self._settled = answer.label if answer else None
         for action, worker in self._workers.items() if not self._finished else ():
-            worker.submit(partial(action.changed, change))
+            if action.wants(change):
+                worker.submit(partial(action.changed, change))
 
     def release(self) -> None:
         """At a stop signal, from any thread: it must not wait for a loop that may hang."""
@@ -100,5 +112,6 @@ class Triggers:
     def close(self) -> None:
         self._finish()
         deadline_s = time.monotonic() + self._patience_s
-        for worker in self._workers.values():
-            worker.wait(deadline_s - time.monotonic())
+        for action, worker in self._workers.items():
+            if not worker.wait(deadline_s - time.monotonic()):
+                action.abandon()

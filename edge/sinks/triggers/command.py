@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shlex
 import shutil
@@ -36,25 +37,36 @@ class Command(Action):
     name = "--command"
 
     def __init__(self, words: list[str], only: Collection[str]) -> None:
-        self._words, self._only = words, only
+        self._words, self.only = words, only
+        self._running: subprocess.Popen[bytes] | None = None
+        self._abandoned = False
 
     def changed(self, change: Change) -> None:
-        if not change.is_to(self._only):
+        if self._abandoned:
             return
         environment = {name: value for name, value in os.environ.items() if name not in SECRET_VARIABLES}
         for name, value in change.facts().items():
             text = "" if value is None else str(int(value) if isinstance(value, bool) else value)
             environment[f"SMOBILENET_{name.upper()}"] = text
         # Its output goes with our messages, as standard output may be JSON.
-        with subprocess.Popen(
+        self._running = subprocess.Popen(
             self._words, env=environment, stdin=subprocess.DEVNULL, stdout=2, start_new_session=True
-        ) as process:
-            try:
-                status = process.wait(TIMEOUT_S)
-            except subprocess.TimeoutExpired:
-                if os.name == "posix":
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.kill()
-                raise TimeoutError(f"it was stopped after {TIMEOUT_S} s") from None
-        if status:
+        )
+        try:
+            status = self._running.wait(TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            self._kill()
+            raise TimeoutError(f"it was stopped after {TIMEOUT_S} s") from None
+        if status and not self._abandoned:
             raise UserError(f"its exit status was {status}")
+
+    def abandon(self) -> None:
+        self._abandoned = True
+        self._kill()
+
+    def _kill(self) -> None:
+        if self._running is not None and self._running.poll() is None:
+            if os.name == "posix":
+                with contextlib.suppress(OSError):
+                    os.killpg(self._running.pid, signal.SIGKILL)
+            self._running.kill()

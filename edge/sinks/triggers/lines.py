@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+from collections.abc import Callable
 
 from edge.sinks.triggers import Action, Change
 
@@ -13,9 +14,12 @@ class JsonLines(Action):
     name = "--events"
     backlog = 1000
 
-    def __init__(self) -> None:
-        self._descriptor = sys.stdout.fileno()
+    def __init__(self, on_reader_gone: Callable[[], None]) -> None:
+        self._descriptor, self._on_reader_gone = sys.stdout.fileno(), on_reader_gone
 
     def changed(self, change: Change) -> None:
-        # Not `print`: blocked on a full pipe, it would hold a lock that the exit needs.
-        os.write(self._descriptor, json.dumps(change.facts()).encode() + b"\n")
+        try:
+            # Not `print`: blocked on a full pipe, it would hold a lock that the exit needs.
+            os.write(self._descriptor, json.dumps(change.facts()).encode() + b"\n")
+        except BrokenPipeError:
+            self._on_reader_gone()

@@ -18,10 +18,12 @@ OURS = re.compile(r"snapshot-(\d{7,})-\d{8}-\d{6}-.*\.jpg")
 
 class Snapshots(Action):
     name = "Saving snapshots"
+    # Each holds a whole picture.
+    backlog = 8
 
     def __init__(self, folder: Path, only: Collection[str], cap_bytes: int) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._only = folder, only
+        self._folder, self.only = folder, only
         earlier = sorted(
             (int(ours[1]), path) for path in folder.iterdir() if (ours := OURS.fullmatch(path.name))
         )
@@ -29,7 +31,7 @@ class Snapshots(Action):
         self._kept = Capped(cap_bytes, ([path] for _, path in earlier))
 
     def changed(self, change: Change) -> None:
-        if change.answer and change.is_to(self._only):
+        if change.answer:
             self._number += 1
             name = file_name(change.answer.label[:50])
             path = self._folder / f"snapshot-{self._number:07}-{timestamp()}-{name}.jpg"

@@ -20,7 +20,7 @@ from edge.sinks.web.access import Access
 from edge.sinks.web.saved import Saved
 from edge.sinks.web.view import View, described
 from edge.teaching.fit import keeps_its_classes
-from edge.teaching.shots import class_name
+from edge.teaching.shots import Shots, class_name
 
 STATIC = Path(__file__).with_name("static")
 TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
@@ -37,7 +37,6 @@ MOST_HELD, THUMBNAIL_PX = 8, 160
 class Routes:
     def __init__(self, view: View, keeper: Keeper, saved: Saved, access: Access) -> None:
         self._view, self._keeper, self._saved, self._access = view, keeper, saved, access
-        self._shots = keeper.classroom.shots
         # Pictures that wait while the user writes a note or picks the right class.
         self._held: dict[str, Answer] = {}
         self._last_shot: Answer | None = None
@@ -52,6 +51,10 @@ class Routes:
             self.app.get(f"/{handler.__name__}")(handler)
         for handler in (self.hold, self.save, self.teach, self.delete, self.undo):
             self.app.post(f"/{handler.__name__}")(handler)
+
+    @property
+    def _shots(self) -> Shots:
+        return self._keeper.classroom.shots
 
     def _guarded(self, handler: Callable[..., Any]) -> Callable[..., Any]:
         def guarded(**arguments: str) -> Any:

@@ -26,7 +26,9 @@ class Server:
         access = Access(host)
         try:
             family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
-            listening = socket.create_server((access.host, port), family=family)
+            listening = socket.create_server(
+                (access.host, port), family=family, dualstack_ipv6=access.host == "::"
+            )
         except OSError as error:
             raise UserError(
                 f"Cannot listen on {access.host}, port {port} ({error.strerror}). "

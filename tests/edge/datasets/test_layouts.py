@@ -33,6 +33,7 @@ def found(data="d", labels=()):
         "wrap/{c}/{r}",
         "seg_{r}/seg_{r}/{c}",
         "{r}_set/images/{c}",
+        "cars_{r}/{c}",
         "{r}/{c}/x/y",
     ],
 )
@@ -41,6 +42,30 @@ def test_splits_may_be_nested_any_way(form):
         touch(*(f"{form.format(r=role, c=label)}/{n}.jpg" for label in ("cat", "dog") for n in range(count)))
     touch("README.md", "__MACOSX/a/b.jpg")
     assert found() == {role: {"cat": n, "dog": n} for role, n in (("train", 3), ("val", 2), ("test", 1))}
+
+
+@pytest.mark.parametrize(
+    ("folders", "wanted"),
+    [
+        ("seg_train/seg_train/a seg_train/seg_train/b seg_pred/seg_pred", {"a": 1, "b": 1}),
+        ("valid/monday valid/tuesday invalid/monday", {"valid": 2, "invalid": 1}),
+        ("cat dog dog/training dog/test", {"cat": 1, "dog": 3}),
+        ("passport/valid passport/expired licence/valid licence/expired", {"passport": 2, "licence": 2}),
+        ("a%2Fb 50%", {"a/b": 1, "50%": 1}),
+    ],
+)
+def test_a_roles_name_may_mean_something_else(folders, wanted):
+    touch(*(f"{folder}/1.jpg" for folder in folders.split()))
+    assert found() == {"train": wanted}
+
+
+@pytest.mark.parametrize(
+    ("folders", "cure"), [("a b all/a all/b", "classes again"), ("train test1", "no class")]
+)
+def test_a_layout_that_would_mislead_is_refused(folders, cure):
+    touch(*(f"{folder}/1.jpg" for folder in folders.split()))
+    with pytest.raises(UserError, match=cure):
+        found()
 
 
 def test_a_lone_class_is_not_taken_for_a_wrapper():
@@ -119,7 +144,11 @@ def test_videos_in_a_zip_train_and_convert_even_after_the_cache_is_cleared(cli, 
     write_classes(tmp_path / "d", {"red": RED, "blue": BLUE}, 0)
     for label, rgb in (("red", RED), ("blue", BLUE)):
         for take in range(2):
-            write_clip(tmp_path / f"d/{label}/{take}.avi", [tinted(rgb, [take, n]) for n in range(8)], fps=5)
+            write_clip(
+                tmp_path / f"d/{label}/{take}.avi",
+                [tinted(rgb, [take, n]).rotate(20 + 40 * take) for n in range(8)],
+                fps=5,
+            )
     shutil.make_archive("clips", "zip", ".", "d")
     result = cli("train", "clips.zip", "--size", 32, "--epochs", 0, "--json").json
     assert (result["counts"], result["val_count"], result["val_groups"]) == ({"blue": 16, "red": 16}, 16, 2)

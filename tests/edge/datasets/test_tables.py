@@ -35,6 +35,7 @@ def found(tables, pictures=("images/001.jpg", "images/002.jpg", "images/003.jpg"
         "Tier,Foto\ncafé,001.jpg\ndog,002.jpg\ncafé,003.jpg\n",
         "filename, Unlabeled, café, dog\n001.jpg, 0, 1, 0\n002.jpg, 0, 0, 1\n003.jpg, 0, 1, 0\n",
         "image,café,dog\n001.jpg,x,\n002.jpg,,TRUE\n003.jpg,1.0,0.0\n",
+        "file,label,blurry,checked\n001.HEIC,café,1,0\n002.HEIC,dog,0,1\n003.HEIC,café,0,1\n",
         "filename,class,xmin\n001.jpg,café,1\n001.jpg,café,9\n002.jpg,dog,1\n003.jpg,café,1\n",
     ],
 )
@@ -54,11 +55,25 @@ def test_roboflows_layout():
 def test_kaggles_layout():
     tables = {
         "train.csv": "id,label\n0,1\n1,0\n",
-        "test.csv": "id\n0\n",
+        "test.csv": "id,width\n0,9\n",
+        "classes.csv": "id,name\n0,cat\n1,dog\n",
         "sample_submission.csv": "id,label\n0,0\n",
     }
     got = found(tables, ["train_images/0.png", "train_images/1.png", "test_images/0.png"])
     assert got == {"train": [("0.png", "1"), ("1.png", "0")]}
+
+
+def test_a_missing_file_does_not_label_its_namesake():
+    got = found({"meta/a.csv": "file,label\nx/1.jpg,a\ny/1.jpg,b\n"}, ["x/1.jpg"], data="d/meta/a.csv")
+    assert got == {"train": [("1.jpg", "a")]}
+
+
+def test_storage_folders_are_not_classes_and_a_class_may_be_called_group():
+    table = "file,single,group\n1.jpg,1,0\n2.jpg,0,1\n"
+    assert found({"a.csv": table}, ["part_1/1.jpg", "part_1/2.jpg", "part_2/3.jpg"])["train"][1] == (
+        "2.jpg",
+        "group",
+    )
 
 
 def test_split_and_group_columns():
@@ -86,6 +101,10 @@ def test_rows_and_pictures_that_are_left_over_are_reported():
         ({"a.csv": "file,colour,size\n001.jpg,red,big\n002.jpg,red,small\n"}, "colour, size. Give"),
         ({"a.csv": "file,label\n001.jpg,cat\n002.jpg,Cat\n"}, "one class or two"),
         ({"a.csv": "file,label,split\n001.jpg,a,later\n"}, "line 2.*train, val or test"),
+        ({"a.csv": "file,a,b\n001.jpg,1,0\n002.jpg,0,1\n003.jpg,0,?\n"}, "line 4: '.' under b"),
+        ({"a.csv": "file,kind,in,out\n001.jpg,cat,1,0\n002.jpg,cat,0,1\n"}, "kind, in, out"),
+        ({"a.csv": "file,label\n001.jpg,bolt, large\n"}, "more cells"),
+        ({"train.csv": CLEAN, "test.csv": "file,label\ntest/001.jpg,dog\n"}, "both name"),
         ({"a.csv": CLEAN, "b.csv": CLEAN}, "Name one of them"),
         ({"a.csv": CLEAN, "more/004.jpg": ""}, "other classes than their folders"),
         (

@@ -13,10 +13,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import tomli
 
 from edge.deploy import bundle, wheels
 from edge.install import this_machine
 from edge.record import read_record
+from tests.helpers import CLONE
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
@@ -103,10 +105,20 @@ def test_a_file_picks_its_model_among_several(cli, unpacked, models, retrained):
 def test_which_wheels_each_bundle_carries():
     carried = {
         board: {
-            (wheel.requirement, wheel.python[1]) for system in systems for wheel in wheels.needed_by(system)
+            (wheel.requirement, wheel.python[1])
+            for system in systems
+            for wheel in wheels.needed_by(system)
+            if not wheel.requirement.startswith((*wheels.FIELD, "waitress"))
         }
         for board, systems in bundle.SYSTEMS.items()
     }
     assert carried["pi"] == {(name, minor) for name in (wheels.LITERT, wheels.OPENCV) for minor in (11, 13)}
     old = "tflite-runtime==2.13.0"
     assert carried["jetson"] == {(old, 8), (old, 10), (wheels.LITERT, 12)}
+
+
+def test_a_bundle_carries_all_of_the_field_extra():
+    extra = tomli.loads((CLONE / "pyproject.toml").read_text())["project"]["optional-dependencies"]["field"]
+    for system in bundle.SYSTEMS["jetson"]:
+        carried = {wheel.requirement.partition("==")[0] for wheel in wheels.needed_by(system)}
+        assert {requirement.partition(">=")[0] for requirement in extra} < carried

@@ -26,7 +26,8 @@ def display(monkeypatch):
 @pytest.fixture(params=["status", "log", "window"])
 def sink_and_text(request, tmp_path, capsys):
     if request.param == "status":
-        return StatusLine("LiteRT int8"), lambda: capsys.readouterr().err
+        status = StatusLine("LiteRT int8")
+        return status, lambda: (status.close(), capsys.readouterr().err)[1]
     if request.param == "log":
         log = CsvLog(tmp_path / "a.csv", {})
         return log, lambda: (log.close(), log.path.read_text("utf-8"))[1]

@@ -38,7 +38,7 @@ def fired(labels, source=VIDEO, settle_s=0.3):
     for label in labels:
         sink.answer(answer(label))
     sink.close()
-    return "".join(recorder.labels)
+    return "".join(label or "-" for label in recorder.labels)
 
 
 @pytest.fixture
@@ -56,8 +56,12 @@ def test_only_a_change_that_holds_fires_and_only_once():
     assert fired("aaba", SimpleNamespace(live=False, continuous=False, fps=1)) == "aba"
 
 
+def test_a_label_that_is_long_gone_is_withdrawn_though_no_other_settles():
+    assert fired("aaaaa" + "bbcc" * 10 + "aaaaa") == "a-a"
+
+
 def test_a_silent_camera_releases_and_its_return_fires_again(monkeypatch):
-    monkeypatch.setattr(triggers, "STALE_AFTER_S", -1)
+    monkeypatch.setattr(triggers, "STALE_AFTER_S", 0)
     recorder = Recorder()
     sink = Triggers([recorder], CAMERA, 0)
     for _ in range(2):
@@ -135,8 +139,10 @@ def test_a_label_is_never_read_by_a_shell_and_a_hung_command_is_stopped(tmp_path
     ).changed(change)
     assert (tmp_path / "said").read_text() == change.answer.label and not (tmp_path / "x").exists()
     monkeypatch.setattr(command, "TIMEOUT_S", 0.2)
+    hung = command.Command(command.parse_command(python("time.sleep(600)")), [])
     with pytest.raises(TimeoutError):
-        command.Command(command.parse_command(python("time.sleep(600)")), []).changed(change)
+        hung.changed(change)
+    assert hung._running.wait(30)
 
 
 def test_snapshots_are_capped_and_only_ours_go(tmp_path):

@@ -32,7 +32,10 @@ def test_a_crop_reaches_the_model(cli, models):
     picture.save("a.png")
     for options, label in (((), "red"), (("--crop", "0.75,0,1,1"), "blue")):
         assert (
-            f"\n{label} " in cli("camera", "--engine", "smobilenet.tflite", "--source", "a.png", *options).err
+            f"\n{label} "
+            in cli(
+                "camera", "--engine", "smobilenet.tflite", "--source", "a.png", "--no-unknown", *options
+            ).err
         )
 
 

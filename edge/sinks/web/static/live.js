@@ -19,7 +19,7 @@ function showFrame({ picture, label, unknown, top, heat }) {
   $("label").textContent = label;
   $("guess").textContent = unknown ? `best guess: ${best}, ${percent(score)}` : percent(score);
   $("top").replaceChildren(...top.map(bar));
-  showHeat(heat || [[0]]);
+  showHeat(heat || [[0.5]]);
 }
 
 function bar([label, score]) {
@@ -30,7 +30,8 @@ function bar([label, score]) {
 
 function showHeat(heat) {
   const canvas = Object.assign($("heat"), { width: heat[0].length, height: heat.length });
-  const pixels = heat.flat().flatMap((share) => [255, 40 + 120 * share, 0, 150 * share * share]);
+  // Cold places dim and hot ones turn red, so that it shows on a red thing too.
+  const pixels = heat.flat().flatMap((share) => (share < 0.5 ? [0, 0, 40, 110 - 220 * share] : [255, 30, 60, 220 * share - 110]));
   canvas.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(pixels), canvas.width), 0, 0);
 }
 

@@ -8,7 +8,7 @@ const PLOTS = [
   ["fps", "FPS", "", "#3ecf8e"],
   ["latency_p50_ms", "Latency", " ms", "#58a6ff"],
   ["power_w", "Power", " W", "#ffc247"],
-  ["temperature_c", "Temperature", " °C", "#ff6b5e"],
+  ["temperature_c", "Temp.", " °C", "#ff6b5e"],
 ].map(([key, title, unit, colour]) => {
   const plot = { key, unit, colour, value: make("b", {}, "-"), canvas: make("canvas", {}) };
   $("plots").append(make("div", { className: "plot", id: key }, make("p", {}, title, plot.value), plot.canvas));

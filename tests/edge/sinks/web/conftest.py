@@ -75,9 +75,9 @@ def serve(models, monkeypatch):
             start(self, *arguments)
             found["address"] = self.addresses[0]
 
-        def opened(arguments, keeper, stop, stack):
+        def opened(arguments, runtime, stop, stack):
             found["stop"] = stop
-            return displays(arguments, keeper, stop, stack)
+            return displays(arguments, runtime, stop, stack)
 
         with monkeypatch.context() as patch:
             patch.setattr(server.Server, "__init__", started)
