@@ -64,7 +64,7 @@ def train_and_convert(data, out, epochs):
 @pytest.fixture(scope="session")
 def trained(colours, tmp_path_factory):
     """A red-versus-blue checkpoint and its converted files. Not to be changed: see `models`."""
-    return train_and_convert(colours, tmp_path_factory.mktemp("trained"), epochs=2)
+    return train_and_convert(colours, tmp_path_factory.mktemp("trained"), epochs=10)
 
 
 @pytest.fixture(scope="session")

@@ -24,6 +24,7 @@ GROUP_TITLES = {
     "group", "groupid", "session", "sessionid", "burst", "take", "patient", "patientid", "subject",
 }  # fmt: skip
 SPLIT_TITLES = {"split", "set", "subset", "dataset", "partition", "isvalid"}
+NOTE_TITLES = {"note", "notes", "comment", "comments", "remark", "remarks", "description"}
 MARKS = {"true": True, "yes": True, "x": True, "false": False, "no": False, "": False}
 
 
@@ -83,12 +84,18 @@ def tell_columns(header: list[str], rows: Sequence[list[str]], files: NamedFiles
         return Columns(file, [_one_of(titled, header, columns, path)], group, split, True)
     if marks:
         # A few words, said again and again, are as likely to be the classes.
-        rivals = [i for i in others if len(set(columns[i])) <= len(columns[i]) / 2 and _is_text(columns[i])]
+        worded = [
+            i for i in others if all(columns[i]) and _is_text(columns[i]) and titles[i] not in NOTE_TITLES
+        ]
+        rivals = [i for i in worded if len(set(columns[i])) <= len(columns[i]) / 2]
         if rivals:
             raise _unclear([*rivals, *marks], header, path)
         return Columns(file, marks, group, split, True)
-    if not others:
-        return Columns(file, [] if group is None else [group], None, split, False)
+    if not others or LABEL_TITLES.intersection(titles):
+        only_grouped = (
+            group is not None and titles[group] == "group" and not LABEL_TITLES.intersection(titles)
+        )
+        return Columns(file, [titles.index("group")] if only_grouped else [], None, split, False)
     return Columns(file, [_one_of(others, header, columns, path)], group, split, False)
 
 

@@ -21,7 +21,7 @@ from edge.sinks import Answer
 from edge.text import spreadsheet_text
 from edge.worker import Worker
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 3
 DEFAULT_FOLDER = Path("logs")
 SYNC_EVERY_ROWS, BACKLOG_ROWS = 3, 600
 DEFAULT_CAP_BYTES, PARTS_IN_CAP = 200 * 10**6, 10
@@ -112,7 +112,5 @@ def _earlier_logs(first: Path, stem: str) -> dict[Path, int]:
     for path in first.parent.iterdir():
         if re.fullmatch(rf"{stem}(-\d+)?{re.escape(first.suffix)}", path.name):
             with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-                described = json.loads(path.with_suffix(".json").read_bytes())
-                if described["format_version"] >= 4:
-                    found[path] = int(described["sequence"])
+                found[path] = int(json.loads(path.with_suffix(".json").read_bytes())["sequence"])
     return found

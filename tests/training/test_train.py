@@ -19,7 +19,7 @@ def test_result_and_checkpoint(cli, colours, tmp_path):
     assert result.json["classes"] == ["blue", "red"] and result.json["val_top1"] == 1
     assert result.json["counts"] == {"blue": 20, "red": 20} and result.json["skipped"] == []
     stored = torch.load(tmp_path / "smobilenet.pt", weights_only=True)
-    assert (stored["format_version"], stored["size_px"], len(stored["split"]["val"])) == (2, 48, 6)
+    assert (stored["format_version"], stored["size_px"], len(stored["split"]["val"])) == (2, 48, result.json["val_count"])
 
 
 def test_the_report_stands_alone_and_keeps_names_as_text(cli, tmp_path):

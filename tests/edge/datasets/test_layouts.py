@@ -150,7 +150,7 @@ def test_videos_in_a_zip_train_and_convert_even_after_the_cache_is_cleared(cli, 
                 fps=5,
             )
     shutil.make_archive("clips", "zip", ".", "d")
-    result = cli("train", "clips.zip", "--size", 32, "--epochs", 0, "--json").json
+    result = cli("train", "clips.zip", "--size", 64, "--epochs", 0, "--json").json
     assert (result["counts"], result["val_count"], result["val_groups"]) == ({"blue": 16, "red": 16}, 16, 2)
     shutil.rmtree(tmp_path / ".cache")
     assert cli("convert", "smobilenet.pt").status == 0

@@ -105,10 +105,10 @@ def test_rows_and_pictures_that_are_left_over_are_reported():
         ({"a.csv": "file,kind,in,out\n001.jpg,cat,1,0\n002.jpg,cat,0,1\n"}, "kind, in, out"),
         ({"a.csv": "file,label\n001.jpg,bolt, large\n"}, "more cells"),
         ({"train.csv": CLEAN, "test.csv": "file,label\ntest/001.jpg,dog\n"}, "both name"),
-        ({"a.csv": CLEAN, "b.csv": CLEAN}, "Name one of them"),
+        ({"a.csv": CLEAN, "b.csv": CLEAN}, "Name one as"),
         ({"a.csv": CLEAN, "more/004.jpg": ""}, "other classes than their folders"),
         (
-            {"a.csv": CLEAN, "images/x/004.jpg": "", "images/004.png": "", "b.csv": "file,label\n004,a\n"},
+            {"a.csv": CLEAN, "images/x/p.jpg": "", "images/more/p.png": "", "b.csv": "file,label\np,a\n"},
             "may be",
         ),
     ],

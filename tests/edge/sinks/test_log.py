@@ -74,7 +74,7 @@ def test_the_cap_takes_only_our_own_oldest_logs_whatever_the_clock_says(tmp_path
     others = {
         "mine.csv": "",
         "20200101-000000.csv": "",
-        "20200101-000000.json": json.dumps({"format_version": 3}),
+        "20200101-000000.json": json.dumps({"format_version": 2}),
     }
     for name, text in others.items():
         (tmp_path / "logs" / name).write_text(text)
