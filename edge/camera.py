@@ -107,7 +107,7 @@ def _introduce(model: Model, notes: list[str]) -> None:
     classes = textwrap.shorten(", ".join(record.labels), 300, placeholder=" ...")
     say(f"Running {model.path} on {model.runtime}, at {record.size_px} px{', pruned' * record.pruned}")
     say(f"Trained on {record.provenance}. {len(record.labels)} classes: {classes}")
-    if record.rejection is None and record.trained_on != "ImageNet":
+    if record.head is None and record.trained_on != "ImageNet":
         say('It never says "unknown". Run `smobilenet convert` again, and it will.')
     for note in filter(None, [*notes, stale_warning(model.path, record)]):
         say(note)

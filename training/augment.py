@@ -16,7 +16,7 @@ FRAME_SHAPES = (3 / 4, 16 / 9)
 SMALLEST_ZOOM = 0.65
 
 
-def vary(picture: Image.Image, size_px: int, rng: np.random.Generator) -> np.ndarray:
+def vary(picture: Image.Image, size_px: int, rng: np.random.Generator, light: float = 1.0) -> np.ndarray:
     """The same random numbers give the same view at any size."""
     if rng.random() < WHOLE_PICTURE_SHARE:
         width, height = float(picture.width), float(picture.height)
@@ -31,7 +31,7 @@ def vary(picture: Image.Image, size_px: int, rng: np.random.Generator) -> np.nda
     seen_px = (size_px - before_x - after_x, size_px - before_y - after_y)
     seen = picture.resize(seen_px, Image.Resampling.BILINEAR, (left, top, right, bottom))
     padding = ((before_y, after_y), (before_x, after_x), (0, 0))
-    return relight(np.pad(np.asarray(seen), padding, mode="edge"), rng)
+    return relight(np.pad(np.asarray(seen), padding, mode="edge"), rng, light)
 
 
 def _place(
@@ -46,10 +46,10 @@ def _place(
     return 0, length, before, spare - before
 
 
-def relight(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def relight(pixels: np.ndarray, rng: np.random.Generator, strength: float) -> np.ndarray:
     """Another exposure, contrast and, slightly, white balance."""
-    gains = np.exp(rng.uniform(-0.35, 0.3) + rng.uniform(-0.04, 0.04, 3))
-    levels = (np.arange(256) / 255) ** math.exp(rng.uniform(-0.2, 0.2))
+    gains = np.exp(strength * (rng.uniform(-0.35, 0.3) + rng.uniform(-0.04, 0.04, 3)))
+    levels = (np.arange(256) / 255) ** math.exp(strength * rng.uniform(-0.2, 0.2))
     table = (255 * gains[:, None] * levels).clip(0, 255).round().astype(np.uint8)
     return np.asarray(Image.fromarray(pixels).point(table.ravel().tolist()))
 

@@ -29,8 +29,8 @@ class Inputs:
         """Exactly as the board would make it."""
         return self._read(path)[0]
 
-    def varied(self, path: Path, rng: np.random.Generator) -> np.ndarray:
-        return vary(self.source(path), self.size_px, rng)
+    def varied(self, path: Path, rng: np.random.Generator, light: float = 1.0) -> np.ndarray:
+        return vary(self.source(path), self.size_px, rng, light)
 
     def source(self, path: Path) -> Image.Image:
         """Large enough for views of `size_px` or less."""

@@ -17,6 +17,7 @@ from training import team
 from training.batches import answers, outputs, varied_batch
 from training.classifier import LABEL_SMOOTHING, fit_classifier, fitting_sample
 from training.data import Dataset, balanced_order, class_numbers
+from training.light import safe_light
 from training.loop import Lesson, Row, learn
 from training.network import normalise
 from training.optimise import muon_with_adam
@@ -82,9 +83,10 @@ def fit(
     steps = recipe.steps(len(data.train))
     order = balanced_order(targets, steps * recipe.batch, np.random.default_rng(seed))
     order = order.reshape(steps, recipe.batch)
+    light = safe_light(model, data) if steps else 1.0
 
     def view(number: int, rng: np.random.Generator) -> np.ndarray:
-        return data.inputs.varied(data.train[number].path, rng)
+        return data.inputs.varied(data.train[number].path, rng, light)
 
     def measure() -> Row:
         return {"val_top1": score_closely(model, data, data.val)[0].top1} if data.val else {}
@@ -94,23 +96,23 @@ def fit(
     pretrained = [parameter.detach().clone() for parameter in model.trained.parameters()]
     history = learn(objective, descent, lesson, bookmark)
     if pulls_back and steps:
-        _pull_back(model, pretrained, data, order.ravel()[-JUDGED_VIEWS:], seed)
+        _pull_back(model, pretrained, data, order.ravel()[-JUDGED_VIEWS:], seed, light)
     return history
 
 
 @torch.no_grad()
 def _pull_back(
-    model: Tunable, pretrained: list[Tensor], data: Dataset, photos: np.ndarray, seed: int
+    model: Tunable, pretrained: list[Tensor], data: Dataset, photos: np.ndarray, seed: int, light: float
 ) -> None:
     """Moves the tuned layers part of the way back (WiSE-FT, Wortsman et al.).
 
-    On everyday photos that is more accurate, and keeps the features by which strange things are told.
+    That keeps the features by which strange things are told.
     """
     changes = [now - was for now, was in zip(model.trained.parameters(), pretrained)]
     truth = class_numbers(data.train, data.labels)[photos]
 
     def view(place: int) -> np.ndarray:
-        return data.inputs.varied(data.train[photos[place]].path, np.random.default_rng([seed, place]))
+        return data.inputs.varied(data.train[photos[place]].path, np.random.default_rng([seed, place]), light)
 
     def top1() -> float:
         return float((answers(model, view, len(photos))[:, 0] == truth).mean())

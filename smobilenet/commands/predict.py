@@ -14,6 +14,7 @@ from smobilenet.api import Classifier
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+    parser.add_argument("--no-unknown", action="store_true", help="do not judge whether a picture is unknown")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -29,15 +30,16 @@ def run(arguments: argparse.Namespace) -> int:
                 say(f"error: {error}")
                 status = 2
                 continue
+            unknown = None if arguments.no_unknown else answer.unknown
             result = {
                 "file": str(file),
                 "label": answer.label,
                 "score": answer.score,
-                "unknown": answer.unknown,
+                "unknown": unknown,
             }
             report(
                 arguments,
                 result,
-                f"{file}\t{answer.label}\t{answer.score:.1%}" + "\tunknown" * bool(answer.unknown),
+                f"{file}\t{answer.label}\t{answer.score:.1%}" + "\tunknown" * bool(unknown),
             )
     return status

@@ -19,7 +19,11 @@ def test_result_and_checkpoint(cli, colours, tmp_path):
     assert result.json["classes"] == ["blue", "red"] and result.json["val_top1"] == 1
     assert result.json["counts"] == {"blue": 20, "red": 20} and result.json["skipped"] == []
     stored = torch.load(tmp_path / "smobilenet.pt", weights_only=True)
-    assert (stored["format_version"], stored["size_px"], len(stored["split"]["val"])) == (2, 48, result.json["val_count"])
+    assert (stored["format_version"], stored["size_px"], len(stored["split"]["val"])) == (
+        2,
+        48,
+        result.json["val_count"],
+    )
 
 
 def test_the_report_stands_alone_and_keeps_names_as_text(cli, tmp_path):
@@ -46,7 +50,7 @@ def test_fine_tuning_is_taken_back_only_as_far_as_the_photos_allow(colours):
         model = Tunable(
             torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten()), layer, classifier
         )
-        trainer._pull_back(model, [pretrained * layer.weight.data], data, np.arange(len(data.train)), 0)
+        trainer._pull_back(model, [pretrained * layer.weight.data], data, np.arange(len(data.train)), 0, 1.0)
         assert layer.weight[1, 0].item() == pytest.approx(kept)
 
 
@@ -68,6 +72,24 @@ def test_a_cue_at_the_edge_of_a_wide_picture_is_learned(cli, tmp_path):
                 ImageDraw.Draw(picture).rectangle((0, 25, 30, 75), fill=RED)
             picture.save(tmp_path / "wide" / label / f"{number}.png")
     assert cli("train", "wide", "--size", 64, "--epochs", 5, "--json").json["val_top1"] == 1
+
+
+@pytest.mark.parametrize("cue", ["brightness", "direction"])
+def test_varying_the_photos_leaves_what_tells_the_classes_apart(cli, tmp_path, cue):
+    for side, label in enumerate("ab"):
+        for number in range(60):
+            folder = tmp_path / "d" / ("train", "val")[number // 30] / label
+            folder.mkdir(parents=True, exist_ok=True)
+            picture = tinted((120 + 45 * side * (cue == "brightness"),) * 3, [side, number])
+            if cue == "direction":
+                ImageDraw.Draw(picture).polygon(
+                    [(20 + 56 * side, 15), (20 + 56 * side, 57), (76 - 56 * side, 36)], RED
+                )
+            picture.save(folder / f"{number}.png")
+    result = cli("train", "d", "--size", 64, "--epochs", 8, "--json")
+    assert result.json["val_top1"] >= 0.95 and ("Brightness tells a from b" in result.err) == (
+        cue == "brightness"
+    )
 
 
 def test_rare_classes_are_seen_as_often_as_common_ones():
