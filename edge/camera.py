@@ -22,6 +22,7 @@ from edge.live.feed import Feed
 from edge.live.keeper import Keeper
 from edge.live.loop import Limits, LiveLoop
 from edge.live.summary import describe, summarise
+from edge.memory import share_one_heap
 from edge.model import Model
 from edge.power.monitor import Monitor
 from edge.selection import open_model, stale_warning
@@ -41,6 +42,7 @@ WAIT_S = 2.0
 
 def run(arguments: argparse.Namespace, opener: Callable[..., Model] = open_model) -> int:
     take_config(arguments)
+    share_one_heap()
     settings = RuntimeSettings(arguments.threads or available_cores(), arguments.cuda, arguments.precision)
     notes: list[str] = []
     with ExitStack() as stack:

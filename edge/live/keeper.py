@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import queue
 import threading
 from collections.abc import Callable
@@ -13,10 +14,11 @@ import numpy as np
 
 from edge.engine import ONNX_SUFFIXES
 from edge.errors import UserError, say
+from edge.memory import return_freed_memory
 from edge.model import Model
 from edge.teaching.classroom import Classroom, default_folder
 
-LOOK_EVERY_S = 0.5
+LOOK_EVERY_S, LOOKS_A_TRIM = 0.5, 20
 
 
 class Keeper:
@@ -60,9 +62,13 @@ class Keeper:
         self.model.close()
 
     def _keep(self) -> None:
+        looks = itertools.count(1)
         while not self._closing:
             if not self._woken.wait(LOOK_EVERY_S):
                 self._look_at_file()
+                if next(looks) % LOOKS_A_TRIM == 0:
+                    # What a swap, a fit or a reopened camera frees would else stay in the heap.
+                    return_freed_memory()
             elif not self._closing:
                 self._woken.clear()
                 self._put_to_use(self._taught(self.base, self._embed_between_frames))
