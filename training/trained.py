@@ -33,8 +33,8 @@ class Trained:
         lines = [
             f"Validation {self.scores.summary()} of {self.record.provenance}.",
             f"They {chose if self.search else 'neither trained nor chose the model'}.",
-            f'It calls {self.val_unknown:.0%} of them "unknown". Of a further class like yours, it would '
-            f'call about {self.left_out_unknown:.0%} "unknown", and give the rest a wrong name.',
+            f'It calls {self.val_unknown:.0%} of them "unknown". A further class that looks like yours would '
+            f'get a wrong name: expect "unknown" for about {self.left_out_unknown:.0%} of it, or fewer.',
         ]
         if self.teacher_val_top1 is not None:
             lines.append(f"The teacher scores {self.teacher_val_top1:.1%} on them.")
