@@ -59,14 +59,19 @@ def outputs(
     title: str = "",
 ) -> np.ndarray:
     """`function` of all the photos, with the work shared among the team. A title shows progress."""
-    share, mine = team.share(count), []
+    share, mine, done = team.share(count), None, 0
     with progress(
         None, title, total=len(share), unit="photo", leave=False, delay=10, disable=not title
     ) as bar:
         for batch in plain_batches(view, share, device):
-            mine.append(function(batch))
+            part = function(batch)
+            # One array: small ones kept among the feature maps would fragment the heap.
+            mine = np.empty((len(share), *part.shape[1:]), part.dtype) if mine is None else mine
+            mine[done : done + len(part)] = part
+            done += len(part)
             bar.update(len(batch))
-    return np.concatenate([part for parts in team.gather(mine) for part in parts])
+    parts = [part for part in team.gather(mine) if part is not None]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def answers(network: nn.Module, view: PlainView, count: int) -> np.ndarray:

@@ -20,7 +20,7 @@ LAYOUT_CELLS, THUMBNAIL_CELLS = 6, 12
 # A false link costs the split nothing, but a false report costs the user's time.
 NEAR, VERY_NEAR = 0.85, 0.92
 # A copy may be resized or compressed, but no cell of its thumbnail differs by more than this, of 255.
-COPY, COPY_LEVELS = 0.95, 4
+COPY, COPY_LEVELS = 0.95, 8
 # Photos are compared within blocks, made once by their order and several times by their looks.
 BLOCK, TREES = 1024, 4
 MOST_LINKS = 8

@@ -1,4 +1,7 @@
-"""A rival network on each runtime, by that runtime's own converter, behind our `Backend` protocol."""
+"""A rival network on each runtime, by that runtime's own converter, behind our `Backend` protocol.
+
+They have only logits, and give those for any output.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +27,7 @@ class LiteRt(LiteRtBackend):
 
     def __init__(self, path: Path, threads: int) -> None:
         super().__init__(path.read_bytes(), threads)
-        self._outputs = {"logits": next(iter(self._outputs.values()))}
+        self._outputs = dict.fromkeys(("logits", "embedding"), next(iter(self._outputs.values())))
 
     def run(self, pixels: np.ndarray) -> None:
         super().run(pixels if self._signed else pixels.astype(np.float32))
@@ -88,6 +91,9 @@ class Ncnn:
 class OnnxRuntime(OnnxRuntimeBackend):
     def __init__(self, path: Path, threads: int) -> None:
         super().__init__(path.read_bytes(), threads)
+
+    def output(self, name: str) -> np.ndarray:
+        return super().output("logits")
 
 
 # Each way to run a rival: the file that it reads, and how that is opened.

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_teacher(parser)
     parser.add_argument(
         "--fastest", action="store_true",
-        help="then shrink the input and prune, as far as the accuracy allows; about 4 times as long",
+        help="then shrink the input and prune, as far as the accuracy allows; about 6 times as long",
     )  # fmt: skip
     add_batch(parser, default=16)
     add_resume(parser)

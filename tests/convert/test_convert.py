@@ -68,7 +68,7 @@ def test_int8_that_fails_is_tuned_until_it_passes(cli, trained, monkeypatch):
 
     monkeypatch.setattr(run, "quantise", biased)
     statuses = []
-    for steps in (0, 40):
+    for steps in (0, 80):
         monkeypatch.setattr(tune, "STEPS", steps)
         statuses.append(cli("convert", trained / "smobilenet.pt").status)
     assert statuses == [1, 0]

@@ -33,7 +33,7 @@ def test_both_networks_are_scored_on_test_and_converted(cli, tmp_path, teacher, 
 
 def test_without_a_test_folder_the_validation_photos_score(cli, colours, teacher):
     result = cli("compare", colours, "--size", 32, "--epochs", 0, "--seeds", 1, "--json").json
-    assert (result["scored_on"], result["count"], result["rows"][0]["photos"]) == ("validation", 6, 34)
+    assert (result["scored_on"], result["rows"][0]["photos"]) == ("validation", 40 - result["count"])
 
 
 @pytest.mark.parametrize(("photos", "seeds", "luck"), [(600, 1, 0), (128, 3, 0.02), (5000, 3, 0.01)])

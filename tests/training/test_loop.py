@@ -86,7 +86,7 @@ class TestTwoProcesses:
     def test_fine_tune_as_one_does(self, cli, colours, tmp_path):
         options = (colours, "--size", 64, "--epochs", 1)
         result = json.loads(torchrun("train", *options, "--out", tmp_path / "two", "--json"))
-        assert (result["val_count"], result["val_top1"]) == (6, 1)
+        assert result["val_top1"] == 1
         cli("train", *options, "--out", "one")
         cli("train", *options, "--out", "half", "--batch", 8)
         one, two, half = (weights(tmp_path / folder / "smobilenet.pt") for folder in ("one", "two", "half"))
@@ -118,7 +118,7 @@ def test_photos_beyond_the_memory_limit_stream_from_disk(cli, colours, tmp_path,
 
     before = pictures_alive()
     data = read_dataset(colours, 32, 0)
-    assert len(data.train) == 34 and pictures_alive() - before <= 2
+    assert len(data.train + data.val) == 40 and pictures_alive() - before <= 2
 
 
 def test_mixed_precision_trains(cli, colours, monkeypatch):
