@@ -6,6 +6,7 @@ python -m benchmarks.soak [FRAMES]
 from __future__ import annotations
 
 import json
+import re
 import resource
 import shutil
 import subprocess
@@ -77,9 +78,12 @@ class Soak:
         """The least of several looks, as a request or a write may be under way at any one."""
         process, looks = Path(f"/proc/{self._camera.pid}"), []
         for _ in range(20):
-            pages = int((process / "statm").read_text().split()[1])
+            # Not the pages of libraries, which the kernel may take back, and which would then hide a leak.
+            own_kb = sum(
+                map(int, re.findall(r"(?:RssAnon|VmSwap):\s*(\d+)", (process / "status").read_text()))
+            )
             counts = (len(list((process / name).iterdir())) for name in ("task", "fd"))
-            looks.append((pages * resource.getpagesize() / 1e6, *counts))
+            looks.append((own_kb / 1000, *counts))
             time.sleep(0.1)
         frames = sum(int(row["frames"]) for row in logged(self._folder / "logs"))
         return {"frames": frames, **dict(zip(("memory_mb", "threads", "descriptors"), map(min, zip(*looks))))}

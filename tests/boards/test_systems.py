@@ -46,7 +46,11 @@ def classify(home, tmp_path):
     found = {finding["name"]: finding["found"] for finding in report["findings"]}
     assert report["ready_offline"] and "the frame is blue" in found["model"]
     command[1] = "camera"
-    assert json.loads(subprocess.check_output([*command, "--json"]))["frames"] == 3
+    (tmp_path / "a.toml").write_text('web-host = "127.0.0.1"\nweb-port = 0\nmqtt = "127.0.0.1:1"')
+    assert (
+        json.loads(subprocess.check_output([*command, "--config", tmp_path / "a.toml", "--json"]))["frames"]
+        == 3
+    )
     return found
 
 
