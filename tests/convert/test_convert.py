@@ -63,7 +63,7 @@ def test_int8_that_fails_is_tuned_until_it_passes(cli, trained, monkeypatch):
     def biased(graph, pictures):
         quantised = quantise(graph, pictures)
         unit = quantised.weights["logits"].scales * quantised.grids["embedding"].scale
-        quantised.weights["logits"].bias[:] += np.int32(np.array([1, -1]) / unit)
+        quantised.weights["logits"].bias[:] += np.int32(np.array([0.75, -0.75]) / unit)
         return quantised
 
     monkeypatch.setattr(run, "quantise", biased)
