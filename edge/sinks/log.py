@@ -82,6 +82,7 @@ class CsvLog:
             full, file = self._path, self._file
             self._start_part()
             self._kept.add([full, full.with_suffix(".json")])
+            self._kept.make_room(self._part_bytes)
             _sync_and_close(file)
         line = _line([_cell(value) for value in astuple(row)])
         if not self._bytes:

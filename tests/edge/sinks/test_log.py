@@ -86,4 +86,4 @@ def test_the_cap_takes_only_our_own_oldest_logs_whatever_the_clock_says(tmp_path
     ours = list(tmp_path.glob("logs/[12]*.csv"))
     kept = sorted(int(row["frames"]) for path in ours for row in rows(path))
     assert kept == list(range(kept[0], 300)) and 0 < kept[0] < 200
-    assert sum(path.stat().st_size for path in ours) < 21_500
+    assert sum(path.stat().st_size for path in ours) < 20_000
