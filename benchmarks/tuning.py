@@ -1,4 +1,4 @@
-"""Fine-tuning recipes, compared by two-fold cross-validation inside a train folder.
+"""Fine-tuning recipes, compared by three-fold cross-validation inside a train folder.
 
 python -m benchmarks.tuning DATA
 """
@@ -6,41 +6,42 @@ python -m benchmarks.tuning DATA
 from __future__ import annotations
 
 import sys
-import time
+import tempfile
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch.nn import functional as F
 
 from benchmarks import publish
 from edge.errors import say
-from training.batches import outputs
 from training.checkpoint import pretrained_network
 from training.data import Dataset, class_numbers, read_dataset
 from training.device import choose_device
-from training.trainer import Recipe, fit
-from training.tunable import tunable
+from training.paired import paired_difference
+from training.resume import Bookmark
+from training.trainer import Recipe, best_classes, fit
+from training.tunable import FIRST_TRAINED_STAGE, tunable
 
-FOLDS = 2
-# The first stage that trains, and the recipe.
-CANDIDATES = [
-    (3, Recipe(epochs=6, batch=16, matrix_step=0.002, adam_rate=0.001)),
-    (3, Recipe(epochs=6, batch=32, matrix_step=0.003, adam_rate=0.0015)),
-    (4, Recipe(epochs=6, batch=32, matrix_step=0.003, adam_rate=0.0015)),
-    (4, Recipe(epochs=6, batch=32, matrix_step=0.006, adam_rate=0.003)),
-]
+FOLDS = 3
+LARGER_BATCH = Recipe(batch=32, matrix_step=0.003, adam_rate=0.0015)
+# The first stage that trains, and the recipe. The default comes first.
+CANDIDATES = [(FIRST_TRAINED_STAGE, Recipe()), (3, LARGER_BATCH), (4, LARGER_BATCH)]
 
 
-def held_out_logits(data: Dataset, first_stage: int, recipe: Recipe) -> np.ndarray:
-    device = choose_device()
-    torch.manual_seed(0)
-    model = tunable(pretrained_network("smobilenet", len(data.labels)).to(device), first_stage)
-    fit(model, replace(data, val=[]), recipe, seed=0)
-    return outputs(
-        lambda x: model(x).cpu().numpy(), lambda n: data.inputs.plain(data.val[n].path), len(data.val), device
-    )
+def named_rightly(fold: Dataset, first_stage: int, recipe: Recipe) -> np.ndarray:
+    """For each held-out photo: with the fine-tuning partly taken back, and with all of it kept."""
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        # The second fit finds the first one's steps done.
+        bookmark = Bookmark(Path(scratch, "fold.resume"), {}, resume=True)
+        for pulls_back in (True, False):
+            torch.manual_seed(0)
+            network = pretrained_network("smobilenet", len(fold.labels)).to(choose_device())
+            model = tunable(network, first_stage)
+            fit(model, replace(fold, val=[]), recipe, seed=0, bookmark=bookmark, pulls_back=pulls_back)
+            rows.append(best_classes(model, fold, fold.val)[:, 0] == class_numbers(fold.val, fold.labels))
+    return np.array(rows)
 
 
 def main(root: Path) -> None:
@@ -50,22 +51,22 @@ def main(root: Path) -> None:
         replace(data, train=[p for n, p in enumerate(photos) if n % FOLDS != fold], val=photos[fold::FOLDS])
         for fold in range(FOLDS)
     ]
-    truth = torch.from_numpy(np.concatenate([class_numbers(fold.val, data.labels) for fold in folds]))
-    figures = []
+    rights, figures = [], []
     for first_stage, recipe in CANDIDATES:
-        start_s = time.process_time()
-        logits = torch.from_numpy(np.concatenate([held_out_logits(f, first_stage, recipe) for f in folds]))
-        figures.append(
-            {
-                "first_trained_stage": first_stage,
-                **asdict(recipe),
-                "photos": len(truth),
-                "top1": (logits.argmax(1) == truth).float().mean().item(),
-                "log_loss": F.cross_entropy(logits, truth).item(),
-                "cpu_seconds_a_fold": round((time.process_time() - start_s) / FOLDS),
-            }
-        )
-        say(str(figures[-1]))
+        both = np.hstack([named_rightly(fold, first_stage, recipe) for fold in folds])
+        for taken_back, right in zip((True, False), both):
+            rights.append(right[None])
+            figures.append(
+                {
+                    "first_trained_stage": first_stage,
+                    **asdict(recipe),
+                    "taken_back": taken_back,
+                    "photos": len(right),
+                    "top1": right.mean(),
+                    "against_default": asdict(paired_difference(rights[-1], rights[0])),
+                }
+            )
+            say(str(figures[-1]))
     publish(f"tuning-{root.name}", figures)
 
 
