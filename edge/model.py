@@ -99,10 +99,12 @@ def open_file(path: Path, settings: RuntimeSettings) -> Model:
         raise UserError(f"{error} Copy it again, or convert again.") from error
 
 
-def time_in_turn(models: Sequence[Model], rounds: int, runs: int = 5) -> list[float]:
+def time_in_turn(models: Sequence[Model], rounds: int, runs: int = 5, settle_s: float = 0.2) -> list[float]:
     """Each model's median latency in ms. Taking turns spreads a machine's moods over all of them."""
     times_ms: list[list[float]] = [[] for _ in models]
     pictures = [check_picture(model.record.size_px) for model in models]
+    # BLAS's threads spin for 0.1 s after they start or work, and slow some runtimes more than others.
+    time.sleep(settle_s)
     for _ in range(rounds):
         for model, pixels, times in zip(models, pictures, times_ms):
             model.logits(pixels)

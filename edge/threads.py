@@ -15,7 +15,8 @@ def with_fewest_threads(model: Model, fps: float, settings: RuntimeSettings) -> 
     """The same file on the fewest threads that keep up with `fps`. `model` is closed if it is replaced."""
 
     def keeps_up(candidate: Model) -> bool:
-        return time_in_turn([candidate], rounds=1, runs=3)[0] <= MODELS_SHARE * 1000 / fps
+        # No pause, as this runs at every start, and too high a time only costs a thread.
+        return time_in_turn([candidate], rounds=1, runs=3, settle_s=0)[0] <= MODELS_SHARE * 1000 / fps
 
     if model.path.suffix in CPU_BACKENDS and settings.threads > 1 and keeps_up(model):
         for threads in range(1, settings.threads):
