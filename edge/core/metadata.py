@@ -65,6 +65,8 @@ class ModelMetadata:
     # As the task stores them.
     rejection: dict[str, Any] | None = None
     head: dict[str, Any] | None = None
+    # For a detector, the least score of a box, by class.
+    thresholds: list[float] | None = None
     pruned: bool = False
     # Format 2's digests of a few training photos. Later formats have `photos` instead.
     digests: list[str] | None = None

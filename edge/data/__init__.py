@@ -18,12 +18,25 @@ MOST_SKIPS_SAID = 50
 T = TypeVar("T")
 
 
+class LabelledBox(NamedTuple):
+    label: str
+    # In shares of the upright picture, from 0 to 1.
+    left: float
+    top: float
+    right: float
+    bottom: float
+    # Pascal VOC's and COCO's marks for a box that is neither learned nor scored.
+    difficult: bool = False
+    crowd: bool = False
+
+
 class Sample(NamedTuple):
     path: Path
-    # What is to be learned from it: for classification, the name of its class.
+    # The name of its class. With boxes, that of its rarest class, or empty for a background.
     target: str
     # Photos that share one are not independent: a burst, a video, a session. Empty for a photo alone.
     group: str = ""
+    boxes: tuple[LabelledBox, ...] = ()
 
 
 class Part(NamedTuple):

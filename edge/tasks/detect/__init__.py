@@ -1,0 +1,1 @@
+"""Detection: decoding boxes, scoring them, and tracking and counting them over time."""

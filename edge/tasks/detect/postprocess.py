@@ -1,0 +1,41 @@
+"""From a detector's outputs to a prediction, by the threshold that its metadata gives each class."""
+
+from __future__ import annotations
+
+import textwrap
+
+import numpy as np
+
+from edge.core.frame import ModelInput
+from edge.core.metadata import ModelMetadata
+from edge.core.protocols import Outputs
+from edge.core.results import Thresholds
+from edge.tasks.detect.decode import OUTPUTS, decode
+from edge.tasks.detect.prediction import Detected
+
+# A box with this share of its threshold starts no track, but may continue one.
+WEAK_SHARE = 0.5
+
+
+class Postprocessor:
+    taught = False
+
+    def __init__(self, metadata: ModelMetadata) -> None:
+        self.metadata, self.labels = metadata, metadata.labels
+        self.values = {label: [label] for label in self.labels}
+        self._thresholds = np.array(metadata.thresholds, np.float32)
+        classes = textwrap.shorten(", ".join(self.labels), 300, placeholder=" ...")
+        self.description = f"It detects {len(self.labels)} class{'es' * (len(self.labels) > 1)}: {classes}"
+
+    def decode(self, output: Outputs, model_input: ModelInput, thresholds: Thresholds) -> Detected:
+        maps = {name: output(name) for name in OUTPUTS}
+        if not maps[OUTPUTS[0]].shape[-1] == len(self.labels) == len(self._thresholds):
+            raise ValueError("the labels do not fit the outputs")
+        least = np.full(len(self.labels), thresholds.min_score) if thresholds.min_score else self._thresholds
+        found = decode(maps, model_input.transform, WEAK_SHARE * float(least.min()))
+        shares = found.confidence / least[found.class_id]
+        weak = found[(shares >= WEAK_SHARE) & (shares < 1)]
+        return Detected(self.labels, found[shares >= 1], weak, model_input.transform, maps)
+
+    def heat(self, output: Outputs, prediction: Detected) -> None:
+        return None

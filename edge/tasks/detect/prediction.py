@@ -1,0 +1,50 @@
+"""A detector's prediction for one picture."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from edge.core.frame import Transform
+from edge.tasks.detect.detections import Detections
+
+
+@dataclass
+class Detected:
+    labels: list[str]
+    # Those that reach their class's threshold, best first, and those that come near it.
+    detections: Detections
+    weak: Detections
+    # The whole picture, in its own pixels.
+    transform: Transform
+    # The model's outputs, from which mAP ranks weaker boxes too.
+    maps: Mapping[str, np.ndarray]
+    unknown: bool | None = None
+    advice: str | None = None
+
+    def counts(self) -> dict[str, int]:
+        return dict(Counter(self.labels[number] for number in self.detections.class_id).most_common())
+
+    def values(self) -> dict[str, str]:
+        return {}
+
+    def caption(self) -> str:
+        return ", ".join(f"{count} {label}" for label, count in self.counts().items()) or "nothing"
+
+    def facts(self) -> dict[str, Any]:
+        return {}
+
+    def details(self) -> dict[str, Any]:
+        return {}
+
+    def printed(self) -> tuple[dict[str, Any], str]:
+        found = self.detections
+        listed = [
+            {"label": self.labels[number], "score": float(score), "box": box.astype(float).round(1).tolist()}
+            for number, score, box in zip(found.class_id, found.confidence, found.xyxy)
+        ]
+        return {"detections": listed, "counts": self.counts()}, self.caption()
