@@ -1,0 +1,103 @@
+"""Drawing boxes, lines and captions on a picture."""
+
+from __future__ import annotations
+
+import contextlib
+import zlib
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from PIL import Image, ImageDraw, ImageFont
+
+# All are light enough for black text.
+PALETTE = (
+    "#3ecf8e", "#ff8a5c", "#5cb8ff", "#ffd23f", "#ff7ac6", "#b79cff",
+    "#4fe3e0", "#c3e84a", "#ff6b6b", "#e0b080", "#9fb4ff", "#f0a6ff",
+)  # fmt: skip
+# Of Debian and Ubuntu, of Windows, and of macOS.
+FONTS = ("DejaVuSans.ttf", "arial.ttf", "Arial.ttf")
+LEAST_TEXT_PX, TEXT_SHARE = 11, 1 / 50
+
+
+def colour_of(key: object) -> str:
+    """A number picks from the palette, and a name always gets the same colour. "#rrggbb" is that colour."""
+    text = str(key)
+    if len(text) == 7 and text[0] == "#" and set(text[1:]) <= set("0123456789abcdef"):
+        return text
+    return PALETTE[(int(text) if text.isdecimal() else zlib.crc32(ascii(text).encode())) % len(PALETTE)]
+
+
+def draw_boxes(
+    image: Image.Image,
+    xyxy: Iterable[Sequence[float]],
+    captions: Iterable[str],
+    colour_keys: Iterable[object],
+) -> Image.Image:
+    """A copy with the boxes, which are in its pixels. A caption may be empty."""
+    pen, boxes, colours = _Pen(image), list(xyxy), list(map(colour_of, colour_keys))
+    for (left, top, right, bottom), colour in zip(boxes, colours):
+        pen.line([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)], colour)
+    for (left, top, _, _), caption, colour in zip(boxes, captions, colours):
+        pen.caption(caption, left, top, colour)
+    return pen.image
+
+
+def draw_lines(
+    image: Image.Image,
+    xyxy: Iterable[Sequence[float]],
+    captions: Iterable[str],
+    colour_keys: Iterable[object],
+) -> Image.Image:
+    """As `draw_boxes`, for lines from one point to another."""
+    pen = _Pen(image)
+    for (x1, y1, x2, y2), caption, colour in zip(xyxy, captions, map(colour_of, colour_keys)):
+        pen.line([(x1, y1), (x2, y2)], colour)
+        pen.caption(caption, x1, y1, colour)
+    return pen.image
+
+
+def draw_caption(image: Image.Image, caption: str) -> Image.Image:
+    """A copy with the caption in its bottom left corner."""
+    pen = _Pen(image)
+    pen.caption(caption, 0, image.height, "#ffffff")
+    return pen.image
+
+
+class _Pen:
+    def __init__(self, image: Image.Image) -> None:
+        self.image = image.convert("RGB")
+        self._draw = ImageDraw.Draw(self.image)
+        text_px = max(LEAST_TEXT_PX, round(TEXT_SHARE * max(image.size)))
+        self._font, self._line_px = _font(text_px), max(2, text_px // 7)
+
+    def line(self, points: Sequence[tuple[float, float]], colour: str) -> None:
+        width, height = self.image.size
+        inside = [(min(round(float(x)), width - 1), min(round(float(y)), height - 1)) for x, y in points]
+        self._draw.line(inside, colour, self._line_px)
+
+    def caption(self, text: str, x: float, y: float, colour: str) -> None:
+        """Above the point and to its right, or as near to that as fits."""
+        if not (text := " ".join(text.split())):
+            return
+        if not isinstance(self._font, ImageFont.FreeTypeFont):
+            text = text.encode("latin-1", "replace").decode("latin-1")
+        width, height = self._extent(text)[0] + 2 * self._line_px, self._extent("Ág")[1] + 1
+        left, top = max(0, min(int(x), self.image.width - width)), max(0, int(y) - height)
+        self._draw.rectangle((left, top, left + width, top + height), colour)
+        self._draw.text((left + self._line_px, top), text, "black", self._font)
+
+    def _extent(self, text: str) -> tuple[int, int]:
+        # Pillow 10 has dropped getsize, and Pillow 7 lacks getbbox.
+        return self._font.getbbox(text)[2:] if hasattr(self._font, "getbbox") else self._font.getsize(text)
+
+
+@lru_cache(maxsize=8)
+def _font(size_px: int) -> Any:
+    for name in FONTS:
+        with contextlib.suppress(OSError, ImportError):
+            return ImageFont.truetype(name, size_px)
+    try:
+        return ImageFont.load_default(size_px)
+    except (TypeError, ImportError):  # Before Pillow 10.1, its own font has one size.
+        return ImageFont.load_default()
