@@ -14,7 +14,7 @@ ROLE_ORDER = ("train", "val", "test")
 
 def merged(sets: Sequence[dict[str, Part]]) -> dict[str, Part]:
     """Groups of one name stay one, as two tables may well name the same patient."""
-    spelling = _spellings(list(map(classes_of, sets)))
+    spelling = spellings(list(map(classes_of, sets)))
     kept: dict[Path, tuple[str, Sample, str]] = {}
     # A file that is given twice counts once, and is not trained on if either set holds it out.
     for role in reversed(ROLE_ORDER):
@@ -40,7 +40,7 @@ def classes_of(parts: dict[str, Part]) -> set[str]:
     return {photo.target for part in parts.values() for photo in part.photos}
 
 
-def _spellings(sets: Sequence[set[str]]) -> dict[str, str]:
+def spellings(sets: Sequence[set[str]]) -> dict[str, str]:
     """Each name's first spelling. Names that one set tells apart, such as the letters A and a, stay apart."""
     first: dict[str, str] = {}
     apart = set()
