@@ -16,7 +16,7 @@ MOST_EXEMPLARS = 120
 KNOWN_SHARE = 0.95
 # One day's photos of a fixed scene lie far closer together than another day's will. So the threshold is
 # raised to this much of the distance beyond which this share of out-of-distribution samples lie.
-OUTLIER_MARGIN, OUTLIER_SHARE = 0.7, 0.95
+OUTLIER_MARGIN, OUTLIER_SHARE = 0.9, 0.95
 # But by no more than another day's light explains, so that a new thing in a plain scene is still unknown.
 MOST_RAISE = 0.2
 LEAST_THRESHOLD = 0.05
