@@ -77,6 +77,8 @@ def compute(node: Node, inputs: list[Tensor], weight: Tensor, bias: Tensor) -> T
             return torch.cat(inputs, dim=1)
         case "add":
             return x + inputs[1]
+        case "upsample":
+            return F.interpolate(x, node.shape[:2], mode="bilinear")
         case "mean":
             return x.mean((2, 3))
         case "dense":

@@ -10,13 +10,14 @@ import numpy as np
 from torch import nn
 
 from edge.core.metadata import InputSpec
+from training.models.detector import Merge
 from training.models.network import (
     PIXEL_MEAN,
     PIXEL_STD,
+    Backbone,
     Bottleneck,
     ConvUnit,
     GlobalMean,
-    Network,
     ResidualBlock,
     SplitBlock,
 )
@@ -31,6 +32,7 @@ class Node:
     offset: input + bias          conv, depthwise: padded by kernel // 2; weight is (out, in, k, k)
     slice: channels from `start`  concat: along channels       add: two tensors
     mean: over the picture        dense: weight is (out, in)
+    upsample: to twice the size, bilinearly
     """
 
     kind: str
@@ -47,8 +49,7 @@ class Node:
 @dataclass
 class Graph:
     input: InputSpec
-    # The last layer's comes first.
-    outputs: list[str]
+    outputs: list[str] = field(default_factory=list)
     nodes: dict[str, Node] = field(default_factory=dict)
 
     def shape(self, name: str) -> tuple[int, ...]:
@@ -62,8 +63,8 @@ class Channel(NamedTuple):
     position: int
 
 
-def trace(network: Network, spec: InputSpec) -> Graph:
-    return _Tracer(Graph(spec, [*reversed(network.output_layers())])).trace(network)
+def trace(network: Backbone, spec: InputSpec) -> Graph:
+    return _Tracer(Graph(spec)).trace(network)
 
 
 class _Tracer:
@@ -75,25 +76,27 @@ class _Tracer:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
+        self._gathered: dict[tuple[Channel, ...], str] = {}
 
-    def trace(self, network: Network) -> Graph:
+    def trace(self, network: Backbone) -> Graph:
         # An operator of its own: inside the zero-padded stem, the mean would be wrong at the border.
         mean = np.array(PIXEL_MEAN, np.float32)
         x = self._add(Node("offset", "centred", [INPUT], self.graph.shape(INPUT), bias=-mean))
         x = self._conv(network.stem, x, "stem")
         self.graph.nodes["stem"].weight /= np.array(PIXEL_STD, np.float32)[:, None, None]
+        stages = []
         for stage in range(len(network.stages)):
             for number, block in enumerate(network.blocks(stage)):
-                x = self._block(block, x, f"stage{stage}.{number}")
-        for name, layer in network.output_layers().items():
-            x = self._block(layer, x, name)
+                x = self._block(f"stage{stage}.{number}", block, x)
+            stages.append(x)
+        self.graph.outputs = list(network.top(stages, self._block))
         return self.graph
 
     def _add(self, node: Node) -> list[Channel]:
         self.graph.nodes[node.name] = node
         return [Channel(node.name, position) for position in range(node.shape[-1])]
 
-    def _block(self, block: nn.Module, x: list[Channel], name: str) -> list[Channel]:
+    def _block(self, name: str, block: nn.Module, x: list[Channel], *more: list[Channel]) -> list[Channel]:
         if isinstance(block, ConvUnit):
             return self._conv(block, x, name)
         if isinstance(block, GlobalMean):
@@ -103,27 +106,32 @@ class _Tracer:
             return self._add(Node("dense", name, [x[0].tensor], bias.shape, weight, bias))
         if isinstance(block, SplitBlock):
             half = len(x) // 2
-            worked = self._block(block.branch, x[half:], name)
+            worked = self._block(name, block.branch, x[half:])
             return [channel for pair in zip(x[:half], worked) for channel in pair]
         if isinstance(block, ResidualBlock):
-            inputs = [x[0].tensor, self._block(block.branch, x, name)[0].tensor]
+            inputs = [x[0].tensor, self._block(name, block.branch, x)[0].tensor]
             return self._add(Node("add", f"{name}.sum", inputs, self.graph.shape(inputs[0])))
-        assert isinstance(block, Bottleneck)
+        if isinstance(block, Merge):
+            shape = self.graph.shape(x[0].tensor)
+            doubled = self._add(Node("upsample", f"{name}.doubled", [more[0][0].tensor], shape))
+            return self._add(Node("add", name, [x[0].tensor, doubled[0].tensor], shape))
+        assert isinstance(block, (Bottleneck, nn.Sequential))
         for role, unit in block.named_children():
-            x = self._block(unit, x, f"{name}.{role}")
+            x = self._block(f"{name}.{role}", unit, x)
         return x
 
     def _conv(self, unit: ConvUnit, x: list[Channel], name: str) -> list[Channel]:
         weight, bias = (tensor.detach().numpy().copy() for tensor in unit.folded())
         order = sorted(range(len(x)), key=x.__getitem__)
-        source = self._gather([x[index] for index in order], name)
+        channels = tuple(x[index] for index in order)
+        source = self._gathered[channels] = self._gathered.get(channels) or self._gather(channels, name)
         kind, stride = "depthwise" if unit.conv.groups > 1 else "conv", unit.conv.stride[0]
         if kind == "conv":
             weight = weight[:, order]
         shape = (*((side - 1) // stride + 1 for side in self.graph.shape(source)[:2]), len(bias))
         return self._add(Node(kind, name, [source], shape, weight, bias, stride, not unit.linear))
 
-    def _gather(self, channels: list[Channel], name: str) -> str:
+    def _gather(self, channels: tuple[Channel, ...], name: str) -> str:
         """One tensor of these sorted channels. A shuffle keeps order, so each tensor gives one run."""
         parts = []
         for tensor, group in itertools.groupby(channels, key=lambda channel: channel.tensor):

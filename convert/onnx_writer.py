@@ -81,6 +81,9 @@ class _Writer:
                 self._emit("Slice", inputs + names, output)
             case "concat":
                 self._emit("Concat", inputs, output, axis=1)
+            case "upsample":
+                scales = self._constant("doubling", [1, 1, 2, 2], np.float32)
+                self._emit("Resize", [*inputs, "", scales], output, mode="linear")
             case "mean":
                 self._emit("Flatten", [self._emit("GlobalAveragePool", inputs, "pooled")], output)
             case "dense":

@@ -10,7 +10,7 @@ import numpy as np
 
 from edge.core.errors import UserError
 from edge.core.metadata import ModelMetadata
-from edge.data import Sample, Skipped, load_photos
+from edge.data import LabelledBox, Sample, Skipped, load_photos
 from edge.imaging.loading import find_pictures
 from edge.imaging.preprocessing import preprocess
 from training.data.sampling import by_stratum
@@ -19,14 +19,16 @@ from training.tasks import TASKS
 from training.tasks.protocol import ConversionPhotos
 
 CALIBRATION_PHOTOS = 120
-MOST_VALIDATION_PHOTOS = 500
+# The validation photos' outputs are all kept, so there are fewer of them for a large input.
+VALIDATION_PHOTOS, VALIDATION_PIXELS = (100, 500), 500 * 224 * 224
 
 
 def choose_photos(checkpoint: Checkpoint, data: Sequence[Path]) -> ConversionPhotos:
     metadata = checkpoint.metadata
     train, val = _stored(checkpoint, data) if checkpoint.split else _unlabelled(data)
     calibration = _inputs(_evenly(train, CALIBRATION_PHOTOS), metadata)
-    validation = _inputs(_evenly(val, MOST_VALIDATION_PHOTOS), metadata)
+    most = np.clip(VALIDATION_PIXELS // (metadata.input.width * metadata.input.height), *VALIDATION_PHOTOS)
+    validation = _inputs(_evenly(val, int(most)), metadata)
     if not calibration or not validation:
         raise UserError("Too few of the photos can be read. Name a folder of good ones with --data.")
     if checkpoint.split and (missing := TASKS[metadata.task].missing(metadata, calibration)):
@@ -44,7 +46,11 @@ def _stored(checkpoint: Checkpoint, data: Sequence[Path]) -> tuple[list[Sample],
     )
     folder, task = photos_folder(roots[0]), TASKS[checkpoint.metadata.task]
     train, val = (
-        [Sample(folder / name, target) for name, target in checkpoint.split[role] if (folder / name).exists()]
+        [
+            Sample(folder / name, target, boxes=tuple(map(LabelledBox._make, boxes)))
+            for name, target, *boxes in checkpoint.split[role]
+            if (folder / name).exists()
+        ]
         for role in ("train", "val")
     )
     if val and not task.missing(checkpoint.metadata, train):

@@ -13,7 +13,7 @@ from convert.calibrate import Statistics, calibrate, calibration_samples
 from convert.graph import INPUT, Graph, Node
 from edge.runtime.self_test import reference_picture
 
-# The last layer's range reaches beyond the calibration photos', so that higher values are not clipped.
+# A last layer's range reaches beyond the calibration photos', so that higher values are not clipped.
 OUTPUT_HEADROOM = 1.3
 
 
@@ -81,7 +81,7 @@ def _equalise(graph: Graph, measured: dict[str, Statistics]) -> None:
             node.weight = node.weight / gain[:, None, None]
             node.bias = node.bias - node.weight[:, :, 0, 0] @ shift
         seen = measured[node.name]
-        if node.kind == "conv" and not node.relu6:
+        if node.kind == "conv" and not node.relu6 and node.name not in graph.outputs:
             gain, shift = _gain_for(graph, node, measured, moved), -(seen.low + seen.high) / 2
             shift *= gain
             node.weight, node.bias = (node.weight * gain[:, None, None, None], node.bias * gain + shift)
@@ -89,7 +89,7 @@ def _equalise(graph: Graph, measured: dict[str, Statistics]) -> None:
             gain, shift = (values[node.start : node.start + node.shape[-1]] for values in sources[0])
         elif node.kind == "concat":
             gain, shift = (np.concatenate(values) for values in zip(*sources))
-        elif node.kind == "add":
+        elif node.kind == "add" and sources:
             gain, shift = sources[0][0], sources[0][1] + sources[1][1]
         else:
             continue
@@ -108,15 +108,16 @@ def _gain_for(
 
 
 def _choose_grids(graph: Graph, measured: dict[str, Statistics]) -> dict[str, Grid]:
-    # Slices and concatenations only copy bytes, so all that they connect shares one grid.
+    # Slices and joins only copy bytes, and upsampling blends them. All that they connect shares a grid.
     families = {name: {name} for name in graph.nodes}
     for node in graph.nodes.values():
-        if node.kind in ("slice", "concat"):
+        if node.kind in ("slice", "concat", "upsample"):
             family = set.union(*(families[name] for name in (node.name, *node.inputs)))
             families.update(dict.fromkeys(family, family))
     grids = {INPUT: Grid(1.0, -128)}
+    read = {name for node in graph.nodes.values() for name in node.inputs}
     for name, family in families.items():
-        headroom = OUTPUT_HEADROOM if name == graph.outputs[0] else 1.0
+        headroom = 1.0 if name in read else OUTPUT_HEADROOM
         low = min(float(measured[member].low.min()) for member in family)
         high = max(float(measured[member].high.max()) for member in family)
         grids[name] = Grid.covering(low * headroom, high * headroom)

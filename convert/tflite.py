@@ -14,6 +14,8 @@ from convert.tflite_file import TfliteFile, quantisation, table
 # The version of each operator that introduced int8 as we use it. Float32 needs only the first.
 INT8_VERSIONS = {"CONV_2D": 3, "DEPTHWISE_CONV_2D": 3, "FULLY_CONNECTED": 4}
 INT8_OTHER_VERSION = 2
+# Half-pixel centres came with this version, at any precision.
+RESIZE_VERSION = 3
 FLOAT16_VERSION = 3
 
 
@@ -59,7 +61,9 @@ class _Writer:
 
     def _operator(self, name: str, inputs: list[int], output: int, options: Any = None) -> None:
         version = INT8_VERSIONS.get(name, INT8_OTHER_VERSION) if self.int8 else 1
-        self.file.operator(name, version, inputs, output, options)
+        self.file.operator(
+            name, RESIZE_VERSION if name == "RESIZE_BILINEAR" else version, inputs, output, options
+        )
 
     def _constant(self, name: str, values: np.ndarray, grid: Any = None) -> int:
         if not self.half:
@@ -83,6 +87,13 @@ class _Writer:
                 return ("SLICE", [*inputs, begin, self._integers(node, "size", [1, *node.shape])], None)
             case "concat":
                 return "CONCATENATION", inputs, table("ConcatenationOptions", axis=3)
+            case "upsample":
+                size = self._integers(node, "size", node.shape[:2])
+                return (
+                    "RESIZE_BILINEAR",
+                    [*inputs, size],
+                    table("ResizeBilinearOptions", halfPixelCenters=True),
+                )
             case "mean":
                 return ("MEAN", [*inputs, self._integers(node, "axes", [1, 2])], table("ReducerOptions"))
             case "dense":

@@ -30,7 +30,7 @@ def time_pair(pair: Sequence[Model], rounds: int) -> Speeds:
     return Speeds(pair[0].runtime, round(ours_ms, 3), round(baseline_ms, 3), round(baseline_ms / ours_ms, 2))
 
 
-def for_timing(network: Network, spec: InputSpec, kind: str, precision: str, threads: int = 1) -> Model:
+def for_timing(network: Network, spec: InputSpec, kind: str, precision: str) -> Model:
     """As a .onnx or a .tflite, of which int8 is not calibrated."""
     graph = trace(network.cpu(), spec)
     if kind == ".onnx":
@@ -38,7 +38,7 @@ def for_timing(network: Network, spec: InputSpec, kind: str, precision: str, thr
     else:
         content = write_int8(quantise_for_timing(graph)) if precision == "int8" else write_float32(graph)
     metadata = ModelMetadata([], spec, network.arch, "", "", False, precision)
-    return Model(Path(), metadata, CPU_BACKENDS[kind](content, threads))
+    return Model(Path(), metadata, CPU_BACKENDS[kind](content, 1))
 
 
 def time_in_int8(networks: Sequence[tuple[Network, InputSpec]]) -> list[float]:

@@ -18,7 +18,7 @@ COMMANDS = {
     "Try it on photos": ("predict", "evaluate"),
     "Put it on a board": ("deploy", "bundle", "doctor", "service"),
     "Run and measure it": ("camera", "report", "bench", "power"),
-    "Study the network": ("summary", "compare", "reproduce", "inherit"),
+    "Study the network": ("summary", "compare", "reproduce", "inherit", "pretrain"),
 }
 
 

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from edge.core.errors import UserError
-from edge.core.pretrained import PRETRAINED, PRETRAINED_FOLDER
+from edge.core.pretrained import SHIPPED, STEM_SIZES_PX
 from edge.runtime.backends import RuntimeSettings
 from edge.runtime.backends.litert import PACKAGES
 from edge.runtime.foreign.options import ModelOptions
@@ -16,8 +16,6 @@ from edge.runtime.model import Model
 from edge.runtime.selection import open_model
 
 ARCHITECTURES = ("smobilenet", "mobilenetv2")
-# Each stem's default input size. The two take about the same time at these sizes.
-STEM_SIZES_PX = {"fused": 192, "paper": 160}
 TRAINING_PACKAGES = ("torch", "safetensors", "tqdm", "matplotlib", "onnx", "onnxruntime", "ai_edge_litert")
 MOST_EXACT_FIRST = {
     "onnxruntime": "smobilenet.fp16.onnx",
@@ -61,8 +59,8 @@ def open_any_model(name: str, settings: RuntimeSettings, notes: list[str]) -> Mo
 
 
 def open_for_scoring(name: str, notes: list[str], options: ModelOptions | None = None) -> Model:
-    """As `open_any_model`, but `pretrained` is its most exact file, whichever variant is quickest here."""
-    if name == PRETRAINED:
+    """As `open_any_model`, but a shipped model is its most exact file, whichever variant is quickest here."""
+    if name in SHIPPED:
         usable = (file for package, file in MOST_EXACT_FIRST.items() if find_spec(package))
-        name = str(PRETRAINED_FOLDER / next(usable, ""))
+        name = str(SHIPPED[name] / next(usable, ""))
     return open_any_model(name, RuntimeSettings(model_options=options or ModelOptions()), notes)

@@ -111,7 +111,7 @@ class Task(Protocol):
         """With no `folder` of shots, each model has its own below `root`."""
 
     def score(
-        self, metadata: ModelMetadata, targets: Collection[Any], predicted: Iterable[tuple[Any, Any]]
+        self, metadata: ModelMetadata, samples: Collection[Any], predicted: Iterable[tuple[Any, Any]]
     ) -> tuple[dict[str, Any], list[str]]:
         """The JSON and the lines that `evaluate` prints, from each sample with its prediction."""
 

@@ -29,6 +29,10 @@ class LabelledBox(NamedTuple):
     difficult: bool = False
     crowd: bool = False
 
+    @property
+    def counts(self) -> bool:
+        return not (self.difficult or self.crowd)
+
 
 class Sample(NamedTuple):
     path: Path

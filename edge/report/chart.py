@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from html import escape
 from typing import NamedTuple
 
-from edge.report.markup import tag
+from edge.report.markup import box, tag
 
 # Okabe and Ito's, which the colour-blind can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -22,6 +23,15 @@ class Line(NamedTuple):
 
 def colour(number: int) -> str:
     return COLOURS[number % len(COLOURS)]
+
+
+def keyed(number: int, name: str) -> str:
+    """A line's colour, and its name."""
+    return f'<span class="key" style="background:{colour(number)}"></span>{escape(name)}'
+
+
+def legend(names: Sequence[str]) -> str:
+    return box("legend", (f"<span>{keyed(*pair)}</span> " for pair in enumerate(names)))
 
 
 def chart(title: str, x_title: str, lines: Sequence[Line]) -> str:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
+
+from edge.core.frame import Picture
+from edge.imaging.preprocessing import as_jpeg
 
 STYLE = Path(__file__).with_name("style.css")
 
@@ -32,6 +36,12 @@ def warning(text: str) -> str:
 def box(kind: str, parts: Iterable[str]) -> str:
     """Takes HTML."""
     return f'<div class="{kind}">{"".join(parts)}</div>'
+
+
+def figure(picture: Picture, caption: str, note: str) -> str:
+    source = f"data:image/jpeg;base64,{base64.b64encode(as_jpeg(picture, 80)).decode()}"
+    words = f"{tag('b', caption)}<br>{tag('small', note)}"
+    return f'<figure><img alt="" src="{source}"><figcaption>{words}</figcaption></figure>'
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from edge.report.chart import Line, chart, colour
+from edge.report.chart import Line, chart, keyed
 from edge.report.log_file import Run, known
 from edge.report.markup import box, page, table_of_cells, tag
 
@@ -77,8 +77,7 @@ def _summary(runs: Sequence[Run]) -> str:
     rows["throttling"] = [", ".join(its["throttling"]) for its in figures]
     rows.update({title: [_setting(run.context, key) for run in runs] for title, key in SETTINGS.items()})
     names = _names([run.path for run in runs])
-    keys = (f'<span class="key" style="background:{colour(n)}"></span>' for n in range(len(runs)))
-    titles = [tag("th", ""), *(f"<th>{key}{tag('span', name)}</th>" for key, name in zip(keys, names))]
+    titles = [tag("th", ""), *(f"<th>{keyed(*pair)}</th>" for pair in enumerate(names))]
     body = [
         [tag("th", title), *(tag("td", cell) for cell in cells)]
         for title, cells in rows.items()

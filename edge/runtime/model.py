@@ -17,7 +17,7 @@ from edge.core.metadata import ModelMetadata
 from edge.core.protocols import Backend, Postprocessor, Task
 from edge.core.results import Prediction, Thresholds
 from edge.imaging.preprocessing import preprocess
-from edge.runtime.self_test import DEVIATION_LIMITS, reference_picture
+from edge.runtime.self_test import DEVIATION_LIMITS, reference_picture, sampled
 from edge.tasks import TASKS
 
 # Longer than a tick of the coarsest CPU clock, which is Windows's.
@@ -85,7 +85,7 @@ class Model:
         try:
             wanted = {name: np.array(values) for name, values in (self.metadata.check or {}).items()}
             got, limit = self.outputs(reference.pixels), DEVIATION_LIMITS[self.metadata.precision]
-            if wanted and (error := self.task.deviation(got, wanted)) > limit:
+            if wanted and (error := self.task.deviation(sampled(got), wanted)) > limit:
                 raise FailedSelfTest(
                     f"{self.path.name} on {self.runtime} deviates by {error:.2f} from its reference outputs, "
                     f"where {limit} is allowed."

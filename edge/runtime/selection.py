@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge.core.errors import UserError
 from edge.core.metadata import ModelMetadata
-from edge.core.pretrained import PRETRAINED, PRETRAINED_FOLDER
+from edge.core.pretrained import SHIPPED
 from edge.data.provenance import comes_from
 from edge.runtime.backends import RuntimeSettings
 from edge.runtime.backends.cpu import CPU_BACKENDS, open_file
@@ -28,7 +28,7 @@ MAKE_ONE = "Make a model with `make train convert DATA=photos`, copy one here, o
 
 def open_model(name: str, settings: RuntimeSettings, notes: list[str]) -> Model:
     """A file, the quickest variant in a folder, or `pretrained`. Any choice is explained in `notes`."""
-    model = _open(PRETRAINED_FOLDER if name == PRETRAINED else Path(name), settings, notes)
+    model = _open(SHIPPED.get(name, Path(name)), settings, notes)
     notes += input_notes(model.path, model.metadata, settings.model_options)
     return model
 
@@ -61,7 +61,7 @@ def variants_of(
     name: str, notes: list[str], options: ModelOptions | None = None
 ) -> dict[Path, ModelMetadata]:
     """The files of one model: the only one in a folder, `pretrained`, or the one that a file belongs to."""
-    path = PRETRAINED_FOLDER if name == PRETRAINED else Path(name)
+    path = SHIPPED.get(name, Path(name))
     if path.is_dir():
         return _only_model_in(path, notes, options)
     if not path.is_file():
@@ -178,6 +178,6 @@ def _select(models: dict[Path, ModelMetadata], settings: RuntimeSettings, notes:
 def _open_engine_for(onnx: Path, settings: RuntimeSettings) -> Model:
     engine = onnx.with_name(re.sub(r"(\.fp16|\.int8)?\.onnx$", ".trt", onnx.name))
     sources = onnx_files(engine, settings.model_options)
-    if onnx.parent == PRETRAINED_FOLDER:
-        engine = cache_folder() / "pretrained.trt"
+    for name in (name for name, folder in SHIPPED.items() if folder == onnx.parent):
+        engine = cache_folder() / f"{name}.trt"
     return open_engine(engine, sources, settings)

@@ -23,6 +23,11 @@ def reference_picture(spec: InputSpec) -> np.ndarray:
     return picture.astype(np.uint8)
 
 
+def sampled(outputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Of a map only every fourth row and column, which keeps the metadata small."""
+    return {name: values[::4, ::4] if values.ndim == 3 else values for name, values in outputs.items()}
+
+
 def reference_outputs(outputs: Mapping[str, np.ndarray]) -> dict[str, list[float]]:
     """A model's outputs for the reference picture, as its metadata stores them."""
-    return {name: values.astype(float).round(4).tolist() for name, values in outputs.items()}
+    return {name: values.astype(float).round(4).tolist() for name, values in sampled(outputs).items()}

@@ -4,5 +4,6 @@ from __future__ import annotations
 
 from edge.core.protocols import Task
 from edge.tasks.classify.task import Classify
+from edge.tasks.detect.task import Detect
 
-TASKS: dict[str, Task] = {"classify": Classify()}
+TASKS: dict[str, Task] = {"classify": Classify(), "detect": Detect()}

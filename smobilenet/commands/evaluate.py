@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         role = next(role for role in ("test", "val", "train") if role in parts)
         photos, origin = parts[role]
         say("\n".join([f"Scoring {model.path} on {model.runtime}, with {origin}", *notes]))
-        scores, lines = model.task.score(metadata, [photo.target for photo in photos], predicted())
+        scores, lines = model.task.score(metadata, photos, predicted())
     ours = metadata.trained_on in (data_name(arguments.data), data_name(arguments.data).rpartition("/")[0])
     seen = ours and role == "train" and role_of(arguments.data.resolve().name) in (None, "train")
     if metadata.photos or metadata.digests:

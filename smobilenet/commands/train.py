@@ -1,9 +1,10 @@
-"""Train on photos: class folders, a zip, a CSV of labels, or a video for each class."""
+"""Train a classifier or a detector on labelled photos, in folders, archives or videos."""
 
 from __future__ import annotations
 
 import argparse
 
+from edge.tasks import TASKS
 from edge.util.command import report
 from smobilenet.commands import (
     add_arch,
@@ -26,6 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "data", nargs="*", type=user_path, metavar="DATA",
         help="several are merged by class name (default: the last given, else ./data, else a drawn sample)",
     )  # fmt: skip
+    parser.add_argument(
+        "--task", choices=TASKS, help="default: detect if the photos have boxes, else classify"
+    )
     add_out(parser)
     add_seed(parser)
     add_arch(parser)
@@ -46,26 +50,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    stem, size_px = stem_and_size(arguments, arguments.arch)
+    stem = stem_and_size(arguments, arguments.arch)[0]
     require_training_packages()
     from convert.timing import time_in_int8
     from training.engine import distributed
-    from training.tasks import DEFAULT_TASK, TASKS
+    from training.tasks import train
     from training.tasks.protocol import TrainSettings
 
     settings = TrainSettings(
-        arguments.arch, stem, size_px, arguments.seed, arguments.epochs, arguments.batch,
+        arguments.arch, stem, arguments.size, arguments.seed, arguments.epochs, arguments.batch,
         arguments.teacher, arguments.fastest, arguments.grey, arguments.resume,
     )  # fmt: skip
-    task = TASKS[DEFAULT_TASK]
     with distributed.joined():
-        path, metadata, figures, text = task.train(arguments.data, arguments.out, settings, time_in_int8)
+        path, metadata, figures, text = train(
+            arguments.data, arguments.out, arguments.task, settings, time_in_int8
+        )
         result = {
             "checkpoint": str(path),
             "task": metadata.task,
             "synthetic": metadata.synthetic,
             "stem": stem,
             "size_px": metadata.input.side_px,
+            "input": [metadata.input.width, metadata.input.height],
             "pruned": metadata.pruned,
         }
         report(arguments, {**result, **figures}, text)

@@ -83,10 +83,8 @@ def prune(network: Network, found: Survey, layout: Layout) -> tuple[Network, Ten
         estimate = moments.regression(outputs[len(counts) - 1], outputs[-1]) if len(counts) < blocks else None
     kept, (matrix, offset) = _keep(found.head, layout.head)
     _copy(network.head, pruned.head, rows=kept)
-    for reader, refitted in zip(network.output_layers().values(), pruned.output_layers().values()):
-        if isinstance(reader, nn.Linear):
-            weight, bias = (parameter.cpu().double() for parameter in reader.parameters())
-            refitted.load_state_dict({"weight": weight @ matrix, "bias": bias + weight @ offset})
+    weight, bias = (parameter.cpu().double() for parameter in network.classifier.parameters())
+    pruned.classifier.load_state_dict({"weight": weight @ matrix, "bias": bias + weight @ offset})
     return pruned.to(device_of(network)).eval(), kept
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge.core.errors import UserError
+from edge.core.errors import UserError, say
 from edge.data import Part, Sample, Skipped
 from edge.imaging.loading import UnreadablePicture, grey_bits_of
 from edge.util.cores import available_cores
@@ -34,6 +34,7 @@ class Dataset:
     warnings: list[str]
     # Whether `val` was held out of the training photos, and so is trained on after the score is taken.
     set_aside: bool
+    labels: list[str]
 
     @property
     def learned(self) -> list[Sample]:
@@ -43,20 +44,38 @@ class Dataset:
 
 def fingerprint(photos: Sequence[Sample]) -> str:
     """Changes when a photo is added, removed, relabelled or edited, but not when their folder moves."""
-    return sha256(ascii([(p.target, p.path.name, p.path.stat().st_size) for p in photos]).encode())
+    return sha256(ascii([(p.target, p.path.name, p.path.stat().st_size, *p.boxes) for p in photos]).encode())
+
+
+def require_training_part(roots: Sequence[Path], parts: dict[str, Part]) -> None:
+    if "train" not in parts:
+        named = " and ".join(map(str, roots))
+        raise UserError(f"{named} has {' and '.join(parts)} photos but no train folder. Add one.")
+    if len(roots) > 1:
+        _require_one_grey_scale(roots, parts)
+
+
+def describe_split(data: Dataset, parts: dict[str, Part]) -> None:
+    say(f"Training:   {len(data.train)} photos from {parts['train'].origin}")
+    origin = "the same place, held out in whole groups" if data.set_aside else parts["val"].origin
+    say(f"Validation: {len(data.val)} photos from {origin}")
+    if "test" in parts:
+        say(f"Test:       {len(data.test)} photos from {parts['test'].origin}, not used in training")
+    for warning in data.warnings:
+        say(f"Warning: {warning}")
 
 
 def read_samples(
-    parts: dict[str, Part], size_px: int, grey: bool, skipped: Skipped
+    parts: dict[str, Part], size: tuple[int, int], grey: bool, skipped: Skipped
 ) -> tuple[dict[str, list[Sample]], Inputs]:
     """The readable samples by role, the training ones first. `grey` turns on greyscale augmentation."""
     roles = [role for role in ("train", "val", "test") if role in parts]
     paths = [photo.path for role in roles if role != "test" for photo in parts[role].photos]
-    inputs = Inputs(size_px, grey_bits_of(paths), GREY_SHARE * grey)
+    inputs = Inputs(size, grey_bits_of(paths), GREY_SHARE * grey)
     return {role: readable(parts[role].photos, inputs.plain, skipped) for role in roles}, inputs
 
 
-def require_one_grey_scale(roots: Sequence[Path], parts: dict[str, Part]) -> None:
+def _require_one_grey_scale(roots: Sequence[Path], parts: dict[str, Part]) -> None:
     """A model has one scale for deep grey pictures, on which those of a shallower camera would be black."""
     given = {photo.path: Path(as_given(photo.path)) for part in parts.values() for photo in part.photos}
     bits = {root: grey_bits_of(p for p in given if given[p].is_relative_to(root)) for root in roots}

@@ -18,11 +18,12 @@ KEPT_BYTES = 1_000_000_000
 
 
 class Inputs:
-    """The photos read first stay in memory, up to KEPT_BYTES. The rest are read again at each use."""
+    """The photos read first stay in memory, up to `most_bytes`. The rest are read again at each use."""
 
-    def __init__(self, size_px: int, grey_bits: int | None = None, grey_share: float = 0.0) -> None:
-        """`grey_share` of the augmented samples lose their colour."""
-        self.size_px, self.grey_bits, self.grey_share = size_px, grey_bits, grey_share
+    def __init__(self, size: tuple[int, int], grey_bits: int | None = None, grey_share: float = 0.0) -> None:
+        """`size` is the width and height. `grey_share` of the augmented samples lose their colour."""
+        self.size, self.size_px, self.grey_bits, self.grey_share = size, max(size), grey_bits, grey_share
+        self.most_bytes = KEPT_BYTES
         self._kept: dict[Path, tuple[np.ndarray, Image.Image]] = {}
         self._kept_bytes = 0
 
@@ -34,11 +35,11 @@ class Inputs:
         self, path: Path, rng: np.random.Generator, strength: float = 1.0, size_px: int | None = None
     ) -> np.ndarray:
         """`strength` scales the photometric augmentation."""
-        pixels = augment(self.source(path), (size_px or self.size_px,) * 2, rng, strength)
+        pixels = augment(self.source(path), (size_px, size_px) if size_px else self.size, rng, strength)
         return greyed(pixels, rng) if self.grey_share and rng.random() < self.grey_share else pixels
 
     def at_size(self, size_px: int) -> Inputs:
-        return Inputs(size_px, self.grey_bits, self.grey_share)
+        return Inputs((size_px, size_px), self.grey_bits, self.grey_share)
 
     def source(self, path: Path) -> Image.Image:
         """Large enough for augmented samples of `size_px` or less."""
@@ -48,10 +49,10 @@ class Inputs:
         if path in self._kept:
             return self._kept[path]
         picture = load_picture(path, self.grey_bits)
-        pixels = stretch(picture, self.size_px)
-        scale = self.size_px * KEPT_SCALE / min(picture.size)
+        pixels = stretch(picture, *self.size)
+        scale = max(side * KEPT_SCALE / own for side, own in zip(self.size, picture.size))
         picture.thumbnail((math.ceil(picture.width * scale), math.ceil(picture.height * scale)))
-        if self._kept_bytes < KEPT_BYTES:
+        if self._kept_bytes < self.most_bytes:
             self._kept[path] = pixels, picture
             # Pillow pads each pixel to four bytes.
             self._kept_bytes += pixels.nbytes + 4 * picture.width * picture.height

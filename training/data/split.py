@@ -25,7 +25,9 @@ def joined(photos: Sequence[Sample], links: Iterable[Sequence[int]]) -> list[Sam
     return [p._replace(group=str(root(n)) if sizes[root(n)] > 1 else "") for n, p in enumerate(photos)]
 
 
-def split(photos: Sequence[Sample], seed: int) -> tuple[list[Sample], list[Sample], list[str]]:
+def split(
+    photos: Sequence[Sample], seed: int, val_share: float = VAL_SHARE
+) -> tuple[list[Sample], list[Sample], list[str]]:
     """Training photos, validation photos, and the strata in which a group had to be cut."""
     strata, groups = by_stratum(photos), defaultdict(list)
     for photo in photos:
@@ -47,14 +49,14 @@ def split(photos: Sequence[Sample], seed: int) -> tuple[list[Sample], list[Sampl
     for key, members in sorted(strata.items()):
         shuffled = [members[index] for index in rng.permutation(len(members))]
         in_order += shuffled
-        wanted = max(1, round(len(members) * VAL_SHARE))
+        wanted = max(1, round(len(members) * val_share))
         firsts = list({photo.group or photo: photo for photo in members}.values())
         # A long take is no likelier to be drawn than one photo, as it would fill the stratum's whole share.
         units = [
             groups[p.group] if p.group else [p] for p in (firsts[n] for n in rng.permutation(len(firsts)))
         ]
         # Small groups first; a large one only if the stratum would otherwise have too few.
-        for share, enough in ((2 * VAL_SHARE, wanted), (1 - LEAST_TRAIN_SHARE, wanted / 3)):
+        for share, enough in ((2 * val_share, wanted), (1 - LEAST_TRAIN_SHARE, wanted / 3)):
             for unit in units:
                 if taken[key] < enough and held.isdisjoint(unit) and fits(unit, share):
                     hold(unit)

@@ -9,7 +9,7 @@ from pathlib import Path
 from edge.core.errors import UserError, say
 from edge.runtime.selection import metadata_in
 from edge.util.files import write_whole
-from training.data.synthetic import draw_sample
+from training.data.synthetic import draw_sample, is_synthetic
 from training.engine.checkpoint import checkpoint_metadata
 from training.models.network import REPEATED_BLOCK
 
@@ -36,7 +36,8 @@ def refuse_to_displace_real_model(out: Path) -> None:
 
 
 def remember_data(out: Path, data: Sequence[Path]) -> None:
-    write_whole(out / LAST_DATA, b"\n".join(os.fsencode(root.resolve()) for root in data))
+    if not all(map(is_synthetic, data)):
+        write_whole(out / LAST_DATA, b"\n".join(os.fsencode(root.resolve()) for root in data))
 
 
 def default_data(out: Path) -> list[Path]:

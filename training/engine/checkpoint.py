@@ -15,23 +15,23 @@ from edge.core.metadata import FORMAT_VERSION as METADATA_VERSION
 from edge.core.metadata import ModelMetadata, require_known_version
 from edge.util.files import sha256
 from training.engine.resume import DAMAGE_ERRORS, load_whole, saved_bytes
-from training.models.network import Layout, Network, is_finite
+from training.models.network import Backbone, Layout, is_finite
 from training.models.pretrained import load_weights
 
 FORMAT_VERSION = 3
 # A .pt file stores the metadata, except for what follows from the weights or from conversion.
 DERIVED_KEYS = {"checkpoint_hash", "precision", "check", "head", "pruned", "format_version"}
 # Builds the task's network from its width, layout and weights, and completes the metadata from it.
-Restore = Callable[[ModelMetadata, float, Layout | None, dict[str, Any]], tuple[Network, ModelMetadata]]
+Restore = Callable[[ModelMetadata, float, Layout | None, dict[str, Any]], tuple[Backbone, ModelMetadata]]
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    network: Network
+    network: Backbone
     metadata: ModelMetadata
-    # Where the sets of photos were, and [path below the first, target] for "train" and for "val".
+    # Where the sets of photos were, and [path below the first, target, *boxes] for "train" and for "val".
     data_roots: list[Path] = field(default_factory=list)
-    split: dict[str, list[list[str]]] = field(default_factory=dict)
+    split: dict[str, list[list[Any]]] = field(default_factory=dict)
     seed: int = 0
     # Whether the "val" photos were also trained on, after the score was taken.
     learned_val: bool = False

@@ -12,21 +12,18 @@ from edge.runtime.backends import from_channels_first
 from edge.runtime.model import Model
 from training.engine.batches import plain_batches
 from training.engine.checkpoint import Checkpoint
-from training.models.network import Network, normalise
+from training.models.network import Backbone, normalise
 
 
 @torch.no_grad()
-def _outputs(network: Network, pictures: torch.Tensor) -> dict[str, torch.Tensor]:
-    x, outputs = network.stages(network.stem(pictures)), {}
-    for name, layer in network.output_layers().items():
-        x = outputs[name] = layer(x)
-    return outputs
+def _outputs(network: Backbone, pictures: torch.Tensor) -> dict[str, torch.Tensor]:
+    return network.outputs(pictures)
 
 
 class TorchBackend:
     name = "PyTorch"
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Backbone) -> None:
         self._network = network.eval()
         self._outputs: dict[str, torch.Tensor] = {}
 

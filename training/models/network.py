@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -60,8 +61,11 @@ class Layout(NamedTuple):
 
 def normalise(pixels: Tensor) -> Tensor:
     """Picture bytes (N, H, W, 3) as the network's input (N, 3, H, W), channels last in memory."""
-    mean, std = (torch.tensor(values, device=pixels.device) for values in (PIXEL_MEAN, PIXEL_STD))
-    return ((pixels.float() - mean) / std).permute(0, 3, 1, 2)
+    # As whole rows: PyTorch is several times slower over three values at a time.
+    mean, std = (
+        torch.tensor(rgb, device=pixels.device).repeat(pixels.shape[2]) for rgb in (PIXEL_MEAN, PIXEL_STD)
+    )
+    return (pixels.flatten(2) - mean).div_(std).view(pixels.shape).permute(0, 3, 1, 2)
 
 
 def scale_channels(channels: int, width: float) -> int:
@@ -200,12 +204,19 @@ def whole_layout(arch: str, width: float = 1.0, stem: str = "paper") -> Layout:
     return Layout(hidden, scale_channels(HEAD_CHANNELS, max(1.0, width)))
 
 
-class Network(nn.Module):
-    """Takes normalised pictures (N, 3, H, W) and gives logits."""
+T = TypeVar("T")
+# Takes a name for the result, a layer and its inputs. PyTorch runs the layer, and the converter traces it.
+Apply = Callable[..., T]
 
-    def __init__(
-        self, arch: str = "smobilenet", classes: int = 1000, width: float = 1.0, layout: Layout | None = None
-    ) -> None:
+
+def run_layer(name: str, layer: nn.Module, *inputs: Tensor) -> Tensor:
+    return layer(*inputs)
+
+
+class Backbone(nn.Module):
+    """The stem and the stages. Each task's network adds its own layers on top."""
+
+    def __init__(self, arch: str, width: float, layout: Layout | None) -> None:
         super().__init__()
         self.arch, self.width, self.layout = arch, width, layout or whole_layout(arch, width)
         fused = self.layout.stem == "fused"
@@ -216,8 +227,6 @@ class Network(nn.Module):
             in_channels, channels = channels or None, scale_channels(STAGES[index].channels, width)
             entry = Bottleneck(in_channels, first, channels, self.layout.strides[index], fused and index == 1)
             self.stages.append(nn.Sequential(entry, *(REPEATED_BLOCK[arch](channels, n) for n in rest)))
-        self.head = ConvUnit(channels, self.layout.head)
-        self.classifier = nn.Linear(self.layout.head, classes)
 
     @property
     def pruned(self) -> bool:
@@ -229,13 +238,34 @@ class Network(nn.Module):
     def blocks(self, stage: int) -> list[nn.Module]:
         return list(self.stages[stage].children())
 
+    def top(self, stages: Sequence[T], apply: Apply[T]) -> dict[str, T]:
+        """The outputs by name, from each stage's map."""
+        raise NotImplementedError
+
+    def outputs(self, x: Tensor) -> dict[str, Tensor]:
+        x = self.stem(x)
+        return self.top([x := stage(x) for stage in self.stages], run_layer)
+
+
+class Network(Backbone):
+    """The classifier. Takes normalised pictures (N, 3, H, W) and gives logits."""
+
+    def __init__(
+        self, arch: str = "smobilenet", classes: int = 1000, width: float = 1.0, layout: Layout | None = None
+    ) -> None:
+        super().__init__(arch, width, layout)
+        self.head = ConvUnit(scale_channels(STAGES[-1].channels, width), self.layout.head)
+        self.classifier = nn.Linear(self.layout.head, classes)
+
     def with_layout(self, layout: Layout) -> Network:
         """A new network of the same kind, with random weights."""
         return Network(self.arch, self.classifier.out_features, self.width, layout)
 
-    def output_layers(self) -> dict[str, nn.Module]:
-        """The layers that follow the stages, in order, by the name of the output that each gives."""
-        return {"features": self.head, "embedding": GlobalMean(), "logits": self.classifier}
+    def top(self, stages: Sequence[T], apply: Apply[T]) -> dict[str, T]:
+        features = apply("features", self.head, stages[-1])
+        embedding = apply("embedding", GlobalMean(), features)
+        logits = apply("logits", self.classifier, embedding)
+        return {"logits": logits, "embedding": embedding, "features": features}
 
     def embed(self, x: Tensor) -> Tensor:
         return self.head(self.stages(self.stem(x))).mean((2, 3))

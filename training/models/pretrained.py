@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 
 import safetensors.torch
 from torch import nn
@@ -13,7 +15,7 @@ from edge.core.metadata import InputSpec, ModelMetadata
 from edge.core.pretrained import PRETRAINED_FOLDER, imagenet_names
 from edge.util.files import sha256
 from training.models.baseline import pretrained_mobilenetv2
-from training.models.network import Network, whole_layout
+from training.models.network import Backbone, Network, T, whole_layout
 
 FORMAT_VERSION = 1
 WEIGHTS_NAMES = {"paper": "smobilenet.safetensors", "fused": "smobilenet-fused.safetensors"}
@@ -30,7 +32,7 @@ def load_weights(content: bytes) -> tuple[Network, ModelMetadata]:
     return network.eval(), ModelMetadata(labels, spec, network.arch, sha256(content), "ImageNet", False)
 
 
-def weights_bytes(network: Network) -> bytes:
+def weights_bytes(network: Backbone) -> bytes:
     halved = {
         name: (value.half() if value.is_floating_point() else value).cpu().contiguous()
         for name, value in network.state_dict().items()
@@ -38,14 +40,17 @@ def weights_bytes(network: Network) -> bytes:
     return safetensors.torch.save(halved, {"format_version": str(FORMAT_VERSION)})
 
 
+def shipped(path: Path, load: Callable[[bytes], T]) -> T:
+    try:
+        return load(path.read_bytes())
+    except (OSError, safetensors.SafetensorError) as error:
+        raise UserError(f"{path} is missing or damaged. Install smobilenet again.") from error
+
+
 @cache
 def shipped_network(stem: str = "paper") -> Network:
     """It is shared, so copy it before changing it."""
-    path = SHIPPED_WEIGHTS[stem]
-    try:
-        return load_weights(path.read_bytes())[0]
-    except (OSError, safetensors.SafetensorError) as error:
-        raise UserError(f"{path} is missing or damaged. Install smobilenet again.") from error
+    return shipped(SHIPPED_WEIGHTS[stem], load_weights)[0]
 
 
 def pretrained_network(arch: str, classes: int, stem: str = "paper") -> Network:

@@ -2,13 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from edge.core.errors import say
+from training.data.synthetic import is_synthetic
+from training.data.workspace import default_data, refuse_to_displace_real_model
+from training.engine import distributed
 from training.engine.checkpoint import Checkpoint, read_checkpoint
 from training.tasks.classify.task import CLASSIFY
+from training.tasks.detect.task import DETECT
+from training.tasks.protocol import Summary, Timer, TrainSettings
 
-TASKS = {"classify": CLASSIFY}
-DEFAULT_TASK = "classify"
+# Data is for the first task that it fits.
+TASKS = {"detect": DETECT, "classify": CLASSIFY}
+
+
+def train(
+    given: Sequence[Path], out: Path, task: str | None, settings: TrainSettings, timer: Timer
+) -> Summary:
+    roots = list(given) or distributed.on_rank_zero(lambda: default_data(out))
+    if all(map(is_synthetic, roots)):
+        refuse_to_displace_real_model(out)
+    task = task or next(name for name, each in TASKS.items() if each.fits(roots))
+    say(f"Task:       {task}")
+    return TASKS[task].train(roots, out, settings, timer)
 
 
 def load_checkpoint(path: Path) -> Checkpoint:

@@ -25,7 +25,8 @@ Timer = Callable[[Sequence[tuple[Network, InputSpec]]], list[float]]
 class TrainSettings(NamedTuple):
     arch: str
     stem: str
-    size_px: int
+    # The longer side. None leaves it to the task.
+    size_px: int | None
     seed: int
     epochs: int | None
     batch: int
@@ -70,7 +71,9 @@ class Reference(Protocol):
 
 
 class Task(NamedTuple):
-    # From the data that the user named, if any, and the output folder.
+    # Whether data has this task's kind of labels.
+    fits: Callable[[Sequence[Path]], bool]
+    # From the data and the output folder.
     train: Callable[[Sequence[Path], Path, TrainSettings, Timer], Summary]
     restore: Restore
     # Reads photos for a trained model, splits them by a seed, and refuses those that do not fit the model.

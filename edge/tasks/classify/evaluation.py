@@ -20,9 +20,9 @@ MOST_CLASSES_LISTED, GREY_SHARE = 50, 0.05
 
 
 def score(
-    metadata: ModelMetadata, targets: Collection[str], predicted: Iterable[tuple[Sample, Classification]]
+    metadata: ModelMetadata, samples: Collection[Sample], predicted: Iterable[tuple[Sample, Classification]]
 ) -> tuple[dict[str, Any], list[str]]:
-    index = _index_by_name(metadata.labels, set(targets))
+    index = _index_by_name(metadata.labels, {sample.target for sample in samples})
     rows = ((best_five(p.scores), index[s.target], s.group, p.unknown, p.advice) for s, p in predicted)
     ranked, truth, groups, unknowns, advice = zip(*rows)
     scores = score_ranked(np.stack(ranked), np.array(truth), metadata.labels, groups)

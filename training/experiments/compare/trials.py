@@ -24,12 +24,12 @@ from training.models.hub import timm_name
 from training.models.network import Network
 from training.models.pretrained import SHIPPED_WEIGHTS
 from training.tasks.classify.dataset import read_dataset, require_known_classes
-from training.tasks.classify.describe import describe, with_rejection
 from training.tasks.classify.evaluation import is_correct
-from training.tasks.classify.ood import Calibrator
+from training.tasks.classify.ood import Calibrator, with_rejection
 from training.tasks.classify.teacher import embed_with, fit_teacher
 from training.tasks.classify.trainer import Recipe, Trainer, is_easy
 from training.tasks.classify.tunable import tunable
+from training.tasks.describe import describe
 
 
 @dataclass(frozen=True)

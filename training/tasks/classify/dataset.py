@@ -13,7 +13,7 @@ import numpy as np
 from edge.core.errors import UserError, say
 from edge.data import LAYOUT, Part, Sample, Skipped
 from edge.data.find import find_datasets
-from training.data.dataset import Dataset, read_samples, require_one_grey_scale
+from training.data.dataset import Dataset, describe_split, read_samples, require_training_part
 from training.data.duplicates import grouped
 from training.data.sampling import by_stratum
 from training.data.split import split
@@ -23,8 +23,6 @@ FEW_GROUPS = 5
 
 @dataclass(frozen=True)
 class ClassDataset(Dataset):
-    labels: list[str]
-
     def counts(self) -> dict[str, int]:
         found = Counter(photo.target for photo in self.train + self.val)
         return {label: found[label] for label in self.labels}
@@ -38,12 +36,8 @@ def class_numbers(photos: Iterable[Sample], labels: Sequence[str]) -> np.ndarray
 def read_dataset(roots: Path | Sequence[Path], size_px: int, seed: int, grey: bool = False) -> ClassDataset:
     roots, skipped = [roots] if isinstance(roots, Path) else roots, Skipped()
     parts = find_datasets(roots, skipped)
-    if "train" not in parts:
-        named = " and ".join(map(str, roots))
-        raise UserError(f"{named} has {' and '.join(parts)} photos but no train folder. Add one.")
-    if len(roots) > 1:
-        require_one_grey_scale(roots, parts)
-    found, inputs = read_samples(parts, size_px, grey, skipped)
+    require_training_part(roots, parts)
+    found, inputs = read_samples(parts, (size_px, size_px), grey, skipped)
     classes, set_aside = by_stratum(found["train"]), "val" not in parts
     labels = sorted(classes)
     if len(labels) < 2:
@@ -95,13 +89,7 @@ def _describe(data: ClassDataset, parts: dict[str, Part]) -> None:
         for label, count in data.counts().items()
     ]
     say(f"Classes:    {_listed(classes, 2000)}")
-    say(f"Training:   {len(data.train)} photos from {parts['train'].origin}")
-    origin = "the same place, held out in whole groups" if data.set_aside else parts["val"].origin
-    say(f"Validation: {len(data.val)} photos from {origin}")
-    if "test" in parts:
-        say(f"Test:       {len(data.test)} photos from {parts['test'].origin}, not used in training")
-    for warning in data.warnings:
-        say(f"Warning: {warning}")
+    describe_split(data, parts)
 
 
 def _listed(names: Sequence[str], width: int = 200) -> str:

@@ -16,6 +16,7 @@ from edge.tasks.classify.few_shot.fit import shows_grey
 from edge.tasks.classify.ood import KnownPhotos, Rejection, is_grey, left_out_rejected
 from training.data.outliers import draw_outlier
 from training.data.sampling import at_most
+from training.engine.checkpoint import Checkpoint, checkpoint_bytes
 from training.tasks.classify.dataset import ClassDataset, class_numbers
 from training.tasks.classify.evaluation import embed, embed_inputs
 from training.tasks.classify.tunable import Tunable
@@ -97,6 +98,11 @@ class Calibrator:
     def _learns_grey(self) -> bool:
         inputs, sample = self._data.inputs, self._sample(self._data.learned)
         return bool(inputs.grey_share) or teach_grey((p.target, inputs.plain(p.path)) for p in sample)
+
+
+def with_rejection(checkpoint: Checkpoint, rejection: Rejection) -> bytes:
+    metadata = replace(checkpoint.metadata, rejection=rejection.to_stored())
+    return checkpoint_bytes(replace(checkpoint, metadata=metadata))
 
 
 def teach_grey(photos: Iterable[tuple[str, np.ndarray]]) -> bool:

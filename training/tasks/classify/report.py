@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import base64
 import copy
-import io
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +13,7 @@ from PIL import Image
 
 from edge.data import Sample
 from edge.report.chart import Line, chart
-from edge.report.markup import box, page, table, table_of_cells, tag, warning
+from edge.report.markup import box, figure, page, table, table_of_cells, tag, warning
 from edge.runtime.model import Model
 from edge.tasks.classify.postprocess import Postprocessor, softmax
 from training.engine.loop import Row
@@ -89,14 +87,10 @@ def _photo(model: Model, trained: Trained, photo: Sample, truth: int, best: int)
     picture = source.resize((max(1, round(source.width * scale)), max(1, round(source.height * scale))))
     heated = picture.convert("L").convert("RGB")
     heated.paste(HEAT_RGB, mask=heat.resize(picture.size, Image.Resampling.BICUBIC))
-    both, jpeg = Image.new("RGB", (2 * PHOTO_PX, picture.height), "white"), io.BytesIO()
+    both = Image.new("RGB", (2 * PHOTO_PX, picture.height), "white")
     both.paste(picture)
     both.paste(heated, (picture.width, 0))
-    both.save(jpeg, "JPEG", quality=80)
     verdict = f"{photo.target} {scores[truth]:.0%}"
     if best != truth:
         verdict += f", taken for {model.metadata.labels[best]} {scores[best]:.0%}"
-    return (
-        f'<figure><img alt="" src="data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}">'
-        f"<figcaption>{tag('b', verdict)}<br>{tag('small', photo.path.name)}</figcaption></figure>"
-    )
+    return figure(both, verdict, photo.path.name)

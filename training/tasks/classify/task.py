@@ -36,6 +36,7 @@ def _dataset_for(metadata: ModelMetadata, roots: Sequence[Path], seed: int) -> C
 
 
 CLASSIFY = Task(
+    fits=lambda roots: True,
     train=train,
     restore=_restore,
     dataset_for=_dataset_for,

@@ -26,8 +26,8 @@ class Tunable(nn.Module):
         return self.classifier(self.embed(x))
 
 
-def tunable(network: Network, first_stage: int = FIRST_TRAINED_STAGE) -> Tunable:
+def tunable(network: Network) -> Tunable:
     """Shares its layers with `network`."""
-    late = network.stages[first_stage:]
+    late = network.stages[FIRST_TRAINED_STAGE:]
     trained = nn.Sequential(late, network.head, nn.AdaptiveAvgPool2d(1), nn.Flatten())
-    return Tunable(network.before(first_stage), trained, network.classifier)
+    return Tunable(network.before(FIRST_TRAINED_STAGE), trained, network.classifier)

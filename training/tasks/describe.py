@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 from edge.core.errors import UserError
 from edge.core.metadata import InputSpec, ModelMetadata
 from edge.data.names import data_name
 from edge.data.provenance import with_training_photos
-from edge.tasks.classify.ood import Rejection
+from training.data.dataset import Dataset
 from training.data.synthetic import is_synthetic
 from training.engine import distributed
-from training.engine.checkpoint import Checkpoint, checkpoint_bytes, checkpoint_metadata, photos_folder
-from training.models.network import Network
-from training.tasks.classify.dataset import ClassDataset
+from training.engine.checkpoint import Checkpoint, checkpoint_metadata, photos_folder
+from training.models.network import Backbone
 
 
-def describe(network: Network, data: ClassDataset, roots: list[Path], seed: int, path: Path) -> Checkpoint:
+def describe(network: Backbone, data: Dataset, roots: Sequence[Path], seed: int, path: Path) -> Checkpoint:
     """`path` is where the checkpoint will go, in place of one that may be this model's predecessor."""
     trained_on, synthetic = " + ".join(map(data_name, roots)), all(map(is_synthetic, roots))
-    spec, grey_bits = InputSpec.square(data.inputs.size_px), data.inputs.grey_bits
+    spec, grey_bits = InputSpec(*data.inputs.size), data.inputs.grey_bits
     bare = ModelMetadata(data.labels, spec, network.arch, "", trained_on, synthetic, grey_bits=grey_bits)
     earlier, folder, learned = None, photos_folder(roots[0]), [photo.path for photo in data.learned]
     with contextlib.suppress(UserError):
@@ -32,10 +31,8 @@ def describe(network: Network, data: ClassDataset, roots: list[Path], seed: int,
         """What came from an archive, a video or a further set lies elsewhere."""
         return (path.relative_to(folder) if path.is_relative_to(folder) else path.resolve()).as_posix()
 
-    split = {role: [[name(p.path), p.target] for p in getattr(data, role)] for role in ("train", "val")}
+    split = {
+        role: [[name(p.path), p.target, *map(list, p.boxes)] for p in getattr(data, role)]
+        for role in ("train", "val")
+    }
     return Checkpoint(network, metadata, [root.resolve() for root in roots], split, seed, data.set_aside)
-
-
-def with_rejection(checkpoint: Checkpoint, rejection: Rejection) -> bytes:
-    metadata = replace(checkpoint.metadata, rejection=rejection.to_stored())
-    return checkpoint_bytes(replace(checkpoint, metadata=metadata))

@@ -1,0 +1,31 @@
+"""Train the detector that `train` starts from, on a large set of everyday objects."""
+
+from __future__ import annotations
+
+import argparse
+
+from edge.util.command import number, report
+from smobilenet.commands import add_batch, add_out, add_resume, add_seed, user_path
+from smobilenet.models import require_training_packages
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", nargs="+", type=user_path, metavar="DATA", help="pictures with boxes")
+    add_out(parser, "pretrained-from-boxes")
+    add_seed(parser)
+    parser.add_argument("--epochs", type=number(int, 1), default=40, metavar="N", help="default: %(default)s")
+    add_batch(parser, default=16)
+    add_resume(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    require_training_packages()
+    from training.engine import distributed
+    from training.experiments.pretrain import pretrain
+
+    with distributed.joined():
+        path, _, figures, text = pretrain(
+            arguments.data, arguments.out, arguments.epochs, arguments.batch, arguments.seed, arguments.resume
+        )
+        report(arguments, {"checkpoint": str(path), **figures}, text)
+    return 0

@@ -1,0 +1,82 @@
+"""The detector: a backbone, a top-down neck, and anchor-free predictors at three strides."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from edge.tasks.detect.decode import STRIDES
+from training.models.backbone import TAPPED_STAGES
+from training.models.network import STAGES, Apply, Backbone, ConvUnit, Layout, T
+
+# By stride. A coarse map has few cells, so its channels cost little.
+NECK_CHANNELS = (64, 96, 160)
+# What an untrained detector gives: each class's score, and the distance to each side, in cells.
+PRIOR_SCORE, PRIOR_REACH = 0.002, 2.5
+
+
+class Merge(nn.Module):
+    """Adds a coarser map to one of twice its size. Bilinear, as XNNPACK has no nearest-neighbour resizing."""
+
+    def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
+        return fine + F.interpolate(coarse, scale_factor=2.0, mode="bilinear")
+
+
+def _separable(channels: int) -> list[ConvUnit]:
+    return [ConvUnit(channels, channels, 3, groups=channels, linear=True), ConvUnit(channels, channels)]
+
+
+class Neck(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        given = [STAGES[stage].channels for stage in TAPPED_STAGES[-len(STRIDES) :]]
+        self.lateral = nn.ModuleList(ConvUnit(*pair) for pair in zip(given, NECK_CHANNELS))
+        self.narrow = nn.ModuleList(ConvUnit(*pair) for pair in zip(NECK_CHANNELS[1:], NECK_CHANNELS))
+        self.tower = nn.ModuleList(nn.Sequential(*_separable(n), *_separable(n)) for n in NECK_CHANNELS)
+
+    def levels(self, stages: Sequence[T], apply: Apply[T]) -> list[T]:
+        """A map for each stride, the finest first."""
+        levels: list[T] = []
+        for level in reversed(range(len(STRIDES))):
+            name, stage = f"neck{STRIDES[level]}", TAPPED_STAGES[level - len(STRIDES)]
+            x = apply(f"{name}.lateral", self.lateral[level], stages[stage])
+            if levels:
+                x = apply(f"{name}.merge", Merge(), x, apply(f"{name}.narrow", self.narrow[level], levels[0]))
+            levels.insert(0, apply(f"{name}.tower", self.tower[level], x))
+        return levels
+
+
+@torch.no_grad()
+def _predictors(outputs: int, bias: float) -> nn.ModuleList:
+    units = [ConvUnit(channels, outputs, linear=True) for channels in NECK_CHANNELS]
+    for unit in units:
+        unit.conv.weight.normal_(std=0.01)
+        unit.norm.bias.fill_(bias)
+    return nn.ModuleList(units)
+
+
+class Detector(Backbone):
+    """For each cell it gives class logits, and the logarithms of the distances to its box's four sides."""
+
+    def __init__(self, arch: str, classes: int, layout: Layout | None) -> None:
+        super().__init__(arch, 1.0, layout)
+        self.neck = Neck()
+        self.classes = _predictors(classes, math.log(PRIOR_SCORE))
+        self.boxes = _predictors(4, math.log(PRIOR_REACH))
+
+    def train(self, mode: bool = True) -> Detector:
+        """Only the neck gathers batch norm statistics."""
+        super().train(False)
+        self.neck.train(mode)
+        return self
+
+    def top(self, stages: Sequence[T], apply: Apply[T]) -> dict[str, T]:
+        return {
+            f"{kind}{stride}": apply(f"{kind}{stride}", predictors[level], x)
+            for level, (stride, x) in enumerate(zip(STRIDES, self.neck.levels(stages, apply)))
+            for kind, predictors in (("classes", self.classes), ("boxes", self.boxes))
+        }

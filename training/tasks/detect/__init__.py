@@ -1,0 +1,1 @@
+"""Training a detector: its data, loss, thresholds, report and verification."""

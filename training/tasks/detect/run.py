@@ -1,0 +1,68 @@
+"""One training run, from pictures with boxes to a checkpoint and its scores."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+
+from edge.core.errors import UserError, say
+from edge.tasks.detect.decode import OUTPUTS
+from training.engine import distributed
+from training.engine.checkpoint import checkpoint_bytes
+from training.engine.device import choose_device
+from training.models.detector import Detector
+from training.tasks.describe import describe
+from training.tasks.detect.dataset import BoxDataset, read_dataset
+from training.tasks.detect.evaluation import validate
+from training.tasks.detect.pretrained import from_voc
+from training.tasks.detect.report import summary, training_report
+from training.tasks.detect.trainer import Recipe, Trainer
+from training.tasks.protocol import Summary, Timer, TrainSettings
+from training.tasks.run_folder import RunFolder
+
+SCORES = {"val_map50": "validation mAP50"}
+
+
+def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Timer) -> Summary:
+    unfit = {
+        "--fastest": settings.prune,
+        "--teacher": settings.teacher,
+        f"--arch {settings.arch}": settings.arch != "smobilenet",
+        "--stem paper": settings.arch == "smobilenet" and settings.stem != "fused",
+        "--epochs 0": settings.epochs == 0,
+    }
+    if given := [option for option, is_given in unfit.items() if is_given]:
+        raise UserError(f"These pictures have boxes, and only a classifier takes {given[0]}. Leave it out.")
+    data = read_dataset(roots, settings.size_px, settings.seed, settings.grey)
+    return train_from(
+        from_voc(data.labels), data, roots, out, settings, Recipe(settings.epochs, settings.batch)
+    )
+
+
+def train_from(
+    network: Detector,
+    data: BoxDataset,
+    roots: Sequence[Path],
+    out: Path,
+    settings: TrainSettings,
+    recipe: Recipe,
+) -> Summary:
+    """The scores and thresholds are the first stage's. The saved model also learns the held-out pictures."""
+    folder, device = RunFolder(out, roots, data, settings, task="detect", **asdict(recipe)), choose_device()
+    torch.manual_seed(settings.seed)
+    epochs = recipe.steps(data) * recipe.batch / len(data.train)
+    say(f"Training a detector for {epochs:.0f} epochs on {device.type}")
+    trainer = Trainer(network.to(device), data, recipe, settings.seed)
+    history = trainer.fit(folder.first_state)
+    validation = validate(network, data)
+    trainer.learn_set_aside(folder.later_state("final"))
+    saved = describe(network, data, roots, settings.seed, folder.path)
+    metadata = replace(saved.metadata, task="detect", outputs=OUTPUTS, thresholds=validation.thresholds)
+    if distributed.is_rank_zero():
+        title = f"{folder.path.name}, trained on {metadata.provenance}"
+        report = training_report(title, data, validation, history)
+        folder.finish(checkpoint_bytes(replace(saved, metadata=metadata)), report, history, SCORES)
+    return Summary(folder.path, metadata, *summary(folder.path, data, validation))

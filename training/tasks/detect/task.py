@@ -1,0 +1,52 @@
+"""Detection, as `train` and `convert` see it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from edge.core.errors import UserError
+from edge.core.metadata import ModelMetadata
+from edge.data import Sample
+from edge.data.boxes.find import has_boxes
+from training.models.detector import Detector
+from training.models.network import Layout
+from training.tasks.detect.dataset import BoxDataset, box_counts, read_dataset
+from training.tasks.detect.run import train
+from training.tasks.detect.verify import DetectorReference
+from training.tasks.protocol import Task
+
+
+def _restore(
+    metadata: ModelMetadata, width: float, layout: Layout | None, weights: dict[str, Any]
+) -> tuple[Detector, ModelMetadata]:
+    network = Detector(metadata.arch, len(metadata.labels), layout)
+    network.load_state_dict(weights)
+    return network, metadata
+
+
+def _dataset_for(metadata: ModelMetadata, roots: Sequence[Path], seed: int) -> BoxDataset:
+    data = read_dataset(roots, metadata.input.side_px, seed, labels=metadata.labels)
+    if unknown := sorted(set(data.labels) - set(metadata.labels)):
+        raise UserError(
+            f"{roots[0]} has boxes of {', '.join(unknown)}, but the checkpoint's classes are "
+            f"{', '.join(metadata.labels)}. Name pictures of those with --data."
+        )
+    return data
+
+
+def _missing(metadata: ModelMetadata, samples: Iterable[Sample]) -> list[str]:
+    """The classes share their int8 ranges, so any of them will do."""
+    return [] if box_counts(samples) else metadata.labels
+
+
+DETECT = Task(
+    fits=has_boxes,
+    train=train,
+    restore=_restore,
+    dataset_for=_dataset_for,
+    missing=_missing,
+    reference=DetectorReference,
+    columns={"map50": "mAP50", "map50_95": "mAP50-95", "agreement": "same boxes"},
+)

@@ -1,0 +1,71 @@
+"""Comparing a converted detector's boxes and mAP with its checkpoint's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge.data import LabelledBox
+from edge.runtime.model import Model
+from edge.tasks.detect.decode import decode_for_map
+from edge.tasks.detect.detections import Detections
+from edge.tasks.detect.metrics import Matches, match, mean_average_precision
+from training.tasks.detect.evaluation import IN_SHARES, shown
+from training.tasks.protocol import ConversionPhotos, Outputs, Verdict
+
+ALLOWED_LOSS = 0.01
+SIGNIFICANCE, RESAMPLES = 0.05, 100
+
+
+class DetectorReference:
+    def __init__(self, checkpoint: Model, wanted: Outputs, photos: ConversionPhotos) -> None:
+        self._labels, self._thresholds = checkpoint.metadata.labels, checkpoint.metadata.thresholds or []
+        self._truth = [sample.boxes for sample in photos.validation]
+        found = _detections(wanted)
+        self._matches = self._match(found, self._truth)
+        self._own_boxes = [
+            [LabelledBox(self._labels[n], *box) for n, box in zip(its.class_id, its.xyxy)]
+            for its in self._shown(found)
+        ]
+
+    def compare(self, got: Outputs, fault: str | None) -> Verdict:
+        found = _detections(got)
+        matches = self._match(found, self._truth)
+        (now, strict_now), (was, strict_was) = _map(matches), _map(self._matches)
+        same = Matches.joined(self._match(self._shown(found), self._own_boxes))
+        either = len(same.found) + len(same.class_id) - same.found.sum()
+        figures: dict[str, float | None] = {
+            "map50": now,
+            "checkpoint_map50": was,
+            "map50_95": strict_now,
+            "checkpoint_map50_95": strict_was,
+            "agreement": float(same.found.sum() / either) if either else None,
+        }
+        too_much = was - now > ALLOWED_LOSS
+        if fault or (too_much and self._is_significant(matches)):
+            scores = f"its mAP50 is {now:.3f} against the checkpoint's {was:.3f}"
+            fault = f"{scores}, and {fault}" if fault else scores
+        return Verdict(figures, fault, too_much or bool(fault))
+
+    def _shown(self, found: Sequence[Detections]) -> list[Detections]:
+        return [shown(its, self._thresholds) for its in found]
+
+    def _match(self, found: Sequence[Detections], truth: Sequence[Sequence[LabelledBox]]) -> list[Matches]:
+        return [match(its, boxes, self._labels, IN_SHARES) for its, boxes in zip(found, truth)]
+
+    def _is_significant(self, matches: Sequence[Matches]) -> bool:
+        """Whether it is the worse in nearly every paired bootstrap sample of the pictures."""
+        draws = np.random.default_rng(0).integers(len(matches), size=(RESAMPLES, len(matches)))
+        was, now = (
+            np.array([_map([its[n] for n in draw])[0] for draw in draws]) for its in (self._matches, matches)
+        )
+        return bool((was <= now).mean() < SIGNIFICANCE)
+
+
+def _detections(outputs: Outputs) -> list[Detections]:
+    return [decode_for_map(dict(zip(outputs, maps)), IN_SHARES) for maps in zip(*outputs.values())]
+
+
+def _map(matches: Sequence[Matches]) -> tuple[float, float]:
+    return mean_average_precision(Matches.joined(matches))
