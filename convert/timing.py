@@ -13,7 +13,7 @@ from convert.tflite import write_float32, write_int8
 from edge.core.metadata import InputSpec, ModelMetadata
 from edge.runtime.backends.cpu import CPU_BACKENDS
 from edge.runtime.model import Model, time_in_turn
-from training.models.network import Network
+from training.models.network import Backbone, Network
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def time_pair(pair: Sequence[Model], rounds: int) -> Speeds:
     return Speeds(pair[0].runtime, round(ours_ms, 3), round(baseline_ms, 3), round(baseline_ms / ours_ms, 2))
 
 
-def for_timing(network: Network, spec: InputSpec, kind: str, precision: str) -> Model:
+def for_timing(network: Backbone, spec: InputSpec, kind: str, precision: str) -> Model:
     """As a .onnx or a .tflite, of which int8 is not calibrated."""
     graph = trace(network.cpu(), spec)
     if kind == ".onnx":

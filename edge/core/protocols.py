@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Callable, Protocol
 
@@ -109,6 +109,9 @@ class Task(Protocol):
 
     def learner(self, metadata: ModelMetadata, folder: Path | None, root: Path) -> Learner | None:
         """With no `folder` of shots, each model has its own below `root`."""
+
+    def find(self, data: Path, skipped: Any, labels: Sequence[str]) -> Mapping[str, Any]:
+        """The labelled photos that `evaluate` is given, by role."""
 
     def score(
         self, metadata: ModelMetadata, samples: Collection[Any], predicted: Iterable[tuple[Any, Any]]

@@ -15,7 +15,6 @@ from edge.core.errors import UserError, say
 from edge.core.frame import ModelInput
 from edge.core.results import Prediction
 from edge.data import Sample, Skipped, load_photos
-from edge.data.find import find_dataset
 from edge.data.names import data_name, role_of
 from edge.data.provenance import has_learned
 from edge.imaging.preprocessing import preprocess
@@ -52,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     with closing(open_for_scoring(arguments.model, notes, model_options(arguments))) as model:
         metadata = model.metadata
-        parts = find_dataset(arguments.data, skipped, metadata.labels)
+        parts = model.task.find(arguments.data, skipped, metadata.labels)
         role = next(role for role in ("test", "val", "train") if role in parts)
         photos, origin = parts[role]
         say("\n".join([f"Scoring {model.path} on {model.runtime}, with {origin}", *notes]))

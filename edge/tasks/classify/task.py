@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
+from edge.data import Part, Skipped
 from edge.tasks.classify.evaluation import score
 from edge.tasks.classify.few_shot.store import FewShotStore
 from edge.tasks.classify.postprocess import Postprocessor
@@ -17,6 +19,11 @@ class Classify:
     columns: tuple[str, ...] = ("label", "score", "best_guess")
     postprocessor, smoother, learner = Postprocessor, Smoother, FewShotStore
     score = staticmethod(score)
+
+    def find(self, data: Path, skipped: Skipped, labels: Sequence[str]) -> dict[str, Part]:
+        from edge.data.find import find_dataset  # A camera has no use for the readers.
+
+        return find_dataset(data, skipped, labels)
 
     def deviation(self, got: Mapping[str, np.ndarray], wanted: Mapping[str, np.ndarray]) -> float:
         """The relative root-mean-square error of the logits or of the embedding, whichever is larger."""

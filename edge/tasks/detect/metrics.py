@@ -79,7 +79,7 @@ def average_precisions(matches: Matches) -> dict[int, np.ndarray]:
 
 def mean_average_precision(matches: Matches) -> tuple[float, float]:
     """mAP50 and mAP50-95."""
-    each = np.array([*average_precisions(matches).values()] or [[0.0]])
+    each = np.array([*average_precisions(matches).values()] or [np.zeros(1)])
     return float(each[:, 0].mean()), float(each.mean())
 
 
@@ -115,7 +115,7 @@ class Scores:
 
     def rows(self) -> list[list[str]]:
         own = self.boxes, self.map50, self.map50_95, self.precision, self.recall
-        named = [*((label, *row.values()) for label, row in self.per_class.items()), ("all", *own)]
+        named: list[Any] = [*((label, *row.values()) for label, row in self.per_class.items()), ("all", *own)]
         return [["class", "boxes", "AP50", "AP50-95", "precision", "recall"]] + [
             [label, str(boxes), *("-" if share is None else f"{share:.3f}" for share in shares)]
             for label, boxes, *shares in named

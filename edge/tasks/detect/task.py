@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from edge.core.metadata import ModelMetadata
+from edge.data import Part, Skipped
 from edge.tasks.detect.evaluation import score
 from edge.tasks.detect.postprocess import Postprocessor
 from edge.tasks.detect.prediction import Detected
@@ -26,6 +27,11 @@ class Detect:
     columns: tuple[str, ...] = ()
     postprocessor, smoother = Postprocessor, Smoother
     score = staticmethod(score)
+
+    def find(self, data: Path, skipped: Skipped, labels: Sequence[str]) -> dict[str, Part]:
+        from edge.data.boxes.find import find_boxes  # A camera has no use for the readers.
+
+        return find_boxes([data], skipped, labels).parts
 
     def learner(self, metadata: ModelMetadata, folder: Path | None, root: Path) -> None:
         return None

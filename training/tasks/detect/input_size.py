@@ -33,8 +33,9 @@ def choose_size(samples: Sequence[Sample], longer_px: int | None) -> tuple[int, 
     shares = defaultdict(list)
     for box in (box for sample in samples for box in sample.boxes if box.counts):
         shares[box.label].append(math.sqrt((box.right - box.left) * (box.bottom - box.top)))
-    every = np.concatenate([*shares.values()] or [[1.0]])
-    smallest = min(np.quantile(its, SMALL_SHARE) for its in (every, *shares.values()) if _has_say(its, every))
+    every = np.array([share for its in shares.values() for share in its] or [1.0])
+    common = [np.array(its) for its in shares.values() if len(its) >= LEAST_BOXES]
+    smallest = min(float(np.quantile(its, SMALL_SHARE)) for its in (every, *common))
     own_px = max(LEAST_PX, float(np.median(np.sqrt(widths * heights))))
     side_px = min(max(WANTED_BOX_PX / smallest, USUAL_PX), MOST_PX, own_px)
     if longer_px:
@@ -53,7 +54,3 @@ def choose_size(samples: Sequence[Sample], longer_px: int | None) -> tuple[int, 
             "will be missed. Give a larger --size, or crop the pictures to where the objects are."
         )
     return width, height
-
-
-def _has_say(shares: Sequence[float] | np.ndarray, every: np.ndarray) -> bool:
-    return len(shares) >= min(LEAST_BOXES, len(every))

@@ -42,7 +42,7 @@ def _cells(maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     for x, stride in zip(maps, STRIDES):
         places = torch.cartesian_prod(*(torch.arange(side, device=x.device) for side in x.shape[2:]))
         cells.append(F.pad(places.flip(1) + 0.5, (0, 1), value=1) * stride)
-    return torch.cat(cells).split(2, dim=1)  # type: ignore[return-value]
+    return torch.cat(cells).split(2, dim=1)
 
 
 def _iou(first: Tensor, second: Tensor, generalised: bool = False) -> Tensor:
