@@ -102,7 +102,10 @@ def _find(data: Path, skipped: Skipped, labels: Collection[str]) -> dict[str, Pa
             return {"train": Part(in_samples([data], skipped), str(data))}
         return in_folder(folder, skipped, labels)
     if data.suffix.lower() in (".yaml", ".yml"):
-        raise UserError(f"{data} is YAML, such as describes a YOLO set, which is not read. Name its folder.")
+        raise UserError(
+            f"{data} is YAML, such as describes a YOLO set, which a classifier does not read. "
+            "Name its folder."
+        )
     if not may_hold_labels(data.with_name(f"labels{data.suffix}")):
         raise UserError(f"{data} is not a folder, a zip or tar archive, or a file of labels. {LAYOUT}")
     folder = data.parent.parent if data.parent.name.lower() in TABLE_FOLDERS else data.parent

@@ -24,6 +24,11 @@ def role_of(name: str) -> str | None:
     return ROLES.get(words[0]) if len(words) == 1 else None
 
 
+def split_of(name: str) -> str | None:
+    """The role in the names of detection sets too: train2017, obj_train_data and instances_val."""
+    return role_of(re.sub(r"(?i)^(?:obj|instances)_|annotations?|[._]coco$|20\d\d$", "", name).strip("_-. "))
+
+
 def class_key(label: str) -> str:
     """The same for "Hot dog" and "hot_dog"."""
     return re.sub(r"(?<=\w)[ _-]+(?=\w)", " ", unicodedata.normalize("NFKC", label).casefold().strip())

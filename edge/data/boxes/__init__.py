@@ -41,6 +41,8 @@ class Source(NamedTuple):
     labels: Sequence[str] = ()
     # Whether it lists its backgrounds too, so that any other picture is no part of the set.
     complete: bool = False
+    # Whether the set gives only numbers for its classes.
+    unnamed: bool = False
 
 
 def class_name(value: object) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -10,23 +11,18 @@ from pathlib import Path
 from edge.core.errors import UserError
 from edge.data.archive import is_archive, unpacked
 from edge.data.boxes import FORMATS
+from edge.data.boxes.data_yaml import YAML, split_places
 from edge.data.folders import PHOTO_FOLDERS, loose_files, subfolders
 from edge.data.labels.named_files import NamedFiles
-from edge.data.names import role_of
+from edge.data.names import split_of
 from edge.imaging.loading import is_picture, visible_files
 
-YAML = (".yaml", ".yml")
 LABEL_FOLDERS = re.compile(r"labels?|ann(?:s|ots?|otations?)?|xmls?", re.IGNORECASE)
 
 
 def is_storage(name: str) -> bool:
     """True for the name of a folder that only keeps pictures and their labels apart."""
     return bool(PHOTO_FOLDERS.fullmatch(name) or LABEL_FOLDERS.fullmatch(name))
-
-
-def split_of(name: str) -> str | None:
-    """The role in a name such as valid, train2017, obj_train_data or instances_val."""
-    return role_of(re.sub(r"(?i)^(?:obj|instances)_|_?annotations?_?|[._]coco$|20\d\d$", "", name))
 
 
 class Contents:
@@ -38,12 +34,10 @@ class Contents:
         self.named = None if data.is_dir() or is_archive(data) else data
         if self.named and data.suffix.lower() not in (*YAML, ".json", ".xml", ".data"):
             raise UserError(f"{data} is not a folder, an archive, a data.yaml or a file of boxes. {FORMATS}")
-        folder = data.parent if self.named else data if data.is_dir() else unpacked(data)
-        self.root = _above(folder) if LABEL_FOLDERS.fullmatch(folder.name) and self.named else folder
+        self.root = _root_of(data) if self.named else data if data.is_dir() else unpacked(data)
         files = visible_files(self.root)
         self.pictures = list(filter(is_picture, files))
-        if twin := _labels_beside(self.root):
-            files += visible_files(twin)
+        files += _labels_beside(self.root)
         self._others = [path for path in files if not is_picture(path)]
 
     def files(self, *suffixes: str) -> list[Path]:
@@ -55,14 +49,16 @@ class Contents:
 
     def role(self, path: Path) -> str | None:
         """That of the innermost split's folder in which it lies."""
-        return next(filter(None, map(split_of, path.parts[len(self.root.parts) : -1][::-1])), None)
+        folders = path.parts[len(self.root.parts) : -1]
+        return next(filter(None, map(split_of, folders[::-1])), None)
 
     def files_above(self, folder: Path) -> Iterator[list[Path]]:
         """The files of `folder` and of each folder above it, up to the top of the whole set."""
         while True:
             yield loose_files(folder)
-            name = folder.resolve().name
-            if self.root not in folder.parents and not (is_storage(name) or split_of(name)):
+            here = folder.resolve()
+            is_inner = is_storage(here.name) or is_storage(here.parent.name) or split_of(here.name)
+            if self.root not in folder.parents and not is_inner:
                 return
             folder = _above(folder)
 
@@ -71,11 +67,28 @@ def _above(folder: Path) -> Path:
     return folder.resolve().parent if folder.name in ("", "..") else folder.parent
 
 
-def _labels_beside(folder: Path) -> Path | None:
-    """valid/labels for valid/images, labels/val for images/val, and Annotations for JPEGImages."""
+def _root_of(file: Path) -> Path:
+    """The folder that holds the pictures of a file that is given as DATA."""
+    if file.suffix.lower() not in YAML:
+        return _above(file.parent) if LABEL_FOLDERS.fullmatch(file.absolute().parent.name) else file.parent
+    places = [place if place.is_dir() else place.parent for _, place in split_places(file, anywhere=True)]
+    if all(file.absolute().parent in (place.absolute(), *place.absolute().parents) for place in places):
+        return file.parent
+    return Path(os.path.commonpath([place.absolute() for place in places]))
+
+
+def _labels_beside(folder: Path) -> list[Path]:
+    """The labels of a folder of pictures alone, such as valid/images, images/val or COCO's val2017."""
     folder = folder.resolve() if folder.name in ("", "..") else folder
-    for pictures, below in ((folder, ""), (folder.parent, folder.name)):
-        if PHOTO_FOLDERS.fullmatch(pictures.name):
-            twins = (f / below for f in subfolders(pictures.parent) if LABEL_FOLDERS.fullmatch(f.name))
-            return next(filter(Path.is_dir, twins), None)
-    return None
+    pictures = folder.parent if PHOTO_FOLDERS.fullmatch(folder.parent.name) else folder
+    role = split_of(folder.name)
+    if not role and not PHOTO_FOLDERS.fullmatch(pictures.name):
+        return []
+    found = []
+    for twin in (each for each in subfolders(pictures.parent) if LABEL_FOLDERS.fullmatch(each.name)):
+        if (inner := twin if PHOTO_FOLDERS.fullmatch(folder.name) else twin / folder.name).is_dir():
+            found += visible_files(inner)
+        found += [
+            f for f in loose_files(twin) if role and f.suffix.lower() == ".json" and split_of(f.stem) == role
+        ]
+    return found

@@ -33,6 +33,8 @@ def read_dataset(data: Path, skipped: Skipped, labels: Sequence[str]) -> BoxSet:
             f"{data} has no {'boxes that can be read' if contents.pictures else 'pictures'}. {FORMATS}"
         )
     roles = _roles(contents, annotations, skipped)
+    if contents.named and len({role for role, _ in roles.values()}) == 1:
+        roles = dict.fromkeys(roles, ("train", contents.named))
     boxes = checked_boxes({picture: annotations[picture] for picture in roles}, skipped)
     parts = {}
     for role in {roles[picture][0] for picture in boxes}:
@@ -61,7 +63,7 @@ def _backgrounds(
             likely.append(picture)
         elif _holds_backgrounds(folder, contents):
             certain.append(picture)
-        elif folder in labelled:
+        elif folder in labelled and not contents.named:
             skipped.add(picture, "no file of labels names it")
         else:
             idle.add(folder)
@@ -91,7 +93,7 @@ def _roles(
     listed = listed_roles(contents, list(annotations))
     # Where a list picks the training pictures of a folder, the rest of that folder is not wanted.
     picked = {picture.parent for picture, (role, _) in listed.items() if role == "train"}
-    roles = {}
+    roles, loose = {}, []
     for picture, annotation in annotations.items():
         if picture in listed:
             roles[picture] = listed[picture]
@@ -99,6 +101,14 @@ def _roles(
             roles[picture] = annotation.role, annotation.file
         elif picture.parent in picked:
             skipped.add(picture, "it is in none of the lists of train, val and test pictures")
+        elif role := contents.role(picture):
+            roles[picture] = role, contents.named or picture.parent
         else:
-            roles[picture] = contents.role(picture) or "train", contents.named or picture.parent
-    return roles
+            loose.append(picture)
+    # Beside a training split, other folders mostly hold copies or a model's predictions.
+    if any(role == "train" for role, _ in roles.values()):
+        strays = {each.parent for each in loose if not _holds_backgrounds(each.parent, contents)}
+        for folder in sorted(strays):
+            skipped.ignore(folder, "it is in none of the splits; give it as DATA too to train on it")
+        loose = [picture for picture in loose if picture.parent not in strays]
+    return {**roles, **{picture: ("train", contents.named or picture.parent) for picture in loose}}

@@ -10,11 +10,12 @@ from edge.core.errors import UserError, say
 from edge.data import Part, Sample, Skipped
 from edge.data.archive import bare_name
 from edge.data.boxes import FORMATS, BoxSet
-from edge.data.boxes.contents import is_storage, split_of
+from edge.data.boxes.contents import is_storage
 from edge.data.boxes.dataset import read_dataset
 from edge.data.boxes.recognise import is_for_detection
 from edge.data.groups import with_augmented_grouped
 from edge.data.merge import merged, spellings
+from edge.data.names import split_of
 from edge.util.files import as_given
 
 

@@ -75,8 +75,8 @@ def checked_boxes(
         kept = [box for box in map(_clipped, boxes) if box.left < box.right and box.top < box.bottom]
         if len(kept) < len(boxes):
             # A stray click marks no object, so the other boxes are still complete.
-            rest = "its other boxes are used" if kept else "it has no other"
-            skipped.add(path, f"in {annotation.file}, a box has no area; {rest}")
+            left_out = "only that box is left out" if kept else "it has no other"
+            skipped.add(path, f"in {annotation.file}, a box has no area; {left_out}")
         if kept or not boxes:
             checked[path] = tuple(dict.fromkeys(kept))
     return checked
@@ -85,10 +85,10 @@ def checked_boxes(
 def _header(path: Path) -> Header | None:
     try:
         with _opened(path) as image:
-            # A PNG's own method would decode the pixels.
-            tags = Image.Image.getexif(image)
-            # Newer Pillows give a TIFF's upright size.
-            stored = (tags[256], tags[257]) if image.format == "TIFF" else image.size
+            tiff = getattr(image, "tag_v2", None)
+            # A PNG's own method would decode the pixels, and newer Pillows give a TIFF's upright size.
+            tags = tiff or Image.Image.getexif(image)
+            stored = (tiff[256], tiff[257]) if tiff else image.size
             return Header(stored, TURNS.get(tags.get(ORIENTATION_TAG, 1), NO_TURN))
     except (OSError, ValueError, SyntaxError, RuntimeError, Image.DecompressionBombError, UnreadablePicture):
         return None

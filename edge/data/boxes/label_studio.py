@@ -45,6 +45,7 @@ def _box(result: Any) -> LabelledBox:
     # A rotation is about the top left corner, and needs both axes on one scale.
     aspect = result["original_width"] / result["original_height"] if value.get("rotation") else 1
     left, top = value["x"] / 100 * aspect, value["y"] / 100
-    box = LabelledBox(label, left, top, left + value["width"] / 100 * aspect, top + value["height"] / 100)
+    # A box that was dragged upwards or to the left may have a negative side.
+    box = around(label, [left, top, left + value["width"] / 100 * aspect, top + value["height"] / 100])
     box = rotated(box, value.get("rotation", 0), complex(left, top))
     return box._replace(left=box.left / aspect, right=box.right / aspect)

@@ -10,10 +10,11 @@ from pathlib import Path
 
 from edge.data import Skipped
 from edge.data.boxes import Annotation, Source
-from edge.data.boxes.contents import Contents, is_storage, split_of
+from edge.data.boxes.contents import Contents, is_storage
 from edge.data.folders import MASK_FOLDERS
 from edge.data.labels.table import Entry, Table
 from edge.data.labels.tables import pictures_of
+from edge.data.names import split_of
 
 NO_PICTURE = "there is no picture of its name"
 
@@ -30,10 +31,11 @@ def pair_by_stem(files: Sequence[Path], pictures: Sequence[Path]) -> dict[Path, 
         near = [each for each in by_stem.get(_stem(file), []) if place(each.parent) == place(file.parent)]
         if near:
             pairs[file] = min(near, key=lambda each: (_is_mask(each), each.parent != file.parent))
-    settled = {file.parent for file in pairs}
+    # A model's saved predictions must not take the pictures of folders that have their labels.
+    settled = {path.parent for pair in pairs.items() for path in pair}
     for file in (file for file in files if file.parent not in settled):
         rest = [each for each in by_stem.get(_stem(file), []) if not _is_mask(each)]
-        if len(rest) == 1:
+        if len(rest) == 1 and rest[0].parent not in settled:
             pairs[file] = rest[0]
     return pairs
 
@@ -50,6 +52,16 @@ def _is_mask(picture: Path) -> bool:
     return bool(MASK_FOLDERS.fullmatch(picture.parent.name))
 
 
+def pictures_named(
+    path: Path, names: Sequence[tuple[str, str | None]], contents: Contents
+) -> dict[int, Path]:
+    """By their places among the names, each with its role, that the file at `path` gives."""
+    entries = [Entry(str(n), name.replace("\\", "/"), [], role=role) for n, (name, role) in enumerate(names)]
+    within = path if contents.root in path.parents else contents.root / path.name
+    pairs = pictures_of(Table(within, entries, tool=path.name), contents.by_name)
+    return {int(entry.place): picture for picture, entry in pairs}
+
+
 def source_of_document(
     path: Path,
     named: Sequence[tuple[str, Annotation]],
@@ -58,19 +70,17 @@ def source_of_document(
     skipped: Skipped,
 ) -> Source:
     """From a file that gives each annotation with the name of its picture."""
-    entries = [Entry(str(n), name, [], role=each.role) for n, (name, each) in enumerate(named)]
-    pairs = pictures_of(Table(path, entries, tool=path.name), contents.by_name)
-    pictures = {int(entry.place): picture for picture, entry in pairs}
-    # One split's file, when it alone is given, is a whole set.
-    role = None if contents.named else split_of(path.stem) or contents.role(path)
+    pictures = pictures_named(path, [(name, each.role) for name, each in named], contents)
+    # The file of a split that is given alone labels a whole set.
+    alone = contents.named or contents.root not in path.parents
+    role = None if alone else split_of(path.stem) or contents.role(path)
     annotations: dict[Path, Annotation] = {}
     for number, (name, annotation) in enumerate(named):
         if number not in pictures:
             cause = "several pictures have that name" if contents.by_name.has(name) else "it is not here"
             skipped.add(name, f"{path} names it, but {cause}")
         elif pictures[number] in annotations:
-            twice = Annotation(path, fault="it is listed twice")
-            annotations[pictures[number]] = twice
+            annotations[pictures[number]] = Annotation(path, fault="it is listed twice")
         else:
             annotations[pictures[number]] = annotation._replace(role=annotation.role or role)
     return Source(path, annotations, labels, complete=True)

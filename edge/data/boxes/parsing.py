@@ -25,11 +25,12 @@ def cause_of(error: Exception) -> str:
 
 @contextlib.contextmanager
 def parsing(path: Path, *errors: type[Exception]) -> Iterator[None]:
+    damage: tuple[type[Exception], ...] = (*MALFORMED, *errors)
     try:
         yield
     except RecursionError:
         raise Unusable(path, "is nested too deeply", AGAIN) from None
-    except (*MALFORMED, *errors) as error:
+    except damage as error:
         raise Unusable(path, f"is damaged ({cause_of(error)})", AGAIN) from error
 
 

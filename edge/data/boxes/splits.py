@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from edge.data.boxes.contents import Contents, split_of
+from edge.data.boxes.contents import Contents
+from edge.data.boxes.data_yaml import YAML, split_places
+from edge.data.boxes.pairing import pictures_named
 from edge.data.boxes.parsing import lines_in
-from edge.data.boxes.yolo_names import Description, description_of
-from edge.data.labels.table import Entry, Table
-from edge.data.labels.tables import pictures_of
-from edge.imaging.loading import MOST_DEPTH
+from edge.data.boxes.yolo_names import description_of
+from edge.data.names import split_of
 
 # Pascal VOC's list of both, and CVAT's name for a set without splits.
 UNSPLIT = ("trainval", "default")
@@ -20,7 +19,10 @@ UNSPLIT = ("trainval", "default")
 
 def listed_roles(contents: Contents, pictures: Sequence[Path]) -> dict[Path, tuple[str, Path]]:
     """Each listed picture's role, and the list or folder that gives it."""
-    claims = list(_described(contents, pictures)) or list(_lists(contents, pictures))
+    claims = list(_described(contents, pictures))
+    taken = {picture for _, _, listed in claims for picture in listed}
+    for role, origin, listed in () if contents.named and claims else _lists(contents, pictures):
+        claims.append((role, origin, [picture for picture in listed if picture not in taken]))
     trained = {picture for role, _, listed in claims if role == "train" for picture in listed}
     roles = {}
     for wanted in (*UNSPLIT, "train", "test", "val"):
@@ -41,8 +43,7 @@ def _lists(contents: Contents, pictures: Sequence[Path]) -> Iterator[tuple[str, 
 
 def _listed_in(path: Path, contents: Contents, pictures: Sequence[Path]) -> list[Path]:
     if path.parent.parent.name != "ImageSets":
-        entries = [Entry("", line, []) for line in lines_in(path)]
-        return [picture for picture, _ in pictures_of(Table(path, entries), contents.by_name)]
+        return list(pictures_named(path, [(line, None) for line in lines_in(path)], contents).values())
     # VOC's lists give no suffix, and each is for its own year's folder.
     names, home = set(lines_in(path)), path.parent.parent.parent.parts
     return [
@@ -58,34 +59,19 @@ def _below(picture: Path, depth: int) -> str:
 
 
 def _described(contents: Contents, pictures: Sequence[Path]) -> Iterator[tuple[str, Path, list[Path]]]:
-    found = description_of(contents.root, contents) if contents.named else None
-    yamls = {path.parent for path in contents.files(".yaml", ".yml")}
-    for description in [found] if found else [description_of(folder, contents) for folder in sorted(yamls)]:
-        # One that lies above DATA describes more than was asked for.
-        if not description or description.path.parent not in yamls:
-            continue
-        for role, place in _places(description):
+    for path in _descriptions(contents):
+        for role, place in split_places(path, anywhere=bool(contents.named)):
             if place.is_file():
                 yield role, place, _listed_in(place, contents, pictures)
             else:
-                yield (
-                    role,
-                    place,
-                    [each for each in pictures if each.parts[: len(place.parts)] == place.parts],
-                )
+                inside = os.path.join(place.absolute(), "")
+                yield role, place, [each for each in pictures if str(each.absolute()).startswith(inside)]
 
 
-def _places(description: Description) -> Iterator[tuple[str, Path]]:
-    for key, value in description.fields.items():
-        for text in value if isinstance(value, list) else [value]:
-            role = split_of(key)
-            if role and isinstance(text, str) and (place := _found_here(text, description.path.parent)):
-                yield role, place
-
-
-def _found_here(text: str, home: Path) -> Path | None:
-    """The path is mostly that of another machine, so it is cut from the left until it exists in `home`."""
-    parts = [part for part in re.split(r"[/\\]", text) if part.strip(".") and ":" not in part][-MOST_DEPTH:]
-    # A missing valid/images must not become all of images.
-    last = max((start for start, part in enumerate(parts) if split_of(part)), default=len(parts) - 1)
-    return next(filter(os.path.exists, (home.joinpath(*parts[start:]) for start in range(last + 1))), None)
+def _descriptions(contents: Contents) -> list[Path]:
+    if contents.named:
+        return [contents.named] if contents.named.suffix.lower() in (*YAML, ".data") else []
+    yamls = contents.files(*YAML)
+    # One that lies above DATA describes more than was asked for.
+    used = {description_of(path.parent, contents).path for path in yamls}.intersection(yamls)
+    return sorted(used) or [path for path in contents.files(".data") if path.stem.lower() == "obj"]

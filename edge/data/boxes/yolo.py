@@ -6,16 +6,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from edge.core.errors import say
 from edge.data import LabelledBox, Skipped
 from edge.data.boxes import Annotation, Source
-from edge.data.boxes.contents import Contents
+from edge.data.boxes.contents import LABEL_FOLDERS, Contents
 from edge.data.boxes.geometry import around
 from edge.data.boxes.pairing import NO_PICTURE, pair_by_stem
 from edge.data.boxes.parsing import text_in
-from edge.data.boxes.yolo_names import Description, description_of
+from edge.data.boxes.yolo_names import description_of
 from edge.data.labels.label_files import Unusable
-from edge.util.files import as_given
 
 STARTS_AS_LABELS = re.compile(r"\s*\d+(?:\.0*)?(?:[ \t,]+[-+]?[\d.][\d.,eE+-]*){4}")
 
@@ -24,31 +22,28 @@ def read_yolo(contents: Contents, skipped: Skipped, labels: Sequence[str]) -> li
     """A source for each folder of labels. `labels` name the class numbers of a set that does not."""
     files = [path for path in contents.files(".txt") if path.parent.parent.name != "ImageSets"]
     pairs = pair_by_stem(files, contents.pictures)
-    folders = {file.parent: Source(file.parent, {}) for file in pairs}
-    descriptions = {folder: description_of(folder, contents) for folder in folders}
+    described = {
+        folder: description_of(folder, contents) for folder in dict.fromkeys(f.parent for f in pairs)
+    }
     # A model that learned from bare numbers has those as its names.
     known = {} if all(label.isdecimal() for label in labels) else dict(enumerate(labels))
-    names = {folder: (each and each.names) or known for folder, each in descriptions.items()}
+    names = {folder: each.names or known for folder, each in described.items()}
+    folders = {
+        folder: Source(
+            folder, {}, [name for _, name in sorted(names[folder].items())], unnamed=not each.names
+        )
+        for folder, each in described.items()
+    }
+    for folder in sorted({file.parent for file in files} - folders.keys()):
+        if LABEL_FOLDERS.fullmatch(folder.name) or LABEL_FOLDERS.fullmatch(folder.parent.name):
+            skipped.ignore(folder, "its files label none of the pictures")
     for file in (file for file in files if file.parent in folders):
         if file in pairs:
-            annotation = _annotation(file, names[file.parent], descriptions[file.parent])
+            annotation = _annotation(file, names[file.parent], described[file.parent].has_keypoints)
             folders[file.parent].annotations[pairs[file]] = annotation
         elif _holds_labels(file):
             skipped.add(file, NO_PICTURE)
-    return [
-        source._replace(labels=[name for _, name in sorted(names[folder].items())])
-        for folder, source in folders.items()
-    ]
-
-
-def say_if_unnamed(sources: Sequence[Source], contents: Contents, labels: Sequence[str]) -> None:
-    folders = (
-        each.path for each in sources if next(iter(each.annotations.values())).file.suffix.lower() == ".txt"
-    )
-    if any(not (found := description_of(folder, contents)) or not found.names for folder in folders):
-        taken = "The model's classes are used, in their order" if labels else "Their numbers are used"
-        cure = "To name them, put a classes.txt with one name a line at the top of the set."
-        say(f"{as_given(contents.data)} does not name its classes. {taken}. {cure}")
+    return list(folders.values())
 
 
 def _holds_labels(file: Path) -> bool:
@@ -58,12 +53,11 @@ def _holds_labels(file: Path) -> bool:
         return False
 
 
-def _annotation(file: Path, names: dict[int, str], description: Description | None) -> Annotation:
+def _annotation(file: Path, names: dict[int, str], has_keypoints: bool) -> Annotation:
     try:
         lines = text_in(file).splitlines()
     except Unusable as error:
         return Annotation(file, fault=error.reason.replace("it", "the file", 1))
-    has_keypoints = bool(description and "kpt_shape" in description.fields)
     boxes = []
     for number, line in enumerate(lines, 1):
         # Some tools write decimal commas, where the system's language has them.

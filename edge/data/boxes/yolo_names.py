@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from edge.core.errors import UserError
 from edge.data.boxes import class_name
-from edge.data.boxes.contents import YAML, Contents
+from edge.data.boxes.contents import Contents
+from edge.data.boxes.data_yaml import YAML
 from edge.data.boxes.parsing import json_in, lines_in, parsing, text_in, yaml_in
 
 NAME_LISTS = re.compile(r".*\.names|_darknet\.labels|_?classes\.txt|labels\.txt|notes\.json", re.IGNORECASE)
@@ -18,11 +19,11 @@ class Description(NamedTuple):
     path: Path
     # By class number.
     names: dict[int, str]
-    # All that its YAML holds.
-    fields: dict[str, Any]
+    # Whether each line has a pose after its box.
+    has_keypoints: bool = False
 
 
-def description_of(folder: Path, contents: Contents) -> Description | None:
+def description_of(folder: Path, contents: Contents) -> Description:
     """The nearest one in or above a folder of labels, unless DATA is one."""
     if contents.named and contents.named.suffix.lower() in YAML:
         return _from_yaml(contents.named)
@@ -34,7 +35,7 @@ def description_of(folder: Path, contents: Contents) -> Description | None:
         lists = (_from_list(path) for path in files if NAME_LISTS.fullmatch(path.name))
         if description := next(iter(found), None) or next((each for each in lists if each.names), None):
             return description
-    return None
+    return Description(folder, {})
 
 
 def _has_names(path: Path) -> bool:
@@ -48,12 +49,14 @@ def _from_yaml(path: Path) -> Description:
         if isinstance(names, str):
             raise ValueError("`names` must be a list, such as [cat, dog]")
         numbered = names.items() if isinstance(names, dict) else enumerate(names)
-        return Description(path, {int(number): class_name(name) for number, name in numbered}, fields)
+        return Description(
+            path, {int(number): class_name(name) for number, name in numbered}, "kpt_shape" in fields
+        )
 
 
 def _from_list(path: Path) -> Description:
     if path.suffix.lower() != ".json":
-        return Description(path, dict(enumerate(map(class_name, lines_in(path)))), {})
+        return Description(path, dict(enumerate(map(class_name, lines_in(path)))))
     with parsing(path):
         categories = json_in(path).get("categories", [])
-        return Description(path, {int(each["id"]): class_name(each["name"]) for each in categories}, {})
+        return Description(path, {int(each["id"]): class_name(each["name"]) for each in categories})

@@ -49,9 +49,10 @@ class Unusable(UserError):
 
 def drawn_refusal(table: Table) -> UserError:
     return UserError(
-        f"{table.path} holds {table.tool + ' ' * bool(table.tool)}boxes or masks, for detection or "
-        "segmentation. A classifier needs one label for each whole picture: export the set for "
-        "classification, or crop each object into a folder of its class."
+        f"{table.path} holds {table.tool + ' ' * bool(table.tool)}boxes or masks, but a classifier needs one "
+        "label for each whole picture. Export the set for classification, or crop each object into a folder "
+        "of its class. To train a detector on YOLO, Pascal VOC or COCO boxes or polygons, "
+        "run `smobilenet train --task detect`."
     )
 
 

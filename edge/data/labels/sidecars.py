@@ -8,8 +8,9 @@ from pathlib import Path
 
 from edge.data.labels.named_files import NamedFiles
 from edge.data.labels.table import Entry, Table
+from edge.util.text import NotText, read_text
 
-MOST_READ, MOST_BYTES = 300, 200_000
+MOST_READ, MOST_CHARACTERS = 300, 200_000
 # Each tool's mark, and where its classes stand. Only the kind matters, as these are never trained on.
 FORMATS = {
     "YOLO": (r"\A\W*\d+(?:[ \t]+-?[\d.e-]+){4,}", r"(?m)^(\d+)[ \t]"),
@@ -27,8 +28,10 @@ def read_sidecars(paths: Sequence[Path], files: NamedFiles) -> Table | None:
     """The shapes in an even sample of them, under the path of the first. None if they hold none."""
     found: list[tuple[Path, str, Entry]] = []
     for path in paths[:: 1 + len(paths) // MOST_READ]:
-        with path.open("rb") as file:
-            text = file.read(MOST_BYTES).decode(errors="replace")
+        try:
+            text = read_text(path)[:MOST_CHARACTERS]
+        except NotText:
+            continue
         for tool, (mark, label) in FORMATS.items():
             if re.search(mark, text):
                 picture = "/".join((*path.parts[-2:-1], path.stem))

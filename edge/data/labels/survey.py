@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.core.errors import UserError
+from edge.data.folders import PHOTO_FOLDERS
 from edge.data.labels.columns import UnclearColumns
 from edge.data.labels.label_files import TABLES, Unusable, drawn_refusal, read_labels
 from edge.data.labels.named_files import NamedFiles
@@ -89,4 +90,5 @@ def _shapes_agree(table: Table, files: NamedFiles, classes: dict[Path, str]) -> 
     # Each folder may have been annotated by itself, with its one class as number 0.
     in_place = table.tool == "YOLO" and table.path.parent in {path.parent for path in classes}
     apart = in_place or len({kind for kind, _, _ in tops}) == len(tops)
-    return bool(tops) and apart and all(count >= 0.8 * total for _, count, total in tops)
+    stored = any(map(PHOTO_FOLDERS.fullmatch, kinds))
+    return bool(tops) and not stored and apart and all(count >= 0.8 * total for _, count, total in tops)
