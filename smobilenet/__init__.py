@@ -1,12 +1,12 @@
-"""From a folder of photos to a Raspberry Pi or Jetson camera that classifies live."""
+"""From a folder of photos to a Raspberry Pi or Jetson camera that classifies or detects live."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from smobilenet.api import Classifier, Prediction, UserError, create_model
+    from smobilenet.api import Classifier, Detections, Detector, Prediction, UserError, create_model
 
-__all__ = ["Classifier", "Prediction", "UserError", "create_model"]
+__all__ = ["Classifier", "Detections", "Detector", "Prediction", "UserError", "create_model"]
 
 
 def __getattr__(name: str) -> Any:

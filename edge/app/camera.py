@@ -1,4 +1,4 @@
-"""The camera command: classify live, and log FPS and watts."""
+"""The camera command: classify or detect live, and log FPS and watts."""
 
 from __future__ import annotations
 
@@ -15,14 +15,16 @@ from typing import Any
 
 from edge.app.camera_options import add_arguments, read_settings
 from edge.app.camera_settings import CameraSettings
-from edge.app.camera_sinks import check_actions, open_actions, open_displays, open_log, open_page
+from edge.app.camera_sinks import check_actions, open_actions, open_displays, open_log, open_page, open_totals
 from edge.core.errors import say
 from edge.core.metadata import ModelMetadata
-from edge.core.protocols import Source
+from edge.core.protocols import CountSettings, Source
+from edge.live.counts import as_json
 from edge.live.feed import feed_for
 from edge.live.loop import LiveLoop
 from edge.live.model_manager import ModelManager
 from edge.live.summary import describe, summarise
+from edge.live.zones import counter_for, require_detector
 from edge.runtime.backends import RuntimeSettings
 from edge.runtime.model import Model
 from edge.runtime.selection import open_model, stale_warning
@@ -50,7 +52,8 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         manager = ModelManager(model, settings.taught, settings.wired, settings.taught_root)
         stack.callback(manager.close)
         _introduce(manager.model, [*manager.notes(), *notes])
-        check_actions(settings, manager.model.values)
+        require_detector(model, settings.zones)
+        check_actions(settings, manager.model.values, teachable=not model.task.counter)
         monitor = stack.enter_context(closing(Monitor(settings.root, settings.meter, model.on_gpu)))
         idle_w = _introduce_meter(monitor, settings.idle)
         view = open_page(settings, manager, stack)
@@ -65,18 +68,24 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         swappable = not (model.on_gpu and runtime.cuda == "pycuda")
         manager.start(model, partial(opener, str(model.path), runtime, []) if swappable else None)
 
-        loop = LiveLoop(manager.current, feed, monitor, settings.on_motion, settings.thresholds)
+        counting = CountSettings(settings.zones, settings.settle, settings.rearm)
+        if totals := open_totals(settings) if model.task.counter else None:
+            stack.callback(totals.close)
+            counting = replace(counting, totals=totals.totals, parked=totals.parked)
+        counter = counter_for(model, source, counting)
+        loop = LiveLoop(manager.current, feed, monitor, settings.on_motion, settings.thresholds, counter)
         sinks = open_displays(settings, model.runtime, loop.stop, stack)
-        actions = open_actions(settings, model.postprocessor.values, loop.stop)
+        actions = open_actions(settings, model, loop.stop)
         triggers = Triggers(actions, source, settings.settle, settings.rearm, settings.camera_id)
         stack.callback(triggers.close)
         context = _context(settings, manager.model, runtime.threads, source, monitor)
         log = open_log(settings, {**context, "idle_w": idle_w})
-        sinks += filter(None, [view, log and stack.enter_context(closing(log)), watchdog])
+        sinks += filter(None, [view, log and stack.enter_context(closing(log)), totals, watchdog])
         sinks += [triggers] if actions else []
         with on_stop(loop.stop, triggers.release):
             whole = loop.run(sinks, settings.limits, view.wants_heat if view else bool)
     summary = summarise(manager.model, whole, idle_w, log.path if log else None)
+    summary.update(as_json(loop.counts) if counter else {})
     if settings.events and not settings.json:
         say(describe(summary))
     else:
@@ -95,7 +104,7 @@ def _sparing_threads(model: Model, source: Source, settings: CameraSettings) -> 
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description="Classify live, and log FPS and watts.")
+    parser = argparse.ArgumentParser(description="Classify or detect live, and log FPS and watts.")
     add_arguments(parser)
     add_json_option(parser)
     return run_command(lambda arguments: run(read_settings(arguments)), parser.parse_args())
@@ -148,7 +157,7 @@ def _context(
     settings: CameraSettings, model: Model, threads: int, source: Source, monitor: Monitor
 ) -> dict[str, Any]:
     kept = ("arch", "pruned", "size_px", "precision", "checkpoint_hash", "trained_on", "synthetic", "labels")
-    reading, stored = monitor.first_reading, model.metadata.to_stored()
+    reading, stored, zones = monitor.first_reading, model.metadata.to_stored(), settings.zones
     return {
         "board": asdict(detect_board(settings.root)),
         "model": {"file": model.path.name, **{key: stored[key] for key in kept}},
@@ -158,6 +167,7 @@ def _context(
         "on_motion": settings.on_motion,
         "source": source.name,
         "framing": asdict(settings.framing),
+        **({"lines": dict(zones.lines), "regions": dict(zones.regions)} if zones.all else {}),
         "power_mode": power_mode(settings.root),
         "meter": monitor.meter.name if monitor.meter else None,
         "meter_covers": reading.covers if reading else None,

@@ -13,8 +13,10 @@ from typing import Any, NamedTuple
 from edge.app.camera_settings import CameraSettings
 from edge.app.config import Typed, apply_config
 from edge.app.model_options import add_model_options, model_options
-from edge.core.protocols import TAUGHT_ROOT
+from edge.core.errors import UserError
+from edge.core.protocols import REARM_S, SETTLE_S, TAUGHT_ROOT
 from edge.core.results import Thresholds
+from edge.live import zones
 from edge.live.loop import Limits
 from edge.runtime.backends import RuntimeSettings
 from edge.runtime.backends.trt.cache import ONNX_SUFFIXES
@@ -55,7 +57,7 @@ def add_unknown(parser: argparse.ArgumentParser) -> None:
     add("--unknown-threshold", type=number(float, 0.01, 100), default=1.0, metavar="X",
         help="times the model's own; a lower one says unknown more readily (default: 1)")  # fmt: skip
     add("--min-score", type=number(float, 0, 1), default=0.0, metavar="S",
-        help="also when the best class scores less than this, from 0 to 1")  # fmt: skip
+        help="also when the best class scores less, from 0 to 1; or a box's least score")  # fmt: skip
     add("--no-unknown", action="store_true", help="never: always give the best guess")
 
 
@@ -78,6 +80,19 @@ def _wire(text: str) -> Wire:
     return Wire(int(pin), label)
 
 
+def _zone(make: Callable[[str, list[str]], Any], example: str) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        name, equals, numbers = text.rpartition("=")
+        if not equals:
+            raise argparse.ArgumentTypeError(f"{text} needs a name and four numbers, such as {example}")
+        try:
+            return make(name.strip(), numbers.split(","))
+        except UserError as error:
+            raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
+
+    return parse
+
+
 def read_settings(arguments: argparse.Namespace) -> CameraSettings:
     """This first fills in `arguments` from the environment and from --config."""
     parser = argparse.ArgumentParser()
@@ -94,6 +109,7 @@ def read_settings(arguments: argparse.Namespace) -> CameraSettings:
         web=bool(arguments.web or arguments.web_host),
         gpio=tuple(arguments.gpio),
         only=tuple(arguments.only),
+        zones=zones.zones(arguments.line, arguments.region),
     )
     return CameraSettings(**{field.name: values[field.name] for field in fields(CameraSettings)})
 
@@ -125,9 +141,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--cap", type=number(float, 0.01, 10**9), default=DEFAULT_CAP_BYTES / 10**6, metavar="MB",
         help="for logs, and for snapshots; the oldest are deleted (default: %(default)g)")  # fmt: skip
     add_unknown(parser)
+    _add_counting(parser)
     _add_page(parser)
     _add_triggers(parser)
     add_model_options(parser)
+
+
+def _add_counting(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "counting with a detector, in shares of the frame from 0 to 1"
+    ).add_argument
+    add("--line", type=_zone(zones.line, "gate=0.5,0,0.5,1"), nargs="+", default=[],
+        metavar="NAME=X1,Y1,X2,Y2", help="count what crosses it, by class and direction")  # fmt: skip
+    add("--region", type=_zone(zones.region, "drive=0,0,0.5,1"), nargs="+", default=[],
+        metavar="NAME=L,T,R,B", help="count what is inside, and for how long")  # fmt: skip
+    add("--totals", type=Path, metavar="FILE",
+        help="keep the totals over a restart (default: in totals/, and not for a recording)")  # fmt: skip
 
 
 def _add_page(parser: argparse.ArgumentParser) -> None:
@@ -144,17 +173,19 @@ def _add_page(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_triggers(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("triggers, which act on a settled change of label").add_argument
+    add = parser.add_argument_group(
+        "triggers, which act on a settled change of label, or on each object"
+    ).add_argument
     add("--gpio", type=_wire, nargs="+", default=[], metavar="PIN=CLASS",
-        help="hold a pin high during a class")  # fmt: skip
+        help="hold a pin high during a class, or pulse it at a crossing")  # fmt: skip
     add("--mqtt", default=os.environ.get(MQTT_VARIABLE) or None, metavar="URL",
         help="publish to mqtt://USER:PASSWORD@HOST:PORT/NAME, where Home Assistant finds it")  # fmt: skip
     add("--command", metavar="WORDS", help="run a program, with $SMOBILENET_LABEL and more; no shell")
     add("--snapshots", type=Path, metavar="DIR", help="keep the picture")
     add("--only", nargs="+", default=[], metavar="CLASS", help="limit --command and --snapshots to these")
     add("--events", action="store_true", help="print a line of JSON")
-    add("--settle", type=number(float, 0, 86400), default=0.3, metavar="SECONDS",
-        help="how long a label must hold (default: %(default)s)")  # fmt: skip
-    add("--rearm", type=number(float, 0), default=60.0, metavar="SECONDS",
+    add("--settle", type=number(float, 0, 86400), default=SETTLE_S, metavar="SECONDS",
+        help="how long a label must hold, or an object stay (default: %(default)s)")  # fmt: skip
+    add("--rearm", type=number(float, 0), default=REARM_S, metavar="SECONDS",
         help="how long a class must be unseen before its return fires --command and --snapshots again "
         "(default: %(default)g)")  # fmt: skip

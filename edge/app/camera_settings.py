@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from edge.core.counts import Zones
 from edge.core.results import Thresholds
 from edge.live.loop import Limits
 from edge.runtime.backends import RuntimeSettings
@@ -50,11 +51,16 @@ class CameraSettings:
     events: bool
     settle: float
     rearm: float
+    zones: Zones
+    totals: Path | None
 
     @property
     def wired(self) -> set[str]:
-        """The values that triggers wait for."""
-        return {*self.only, *(value for _, value in self.gpio)}
+        """The values that triggers wait for, without the line or region in one such as car@gate."""
+        return {
+            value[: len(value) - max(len(place) for place in self.zones.places if value.endswith(place))]
+            for value in (*self.only, *(value for _, value in self.gpio))
+        }
 
     @property
     def camera_id(self) -> str:

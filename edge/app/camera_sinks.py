@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -11,8 +12,10 @@ from edge.app.camera_settings import CameraSettings
 from edge.core.errors import UserError, say
 from edge.core.protocols import Sink, Teaching
 from edge.core.results import UNKNOWN
+from edge.runtime.model import Model
 from edge.sinks.log import CsvLog
 from edge.sinks.status import StatusLine
+from edge.sinks.totals import DEFAULT_FOLDER, TotalsFile
 from edge.sinks.triggers import Action
 from edge.sinks.triggers.command import Command, parse_command
 from edge.sinks.triggers.lines import JsonLines
@@ -60,7 +63,23 @@ def open_log(settings: CameraSettings, context: dict[str, Any]) -> CsvLog | None
     return log
 
 
-def check_actions(settings: CameraSettings, values: list[str]) -> None:
+def open_totals(settings: CameraSettings) -> TotalsFile | None:
+    """A recording starts from 0 each time, unless --totals names a file."""
+    source, framing = settings.source or "", settings.framing
+    if settings.totals is None and (os.path.isfile(source) or os.path.isdir(source)):
+        return None
+    view = "-".join(map(str, filter(None, [settings.camera_id, framing.rotate, framing.flip])))
+    path = settings.totals or DEFAULT_FOLDER / f"{settings.camera_id}.json"
+    file = TotalsFile(path, view, settings.zones, own=settings.totals is None)
+    say(
+        f"The totals go on from {path}. Delete it to start from 0."
+        if file.totals
+        else f"Keeping totals in {path}"
+    )
+    return file
+
+
+def check_actions(settings: CameraSettings, values: list[str], teachable: bool = True) -> None:
     """Finds a mistake before anything is switched."""
     if settings.mqtt:
         parse_broker(settings.mqtt)
@@ -72,12 +91,15 @@ def check_actions(settings: CameraSettings, values: list[str]) -> None:
         raise UserError("--only limits --command and --snapshots. Give one of them too.")
     for value in settings.wired - {*values, UNKNOWN}:
         fault = f"The model has no class {value!r}. It can say {textwrap.shorten(', '.join(values), 200)}."
-        if not settings.web:
+        if "@" in value and not teachable:
+            fault += " To name a place, write CLASS@REGION, CLASS@LINE or CLASS@LINE:DIRECTION"
+            fault += f", such as {values[0]}{max(settings.zones.places)}." if settings.zones.all else "."
+        if not (settings.web and teachable):
             raise UserError(fault)
         say(f"Warning: {fault} You can teach it from the page.")
 
 
-def open_actions(settings: CameraSettings, keys: Iterable[str], stop: Callable[[], None]) -> list[Action]:
+def open_actions(settings: CameraSettings, model: Model, stop: Callable[[], None]) -> list[Action]:
     actions: list[Action] = [JsonLines(stop)] if settings.events else []
     if settings.command:
         actions.append(Command(parse_command(settings.command), settings.only))
@@ -86,5 +108,6 @@ def open_actions(settings: CameraSettings, keys: Iterable[str], stop: Callable[[
     if settings.gpio:
         actions.append(Pins(settings.gpio, detect_board(settings.root).kind == "jetson"))
     if settings.mqtt:
-        actions.append(Mqtt(parse_broker(settings.mqtt), keys, settings.camera_id))
+        keys, classes = ([], model.values) if model.task.counter else (list(model.postprocessor.values), [])
+        actions.append(Mqtt(parse_broker(settings.mqtt), keys, settings.camera_id, classes))
     return actions

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable, Protocol
 
 import numpy as np
 
+from edge.core.counts import Counts, Parked, Totals, Zones
 from edge.core.frame import Frame, ModelInput, Picture
 from edge.core.metadata import ModelMetadata
 from edge.core.results import Prediction, Result, Row, Thresholds
 
 # Below this, each model has a folder of shots.
 TAUGHT_ROOT = Path("taught")
+# The defaults of --settle and --rearm.
+SETTLE_S, REARM_S = 0.3, 60.0
 # Asked when a frame has arrived. One that is not wanted is never made into a picture.
 Wanted = Callable[[], bool]
 # Gives a model's output tensor by its name.
@@ -70,6 +74,30 @@ class Smoother(Protocol):
     def update(self, prediction: Any, captured_s: float) -> Prediction: ...
 
 
+@dataclass(frozen=True)
+class CountSettings:
+    zones: Zones = field(default_factory=Zones)
+    # How long an object must be in a region to have entered it, and how long a parked one may be hidden.
+    settle_s: float = SETTLE_S
+    rearm_s: float = REARM_S
+    # From an earlier run.
+    totals: Totals = field(default_factory=dict)
+    parked: Sequence[Parked] = ()
+
+
+class Counter(Protocol):
+    """Tracks and counts the objects of one source. It outlasts a change of model."""
+
+    zones: Zones
+
+    @property
+    def undecided(self) -> bool:
+        """Whether an object has just come or gone, so that the next frame must really be looked at."""
+
+    def update(self, prediction: Any, now_s: float) -> Counts:
+        """`now_s` is the time in the scene."""
+
+
 class Teachable(Protocol):
     """Few-shot learning as the page sees it."""
 
@@ -102,6 +130,10 @@ class Task(Protocol):
 
     # The facts of a prediction that the log keeps.
     columns: tuple[str, ...]
+
+    @property
+    def counter(self) -> Callable[[CountSettings, bool], Counter] | None:
+        """Takes the settings, and whether the source is continuous. None if the task finds no objects."""
 
     def postprocessor(self, metadata: ModelMetadata) -> Postprocessor: ...
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from edge.core.counts import Counts, Found
 from edge.core.frame import Frame
 
 # The value of an event key while the model cannot tell.
@@ -35,6 +36,9 @@ class Prediction(Protocol):
 
     def caption(self) -> str: ...
 
+    def objects(self) -> list[Found]:
+        """Those that it has found, best first."""
+
     def facts(self) -> dict[str, Any]:
         """Texts and numbers for events, saved photos and the log."""
 
@@ -52,6 +56,8 @@ class Result(NamedTuple):
     region: str | None = None
     # From 0 to 1 over the model's input. It is computed only when it will be shown.
     heat: np.ndarray | None = None
+    # None unless the model finds objects.
+    counts: Counts | None = None
 
 
 @dataclass(frozen=True)

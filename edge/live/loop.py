@@ -8,9 +8,11 @@ from datetime import datetime
 from time import perf_counter
 from typing import NamedTuple
 
+from edge.core.counts import Counts
 from edge.core.errors import say
-from edge.core.protocols import Sink
-from edge.core.results import Prediction, Row, Thresholds
+from edge.core.protocols import Counter, Sink
+from edge.core.results import Result, Row, Thresholds
+from edge.live.counts import caption, cells
 from edge.live.feed import Feed
 from edge.live.figures import Period, Tally
 from edge.live.predictor import Predictor
@@ -35,13 +37,18 @@ class LiveLoop:
         monitor: Monitor,
         on_motion: bool = False,
         thresholds: Thresholds = Thresholds(),  # noqa: B008 - It is immutable.
+        counter: Counter | None = None,
     ) -> None:
         """`current` is asked for the model before each frame."""
         self._current, self._feed, self._monitor = current, feed, monitor
-        self._new_predictor = lambda model: Predictor(model, feed.source, thresholds, on_motion)
-        self._predictor = self._new_predictor(current())
+        self._predictor, self._counter = (
+            Predictor(current(), feed.source, thresholds, on_motion, counter),
+            counter,
+        )
+        # The last frame's, for the summary.
+        self.counts: Counts | None = None
         self._tally, self._skipped_by_feed = Tally(), 0
-        self._latest: Prediction | None = None
+        self._latest: Result | None = None
         self._stopping = self._blamed_camera = self._blamed_scene = self._advised = False
 
     def stop(self) -> None:
@@ -64,10 +71,14 @@ class LiveLoop:
                 frame = self._feed.take(POLL_S)
                 tally.current.waited_s += perf_counter() - now_s
                 if (model := self._current()) is not self._predictor.model:
-                    self._predictor = self._new_predictor(model)
+                    self._predictor.use(model)
                 if frame is not None:
                     result = self._predictor.predict(frame, tally.current, wants_heat())
-                    self._latest, self._feed.resting = result.prediction, self._predictor.still
+                    self._latest, self.counts, self._feed.resting = (
+                        result,
+                        result.counts,
+                        self._predictor.still,
+                    )
                     for sink in sinks:
                         sink.result(result)
                 now_s = perf_counter()
@@ -90,12 +101,14 @@ class LiveLoop:
         if not period.frames and not period.skipped:
             # The camera gave nothing, and an earlier prediction must not pass for this second's.
             self._latest = None
-        latest, model, recent = self._latest, self._predictor.model, tally.recent()
+        result, model, recent = self._latest, self._predictor.model, tally.recent()
+        latest = result.prediction if result else None
+        counted = cells(self._counter.zones, result.counts if result else None) if self._counter else {}
         facts, unknown = (latest.facts(), latest.unknown) if latest else ({}, None)
         row = Row(
             time=datetime.now().astimezone().isoformat(timespec="seconds"),
-            caption=latest.caption() if latest else None,
-            cells={column: facts.get(column) for column in model.task.columns},
+            caption=caption(result) if result else None,
+            cells={**counted, **{column: facts.get(column) for column in model.task.columns}},
             fps=period.fps,
             latency_p50_ms=period.latency.percentile_ms(50),
             latency_p95_ms=period.latency.percentile_ms(95),

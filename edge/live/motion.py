@@ -23,12 +23,12 @@ class Motion:
         self._cells = np.empty(0, np.int16)
         self._predicted_s, self._frames_since = 0.0, 0
 
-    def needs_inference(self, frame: Frame) -> bool:
+    def needs_inference(self, frame: Frame, regardless: bool = False) -> bool:
         cells = stretch(frame.picture, CELLS_ACROSS).astype(np.int16)
         self.still = cells.shape == self._cells.shape and np.abs(cells - self._cells).max() < CHANGED_LEVELS
         self._frames_since += 1
         recent = frame.captured_s - self._predicted_s < REFRESH_AFTER_S
-        if self.still and recent and self._frames_since < REFRESH_AFTER_FRAMES:
+        if self.still and recent and self._frames_since < REFRESH_AFTER_FRAMES and not regardless:
             return False
         self._cells, self._predicted_s, self._frames_since = cells, frame.captured_s, 0
         return True

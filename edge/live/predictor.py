@@ -5,21 +5,34 @@ from __future__ import annotations
 from time import perf_counter
 
 from edge.core.frame import Frame
-from edge.core.protocols import Source
+from edge.core.protocols import Counter, Source
 from edge.core.results import Prediction, Result, Thresholds
 from edge.imaging.preprocessing import preprocess
+from edge.live.clock import SceneClock
 from edge.live.figures import Period
 from edge.live.motion import Motion
 from edge.runtime.model import Model
 
 
 class Predictor:
-    """For one model and one source."""
+    """For one source."""
 
-    def __init__(self, model: Model, source: Source, thresholds: Thresholds, on_motion: bool = False) -> None:
-        self.model, self._thresholds = model, thresholds
-        self._smoother = model.task.smoother(source.continuous)
-        self._motion = Motion() if on_motion and source.continuous else None
+    def __init__(
+        self,
+        model: Model,
+        source: Source,
+        thresholds: Thresholds,
+        on_motion: bool = False,
+        counter: Counter | None = None,
+    ) -> None:
+        self._source, self._thresholds, self._on_motion = source, thresholds, on_motion
+        self._counter, self._clock = counter, SceneClock(source)
+        self.use(model)
+
+    def use(self, model: Model) -> None:
+        """Only the objects and their counts are kept from the model before."""
+        self.model, self._smoother = model, model.task.smoother(self._source.continuous)
+        self._motion = Motion() if self._on_motion and self._source.continuous else None
         self._latest: Prediction | None = None
 
     @property
@@ -28,7 +41,9 @@ class Predictor:
 
     def predict(self, frame: Frame, period: Period, with_heat: bool = False) -> Result:
         model, output = self.model, self.model.backend.output
-        if self._motion is None or self._motion.needs_inference(frame):
+        self._clock.advance(frame)
+        counter = self._counter
+        if self._motion is None or self._motion.needs_inference(frame, bool(counter and counter.undecided)):
             model_input = preprocess(frame.picture, model.metadata.input)
             start_s = perf_counter()
             model.run(model_input.pixels)
@@ -39,4 +54,7 @@ class Predictor:
             period.skipped += 1
         # A still frame repeats the last prediction, so that events settle as if none were skipped.
         smoothed = self._smoother.update(self._latest, frame.captured_s)
-        return Result(frame, smoothed, heat=model.postprocessor.heat(output, smoothed) if with_heat else None)
+        heat = model.postprocessor.heat(output, smoothed) if with_heat else None
+        return Result(
+            frame, smoothed, None, heat, counter.update(smoothed, self._clock.now_s) if counter else None
+        )

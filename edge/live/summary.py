@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from edge.live import counts
 from edge.live.figures import Period
 from edge.runtime.model import Model
 
@@ -45,4 +46,5 @@ def describe(summary: dict[str, Any]) -> str:
         "joules_above_idle": "  above idle        {joules_above_idle:.3f} J a frame; idle is {idle_w:.2f} W",
         "log": "  log               {log}",
     }
-    return "\n".join(line.format(**summary) for key, line in lines.items() if summary[key] is not None)
+    figures = [line.format(**summary) for key, line in lines.items() if summary[key] is not None]
+    return "\n".join(figures + (counts.describe(summary) if "counts" in summary else []))

@@ -9,6 +9,7 @@ from functools import partial
 
 from edge.core.errors import say
 from edge.core.results import Result, Row
+from edge.live import counts
 from edge.util.worker import Worker
 
 REDRAW_EVERY_S, CLOSING_S = 0.1, 0.5
@@ -40,7 +41,7 @@ class StatusLine:
 
     def result(self, result: Result) -> None:
         if self._on_terminal and time.monotonic() - self._drawn_s > REDRAW_EVERY_S:
-            self._draw(result.prediction.caption())
+            self._draw(counts.caption(result))
 
     def second(self, row: Row) -> None:
         self._figures = describe_figures(row)

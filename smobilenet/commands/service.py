@@ -13,8 +13,9 @@ from edge.app import camera_options
 from edge.app.camera_settings import CameraSettings
 from edge.app.camera_sinks import check_actions
 from edge.core.errors import UserError
-from edge.core.pretrained import PRETRAINED
+from edge.core.pretrained import SHIPPED
 from edge.core.protocols import TAUGHT_ROOT
+from edge.live.zones import require_detector
 from edge.sinks.triggers.command import parse_command
 from edge.sources.choose import source_opener
 from edge.system import service
@@ -96,7 +97,8 @@ def _try_out(settings: CameraSettings) -> Path:
         if settings.taught is None and shots(root.absolute()):
             root = root.absolute()
         used = service.STATE_FOLDER / root if root == TAUGHT_ROOT else root.absolute()
-        check_actions(settings, [*model.values, *shots(used)])
+        require_detector(model, settings.zones)
+        check_actions(settings, [*model.values, *shots(used)], teachable=not model.task.counter)
     Monitor(settings.root, settings.meter).close()
     # The camera itself may come later.
     source_opener(settings.source, settings.root)
@@ -107,7 +109,7 @@ def _anchored(name: str | None) -> str | None:
     """The service runs in a folder of its own."""
     return (
         os.path.abspath(name)
-        if name and name != PRETRAINED and not name.isdecimal() and os.path.exists(name)
+        if name and name not in SHIPPED and not name.isdecimal() and os.path.exists(name)
         else name
     )
 

@@ -49,6 +49,11 @@ def run(arguments: argparse.Namespace) -> int:
     source, skipped = _source(arguments.model, out), Skipped()
     with closing(open_file(source, RuntimeSettings())) as model:
         base = model.metadata
+        if model.task.counter:
+            raise UserError(
+                f"{source.name} is a detector, and only a classifier can be taught from a few photos. "
+                "Label boxes, and run `smobilenet train` on them."
+            )
         kept = base.labels if keeps_its_classes(base) else []
         parts = find_dataset(arguments.data, skipped, kept)
         inner = past_wrappers(arguments.data, kept) if arguments.data.is_dir() else arguments.data

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from edge.core.counts import Counts
 from edge.core.events import Event
 from edge.core.results import Row
 
@@ -16,9 +17,13 @@ class Action:
     backlog = 32
     # If it has these, it hears only of arrivals: of one of them, unless there are none.
     only: Collection[str] | None = None
+    shows_counts = False
 
     def changed(self, event: Event) -> None:
         raise NotImplementedError
+
+    def counted(self, counts: Counts | None) -> None:
+        """If it `shows_counts`: when they change, and every second. None when they are withdrawn."""
 
     def second(self, row: Row) -> None:
         """Called on the frame loop, unlike the others."""

@@ -12,10 +12,12 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from edge.core.counts import Counts
 from edge.core.errors import FIELD_CURE, UserError, require, say
 from edge.core.events import Event
 from edge.core.results import Row
 from edge.sinks.triggers import Action
+from edge.sinks.triggers.mqtt_counts import count_sensors
 from edge.sinks.triggers.mqtt_name import claim_names
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
@@ -57,12 +59,18 @@ def parse_broker(address: str) -> Broker:
 
 
 class Mqtt(Action):
-    """Nothing queues for a broker that is away: all is retained, and is sent again on connecting."""
+    """Nothing queues for a broker that is away: the state is retained, and is sent again on connecting."""
 
     name = "MQTT"
+    shows_counts = True
+    # A frame may bring many objects at once.
+    backlog = 128
 
-    def __init__(self, broker: Broker, keys: Iterable[str], camera: str = "") -> None:
-        """Each event key becomes a sensor. `camera` tells this one from the machine's others."""
+    def __init__(
+        self, broker: Broker, keys: Iterable[str], camera: str = "", classes: Iterable[str] = ()
+    ) -> None:
+        """Each event key, or detector's class, is a sensor. `camera` tells it from the machine's others."""
+        self._classes = list(classes)
         self._paho, self._broker = require("paho.mqtt.client", FIELD_CURE), broker
         self._names = claim_names(broker.node, broker.port, camera)
         self._lock, self._warned, self._closed, self._figures_due_s = threading.RLock(), False, False, 0.0
@@ -157,11 +165,26 @@ class Mqtt(Action):
             self._sent = messages
 
     def changed(self, event: Event) -> None:
+        if event.change:
+            # Not retained, or it would fire an automation again whenever that reconnects.
+            self._client.publish(f"{self._topic}/event", json.dumps(event.facts()))
+            return
         self._values[event.key] = event.value
         if any(value is not None for value in self._values.values()):
             self._send(state=json.dumps({**event.facts(), **self._values}), status="online")
         else:
             self._send(status="offline")
+
+    def counted(self, counts: Counts | None) -> None:
+        if counts is None:
+            self._send(status="offline")
+            return
+        sensors = list(count_sensors(counts, self._classes))
+        with self._lock:
+            self._sensors.update({key: ("counts", details) for key, details, _ in sensors})
+            values = {key: 0 for key, (topic, _) in list(self._sensors.items()) if topic == "counts"}
+            values.update({key: value for key, _, value in sensors})
+            self._send(counts=json.dumps(values), status="online")
 
     def second(self, row: Row) -> None:
         if row.elapsed_s >= self._figures_due_s:

@@ -1,11 +1,13 @@
-"""GPIO pins, each high while its value holds for some key."""
+"""GPIO pins, each high while its value holds or its object is there, and pulsed at a crossing."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Sequence
 from typing import Any
 
+from edge.core.counts import Counts, selectors
 from edge.core.errors import UserError, require
 from edge.core.events import Event
 from edge.sinks.triggers import Action
@@ -16,15 +18,20 @@ PINMUX_WARNING = (
     "does not. Set the pin to GPIO and bidirectional in NVIDIA's pinmux spreadsheet and flash that, or "
     "until the next boot with `busybox devmem`: see GPIO in docs/jetson.md."
 )
+# High for this long, and then low for as long, so that two crossings are two pulses.
+PULSE_S = 0.1
 
 
 class Pins(Action):
     name = "GPIO"
+    shows_counts = True
 
     def __init__(self, wiring: Sequence[tuple[int, str]], on_jetson: bool) -> None:
         """Pins go by their BCM numbers, which name the same places on both boards' headers."""
         self._wiring = wiring
         self._values: dict[tuple[str | None, str], str | None] = {}
+        self._present: set[str] = set()
+        self._pulse_s = PULSE_S
         self._pins: dict[int, Any] = {}
         try:
             cure = "Run `sudo apt install python3-gpiozero`."
@@ -41,8 +48,32 @@ class Pins(Action):
             ) from error
 
     def changed(self, event: Event) -> None:
-        self._values[event.region, event.key] = event.value
-        high = {number for number, value in self._wiring if value in self._values.values()}
+        if (change := event.change) is None:
+            self._values[event.region, event.key] = event.value
+            self._switch()
+        elif change.line:
+            crossed = selectors(change.found.label, change.line, change.direction)
+            if any(value in crossed for _, value in self._wiring):
+                for pulsed in (crossed, set()):
+                    self._switch(pulsed)
+                    time.sleep(self._pulse_s)
+
+    def counted(self, counts: Counts | None) -> None:
+        self._present = {
+            name
+            for region, by_class in (counts.inside.items() if counts else ())
+            if region or not (counts and counts.zones.all)
+            for label in by_class
+            for name in selectors(label, region)
+        }
+        self._switch()
+
+    def abandon(self) -> None:
+        self._pulse_s = 0
+
+    def _switch(self, pulsed: Collection[str] = ()) -> None:
+        holding = {*self._values.values(), *self._present, *pulsed}
+        high = {number for number, value in self._wiring if value in holding}
         # Low first, so that two never are high at once.
         for number in sorted(self._pins, key=high.__contains__):
             if number in high:

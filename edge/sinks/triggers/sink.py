@@ -5,18 +5,20 @@ from __future__ import annotations
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
+from edge.core.counts import LEAVE, Counts, selectors
 from edge.core.errors import say
 from edge.core.events import Event
 from edge.core.protocols import Source
 from edge.core.results import Result, Row
+from edge.live.clock import SceneClock
 from edge.sinks.triggers import Action
 from edge.sinks.triggers.liveness import Liveness
-from edge.sinks.triggers.settle import Arrivals, Debouncer, SceneClock
+from edge.sinks.triggers.settle import Arrivals, Debouncer
 from edge.util.worker import Worker
 
 WATCH_EVERY_S, RETRY_EVERY_S = 0.1, 0.005
@@ -31,8 +33,12 @@ class _Channel:
     told: Event | None = None
 
 
+def _now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="milliseconds")
+
+
 class Triggers:
-    """A sink. Each key of each region settles by itself."""
+    """A sink. Each key of each region settles by itself, and a detector's objects come settled."""
 
     def __init__(
         self, actions: Sequence[Action], source: Source, settle_s: float, rearm_s: float, camera: str
@@ -46,20 +52,21 @@ class Triggers:
                 {each: Arrivals(each.only, rearm_s) for each in actions if each.only is not None},
             )
         )
+        self._counts: Counts | None = None
         self._lock, self._finished, self._released = threading.Lock(), threading.Event(), False
         if actions:
             threading.Thread(target=self._watch, name="Watching the loop", daemon=True).start()
 
     def result(self, result: Result) -> None:
-        while self._worth_waiting_for(worker for worker in self._workers.values() if worker.full):
-            self._liveness.heard_result()
-            time.sleep(RETRY_EVERY_S)
+        self._await_room(self._workers.values())
         with self._lock:
             self._liveness.heard_result()
             self._clock.advance(result.frame)
             for key, value in result.prediction.values().items():
                 self._channels[result.region, key].debouncer.update(value, self._clock.now_s)
                 self._tell(result, key)
+            if result.counts:
+                self._tell_objects(result, result.counts)
 
     def second(self, row: Row) -> None:
         for action in self._workers:
@@ -68,6 +75,13 @@ class Triggers:
             self._liveness.second(row)
             if self._source.live and self._liveness.silent:
                 self._withdraw()
+            elif self._counts:
+                self._show(self._counts)
+
+    def _await_room(self, workers: Collection[Worker]) -> None:
+        while self._worth_waiting_for(worker for worker in workers if worker.full):
+            self._liveness.heard_result()
+            time.sleep(RETRY_EVERY_S)
 
     def _worth_waiting_for(self, workers: Iterable[Worker]) -> bool:
         """A file can wait for an action that makes progress, and so loses no event. A camera cannot."""
@@ -88,19 +102,47 @@ class Triggers:
         for event in held:
             self._channels[event.region, event.key].debouncer.withdraw()
             self._tell(event.result, event.key)
-        return bool(held)
+        counted = self._counts is not None
+        if counted:
+            self._show(None)
+        return counted or bool(held)
 
     def _tell(self, result: Result, key: str) -> None:
         channel = self._channels[result.region, key]
         previous, value = channel.told.value if channel.told else None, channel.debouncer.settled
         if value == previous or self._finished.is_set():
             return
-        now = datetime.now().astimezone().isoformat(timespec="milliseconds")
-        channel.told = event = Event(now, self._camera, result.region, key, value, previous, result)
+        channel.told = event = Event(_now(), self._camera, result.region, key, value, previous, result)
         for action, worker in self._workers.items():
             arrivals = channel.arrivals.get(action)
             if arrivals is None or arrivals.is_one(previous, value, self._clock.now_s):
                 worker.submit(partial(action.changed, event))
+
+    def _tell_objects(self, result: Result, counts: Counts) -> None:
+        if counts.changes or self._counts is None or counts.inside != self._counts.inside:
+            self._show(counts)
+        self._counts = counts
+        for change in counts.changes:
+            label = change.found.label
+            event = Event(_now(), self._camera, change.region, change.key, label, None, result, change)
+            names = selectors(label, change.region or change.line, change.direction)
+            for action in self._workers:
+                only = action.only
+                if only is None or (change.key != LEAVE and (not only or names.intersection(only))):
+                    self._submit(action, partial(action.changed, event))
+
+    def _show(self, counts: Counts | None) -> None:
+        self._counts = counts
+        for action in self._workers:
+            if action.shows_counts:
+                self._submit(action, partial(action.counted, counts))
+
+    def _submit(self, action: Action, job: Callable[[], None]) -> None:
+        """One frame may hold more objects than the action's backlog."""
+        worker = self._workers[action]
+        self._await_room([worker])
+        if not self._finished.is_set():
+            worker.submit(job)
 
     def release(self) -> None:
         """At a stop signal, from any thread: it must not wait for a loop that may hang."""

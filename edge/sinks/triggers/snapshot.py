@@ -8,7 +8,8 @@ from pathlib import Path
 
 from edge.core.errors import naming
 from edge.core.events import Event
-from edge.imaging.preprocessing import as_jpeg
+from edge.imaging.preprocessing import as_image, as_jpeg
+from edge.sinks.overlay import draw_marks, marks
 from edge.sinks.triggers import Action
 from edge.util.capped import Capped, unless_disk_is_full
 from edge.util.files import timestamp, write_whole
@@ -39,7 +40,8 @@ class Snapshots(Action):
         if event.value is not None:
             self._number += 1
             name = f"snapshot-{self._number:07}-{timestamp()}-{self._camera}-{_subject(event)}.jpg"
-            path, jpeg = self._folder / name, as_jpeg(event.result.frame.picture, quality=90)
+            drawn = draw_marks(as_image(event.result.frame.picture), marks(event.result))
+            path, jpeg = self._folder / name, as_jpeg(drawn, quality=90)
             self._kept.make_room(len(jpeg))
             with naming(path):
                 write_whole(path, jpeg)

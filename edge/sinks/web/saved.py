@@ -37,7 +37,7 @@ class Saved:
             **result.prediction.facts(),
             "note": note,
         }
-        name = file_name("-".join(result.prediction.values().values())[:50])
+        name = file_name(("-".join(result.prediction.values().values()) or result.prediction.caption())[:50])
         with self._lock:
             number = max((int(path.name[:5]) for path in self.photos()), default=0) + 1
             path = self._folder / f"{number:05}-{name}.jpg"

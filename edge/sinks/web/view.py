@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from edge.core.results import Result, Row
 from edge.imaging.preprocessing import as_jpeg
+from edge.live.counts import as_json, caption
+from edge.sinks.overlay import marks
 
 MOST_FPS, WATCHED_FOR_S, WAIT_S = 15, 1.0, 1.0
 HISTORY_ROWS, SHOWN_PX = 120, 800
@@ -76,9 +78,14 @@ def described(result: Result) -> dict[str, Any]:
     prediction, jpeg = result.prediction, as_jpeg(result.frame.picture, 75, SHOWN_PX)
     return {
         "picture": "data:image/jpeg;base64," + base64.b64encode(jpeg).decode(),
-        "caption": prediction.caption(),
+        "caption": caption(result),
         "unknown": prediction.unknown,
         "heat": None if result.heat is None else result.heat.astype(float).round(2).tolist(),
+        **(
+            {"marks": [mark._asdict() for mark in marks(result)], **as_json(result.counts)}
+            if result.counts
+            else {}
+        ),
         **prediction.values(),
         **prediction.details(),
     }

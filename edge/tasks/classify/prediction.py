@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from edge.core.counts import Found
 from edge.core.results import UNKNOWN, Thresholds
 from edge.tasks.classify.metrics import best_five
 
@@ -38,6 +39,9 @@ class Classification:
     def caption(self) -> str:
         guess = f"{self.best_guess} {self.score:.0%}"
         return f"{UNKNOWN} (best guess: {guess})" if self.unknown else guess
+
+    def objects(self) -> list[Found]:
+        return []
 
     def facts(self) -> dict[str, Any]:
         return {"label": self.label, "best_guess": self.best_guess, "score": self.score}

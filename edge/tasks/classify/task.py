@@ -18,6 +18,7 @@ from edge.tasks.classify.smoothing import Smoother
 class Classify:
     columns: tuple[str, ...] = ("label", "score", "best_guess")
     postprocessor, smoother, learner = Postprocessor, Smoother, FewShotStore
+    counter = None
     score = staticmethod(score)
 
     def find(self, data: Path, skipped: Skipped, labels: Sequence[str]) -> dict[str, Part]:

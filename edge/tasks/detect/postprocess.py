@@ -22,7 +22,7 @@ class Postprocessor:
 
     def __init__(self, metadata: ModelMetadata) -> None:
         self.metadata, self.labels = metadata, metadata.labels
-        self.values = {label: [label] for label in self.labels}
+        self.values = {"label": self.labels}
         self._thresholds = np.array(metadata.thresholds, np.float32)
         classes = textwrap.shorten(", ".join(self.labels), 300, placeholder=" ...")
         self.description = f"It detects {len(self.labels)} class{'es' * (len(self.labels) > 1)}: {classes}"

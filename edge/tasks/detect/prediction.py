@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from edge.core.counts import Found, counted
 from edge.core.frame import Transform
 from edge.tasks.detect.detections import Detections
 
@@ -30,13 +31,20 @@ class Detected:
         return dict(Counter(self.labels[number] for number in self.detections.class_id).most_common())
 
     def values(self) -> dict[str, str]:
+        """None, as its events are about single objects, and come from the counter."""
         return {}
 
     def caption(self) -> str:
-        return ", ".join(f"{count} {label}" for label, count in self.counts().items()) or "nothing"
+        return counted(self.counts())
+
+    def objects(self, weak: bool = False) -> list[Found]:
+        found, (_, _, width, height) = self.weak if weak else self.detections, self.transform
+        shares = (found.xyxy / [width, height, width, height]).clip(0, 1).tolist()
+        labels = [self.labels[number] for number in found.class_id.tolist()]
+        return list(map(Found, labels, found.confidence.tolist(), shares))
 
     def facts(self) -> dict[str, Any]:
-        return {}
+        return {"detected": self.caption()}
 
     def details(self) -> dict[str, Any]:
         return {}

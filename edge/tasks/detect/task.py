@@ -10,12 +10,15 @@ import numpy as np
 
 from edge.core.metadata import ModelMetadata
 from edge.data import Part, Skipped
+from edge.tasks.detect.counting import Counter
 from edge.tasks.detect.evaluation import score
 from edge.tasks.detect.postprocess import Postprocessor
 from edge.tasks.detect.prediction import Detected
 
 
 class Smoother:
+    """It changes nothing, as the counter's tracks steady the boxes."""
+
     def __init__(self, continuous: bool) -> None:
         pass
 
@@ -25,7 +28,7 @@ class Smoother:
 
 class Detect:
     columns: tuple[str, ...] = ()
-    postprocessor, smoother = Postprocessor, Smoother
+    postprocessor, smoother, counter = Postprocessor, Smoother, Counter
     score = staticmethod(score)
 
     def find(self, data: Path, skipped: Skipped, labels: Sequence[str]) -> dict[str, Part]:

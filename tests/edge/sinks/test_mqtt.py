@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -14,6 +15,7 @@ import pytest
 
 from edge.sinks.triggers.mqtt import Mqtt, parse_broker
 from tests.edge.sinks import ROW, event
+from tests.fakes import detector
 from tests.helpers import RED, eventually, write_video
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
@@ -195,3 +197,42 @@ def test_a_brokers_own_certificate_is_named_and_can_be_trusted(broker, tmp_path,
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
         with contextlib.closing(Mqtt(address, KEYS)):
             eventually(lambda: STATUS in heard)
+
+
+def test_home_assistant_gets_a_detectors_counts_and_each_event_once(broker, cli, monkeypatch):
+    detector.install(monkeypatch)
+    opened, events = Mqtt.__init__, []
+
+    def connected(self, *arguments):
+        opened(self, *arguments)
+        eventually(self._client.is_connected)
+
+    monkeypatch.setattr(Mqtt, "__init__", connected)
+    zones = ("--line", "gate=0.5,0,0.5,1", "--region", "Café bay=0,0.7,0.5,1")
+    with broker.running() as (heard, client):
+        client.message_callback_add(
+            "+/+/event", lambda _, __, message: events.append(json.loads(message.payload))
+        )
+        cli(
+            "camera",
+            "--engine",
+            "fake",
+            "--source",
+            detector.street_clip("a.mp4"),
+            *zones,
+            "--mqtt",
+            broker.url,
+        )
+        eventually(lambda: len(events) == 4 and heard.get(STATUS) == "offline")
+    assert [event["key"] for event in events] == ["enter", "cross", "cross", "cross"]
+    shown = {}
+    for topic in [topic for topic in heard if topic.startswith("homeassistant/")]:
+        # Home Assistant passes over any other topic.
+        assert re.fullmatch(r"homeassistant/sensor/[\w-]+/[\w-]+/config", topic, re.ASCII)
+        config = json.loads(heard[topic])
+        template = pytest.importorskip("jinja2").Template(config["value_template"])
+        value = template.render(value_json=json.loads(heard[config["state_topic"]]))
+        shown[config["name"]] = float(value), config["state_class"]
+    assert shown["gate right: car"] == shown["gate right"] == (2, "total_increasing")
+    assert shown["Objects: car"] == shown["Café bay: car"] == (1, "measurement")
+    assert shown["Objects: =<b>café</b>"] == (0, "measurement") and "Café bay longest stay" in shown

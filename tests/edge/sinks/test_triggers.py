@@ -11,6 +11,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from edge.core.counts import Change, Counts, Found, Zones
+from edge.core.results import Result
 from edge.live.predictor import Predictor
 from edge.runtime.backends import RuntimeSettings
 from edge.runtime.selection import open_model
@@ -332,3 +334,19 @@ def test_a_command_and_a_snapshot_get_the_place_in_the_source(tmp_path, where, v
 def test_mistakes_are_explained(camera, options, cure):
     result = camera(*options)
     assert result.refused(cure) and "hunter2" not in result.err
+
+
+def test_a_detectors_counts_are_withdrawn_while_the_camera_is_silent_and_nothing_fires_again(monkeypatch):
+    monkeypatch.setattr(liveness, "SILENT_AFTER_S", -1)
+    recorder, shown = Recorder(), []
+    recorder.shows_counts, recorder.counted = True, shown.append
+    counts = Counts(
+        Zones(), [], {None: {"car": 1}}, {}, {}, [Change("enter", Found("car", 1, (0, 0, 1, 1)))], []
+    )
+    result = Result(seen("a").frame, SimpleNamespace(values=dict), counts=counts)
+    with closing(Triggers([recorder], CAMERA, 0.3, 60, "camera")) as sink:
+        sink.result(result)
+        sink.second(replace(ROW, caption=None))
+        sink.result(result._replace(counts=counts._replace(changes=[])))
+    assert [each and each.inside[None] for each in shown] == [{"car": 1}, None, {"car": 1}]
+    assert recorder.labels == ["car"]

@@ -70,6 +70,9 @@ class Light:
     def caption(self):
         return " and ".join(self.values().values())
 
+    def objects(self):
+        return []
+
     def facts(self):
         return {"level": round(self.level, -1)}
 
@@ -80,7 +83,7 @@ class Light:
 class LightMeter:
     """A task and its postprocessor. It has no labels, and two event keys."""
 
-    columns, description, taught = ("level",), "It measures light.", False
+    columns, description, taught, counter = ("level",), "It measures light.", False, None
     values = {"light": ["bright", "dark"], "tone": ["warm", "cold"]}  # noqa: RUF012
 
     def postprocessor(self, metadata):

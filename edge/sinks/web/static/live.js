@@ -1,6 +1,7 @@
 // The live picture, its prediction and its heat map.
 
 import { $, get, make, pause, percent } from "./board.js";
+import { listed, showCounts } from "./counts.js";
 import { showHeld } from "./held.js";
 import { addRows, forgetRows, lastSecond, showNoFigures } from "./plots.js";
 import { showShots } from "./teach.js";
@@ -10,6 +11,7 @@ function showNothing(why) {
   $("label").textContent = why;
   $("guess").textContent = "";
   $("top").replaceChildren();
+  showCounts({});
 }
 
 function showOffline(why) {
@@ -19,7 +21,8 @@ function showOffline(why) {
   $("learning").hidden = true;
 }
 
-function showFrame({ picture, caption, label = caption, unknown, top = [], heat }) {
+function showFrame(frame) {
+  const { picture, caption, marks, label = marks ? listed(frame.inside) : caption, unknown, top = [], heat } = frame;
   const [best, score] = top[0] ?? [];
   document.body.className = unknown ? "unknown" : "";
   $("picture").src = picture;
@@ -27,6 +30,8 @@ function showFrame({ picture, caption, label = caption, unknown, top = [], heat 
   $("guess").textContent = !best ? "" : unknown ? `best guess: ${best}, ${percent(score)}` : percent(score);
   $("top").replaceChildren(...top.map(bar));
   showHeat(heat || [[0.5]]);
+  $("heat-switch").hidden = Boolean(marks);
+  showCounts(frame);
 }
 
 function bar([label, score]) {

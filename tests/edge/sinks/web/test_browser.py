@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from tests.fakes import detector
 from tests.helpers import stripes
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -124,3 +125,25 @@ def test_the_page_says_which_classes_pretrained_has(serve, browser):
         tab.press("text=Bring back ImageNet's classes", "Enter")
         expect(tab.locator("#model")).to_contain_text("1000 classes")
     tab.close()
+
+
+def test_a_detectors_boxes_lines_and_regions_are_shown_and_names_stay_text(serve, browser, monkeypatch):
+    detector.install(monkeypatch)
+    tab, faults = browser.new_page(viewport={"width": 1280, "height": 800}), []
+    for event in ("pageerror", "console", "dialog"):
+        tab.on(event, lambda fault: faults.append(fault))
+    zones = ("--line", "gate=0.7,0,0.7,1", "--region", f"{NAME}=0,0,0.5,1")
+    with serve(*zones, "--threads", 1, engine="fake") as page:
+        page.scene.draw = lambda _: detector.scene((2, (0.25, 0.5, 0.5, 0.75)))
+        tab.goto(page.address)
+        expect(tab.locator("#label")).to_have_text("1 =<b>café</b>")
+        expect(tab.locator("#tags")).to_contain_text("=<b>café</b> #")
+        expect(tab.locator("#counts")).to_contain_text(f"{NAME}, inside1 =<b>café</b>")
+        expect(tab.locator("#shapes line")).to_have_count(1)
+        place = tab.evaluate("document.querySelector('#shapes .box').getBBox().x / shapes.clientWidth")
+        assert place == pytest.approx(0.25, abs=0.01)
+        for hidden in ("#lesson", "#wrong", "#heat-switch"):
+            expect(tab.locator(hidden)).to_be_hidden()
+        page.json("/save", {"note": ""})
+        assert not faults and page.json("/state")["saved"] == 1
+        tab.close()

@@ -1,0 +1,119 @@
+"""A frame's lines, regions and objects, and their counts. Places are in shares of the frame."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Dict, NamedTuple, Optional, Tuple
+
+# What an object can do, as the key of an event.
+ENTER, LEAVE, CROSS = "enter", "leave", "cross"
+# What is totalled for a region. A line's measures are its directions.
+ENTERED, DWELL_S = "entered", "dwell_s"
+# By the zone's name (None for the whole frame), the measure and the class.
+Totals = Dict[Tuple[Optional[str], str, str], float]
+
+
+class Region(NamedTuple):
+    name: str
+    # Left, top, right and bottom.
+    xyxy: tuple[float, ...]
+
+    def __str__(self) -> str:
+        return f"{self.name}={','.join(map(str, self.xyxy))}"
+
+
+class Line(NamedTuple):
+    name: str
+    # Its two ends.
+    xyxy: tuple[float, ...]
+
+    def __str__(self) -> str:
+        return f"{self.name}={','.join(map(str, self.xyxy))}"
+
+    @property
+    def directions(self) -> tuple[str, str]:
+        """As seen in the picture, so that the order of its ends does not matter."""
+        x1, y1, x2, y2 = self.xyxy
+        return ("up", "down") if abs(x2 - x1) > abs(y2 - y1) else ("left", "right")
+
+
+class Zones(NamedTuple):
+    lines: tuple[Line, ...] = ()
+    regions: tuple[Region, ...] = ()
+
+    @property
+    def all(self) -> list[Line | Region]:
+        return [*self.lines, *self.regions]
+
+    @property
+    def places(self) -> set[str]:
+        """What may follow a class in --only and --gpio."""
+        lines = (selectors("", line.name, way) for line in self.lines for way in line.directions)
+        return {""}.union(*lines, *(selectors("", region.name) for region in self.regions))
+
+
+class Found(NamedTuple):
+    """An object in a picture."""
+
+    label: str
+    score: float
+    xyxy: Sequence[float]
+    # None unless it is tracked.
+    tracker_id: int | None = None
+
+
+class Change(NamedTuple):
+    """One object has entered or left a region or the whole frame, or has crossed a line."""
+
+    key: str
+    found: Found
+    region: str | None = None
+    line: str | None = None
+    direction: str | None = None
+    # Of its class: how many have entered the region, or crossed the line in this direction.
+    total: int = 0
+    # On leaving.
+    dwell_s: float | None = None
+
+
+class Parked(NamedTuple):
+    """An object that stands still, as it is remembered over a restart."""
+
+    label: str
+    xyxy: Sequence[float]
+    # The regions that it is in, each with how long it has stayed.
+    stays_s: Sequence[tuple[str | None, float]]
+
+
+class Counts(NamedTuple):
+    """As of one frame."""
+
+    zones: Zones
+    # The tracked objects that this frame shows.
+    objects: list[Found]
+    # By region (None for the whole frame): how many of each class are there, and the longest of their stays.
+    inside: dict[str | None, dict[str, int]]
+    longest_s: dict[str | None, float]
+    totals: Totals
+    # If there are lines or regions, only what happened at those.
+    changes: list[Change]
+    parked: list[Parked]
+
+    def total(self, zone: str | None, measure: str) -> dict[str, float]:
+        """By class."""
+        return {label: value for (*key, label), value in self.totals.items() if key == [zone, measure]}
+
+
+def counted(by_class: Mapping[str, float]) -> str:
+    """As in "2 car, 1 person"."""
+    most_first = sorted(by_class.items(), key=lambda item: (-item[1], item[0]))
+    return ", ".join(f"{count} {label}" for label, count in most_first) or "nothing"
+
+
+def selectors(label: str, zone: str | None = None, direction: str | None = None) -> set[str]:
+    """The ways in which --only and --gpio can name such an object: car, car@gate and car@gate:left."""
+    return {
+        label,
+        f"{label}@{zone}" if zone else label,
+        f"{label}@{zone}:{direction}" if direction else label,
+    }

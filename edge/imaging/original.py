@@ -1,0 +1,24 @@
+"""From a picture that was made smaller as it was loaded, back to the pixels of its upright original."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from PIL import Image
+
+from edge.core.frame import ModelInput, Transform
+from edge.imaging.loading import _opened
+
+
+def in_original_pixels(
+    model_input: ModelInput, loaded: Image.Image, original: Path | Image.Image
+) -> ModelInput:
+    if isinstance(original, Path):
+        with _opened(original) as image:
+            return in_original_pixels(model_input, loaded, image)
+    # Turning it upright may have swapped its sides.
+    width, height = sorted(original.size, reverse=loaded.width > loaded.height)
+    scales = (width / loaded.width, height / loaded.height) * 2
+    return model_input._replace(
+        transform=Transform(*(side * s for side, s in zip(model_input.transform, scales)))
+    )

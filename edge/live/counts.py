@@ -1,0 +1,78 @@
+"""Counts as text, as JSON and as the log's cells."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from edge.core.counts import DWELL_S, ENTERED, Counts, Line, Region, Zones, counted
+from edge.core.results import Result
+
+
+def caption(result: Result) -> str:
+    if (counts := result.counts) is None:
+        return result.prediction.caption()
+    zones = [zone_caption(counts, zone) for zone in counts.zones.all]
+    return " | ".join([counted(counts.inside[None]), *zones])
+
+
+def zone_caption(counts: Counts, zone: Line | Region) -> str:
+    if isinstance(zone, Region):
+        dwell = f", for {counts.longest_s[zone.name]:.0f} s" * bool(counts.longest_s[zone.name])
+        return f"{zone.name}: {sum(counts.inside[zone.name].values())}{dwell}"
+    totals = (f"{sum(counts.total(zone.name, way).values())} {way}" for way in zone.directions)
+    return f"{zone.name}: {', '.join(totals)}"
+
+
+def as_json(counts: Counts | None) -> dict[str, Any]:
+    """As the summary, the page and the Python interface give them."""
+    if counts is None:
+        return {"counts": {}, "inside": {}, "regions": {}, "crossings": {}}
+    regions = {
+        name: {
+            "inside": counts.inside[name],
+            "longest_s": round(counts.longest_s[name], 2),
+            ENTERED: counts.total(name, ENTERED),
+            DWELL_S: {label: round(seconds, 2) for label, seconds in counts.total(name, DWELL_S).items()},
+        }
+        for name, _ in counts.zones.regions
+    }
+    crossings = {
+        line.name: {way: counts.total(line.name, way) for way in line.directions}
+        for line in counts.zones.lines
+    }
+    return {
+        "counts": counts.total(None, ENTERED),
+        "inside": counts.inside[None],
+        "regions": regions,
+        "crossings": crossings,
+    }
+
+
+def cells(zones: Zones, counts: Counts | None) -> dict[str, Any]:
+    """The columns do not depend on the classes, which a new model may change."""
+    named = as_json(counts)
+    numbers = {"objects": counts and sum(counts.inside[None].values())}
+    for name, _ in zones.regions:
+        numbers[f"region:{name}"] = counts and sum(counts.inside[name].values())
+    for line in zones.lines:
+        for way in line.directions:
+            numbers[f"line:{line.name}:{way}"] = counts and int(sum(counts.total(line.name, way).values()))
+    keys = ["inside", "counts", *["regions"] * bool(zones.regions), *["crossings"] * bool(zones.lines)]
+    by_class = {
+        key: counts and json.dumps(named[key], ensure_ascii=False, separators=(",", ":")) for key in keys
+    }
+    return {"objects": None, "inside": None, **numbers, **by_class}
+
+
+def describe(named: Mapping[str, Any]) -> list[str]:
+    """The summary's lines, from `as_json`."""
+    lines = [("objects seen", counted(named["counts"]))]
+    for name, region in named["regions"].items():
+        entered, dwell_s = (sum(region[measure].values()) for measure in (ENTERED, DWELL_S))
+        mean = f", for {dwell_s / entered:.1f} s on average" if entered and dwell_s else ""
+        lines.append((name, f"{counted(region[ENTERED])} entered{mean}; {counted(region['inside'])} inside"))
+    for name, ways in named["crossings"].items():
+        lines += [(f"{name}, {way}", counted(totals)) for way, totals in ways.items()]
+    return [f"  {title:<17} {text}" for title, text in lines]

@@ -1,0 +1,72 @@
+"""The lines and regions that the user asks for, and whether they can be counted."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+
+from edge.core.counts import Line, Region, Zones
+from edge.core.errors import UserError
+from edge.core.protocols import Counter, CountSettings, Source
+from edge.runtime.model import Model
+from edge.util.text import is_plain
+
+MOST_NAME_LENGTH, LEAST_LINE_LENGTH = 40, 1e-3
+
+
+def line(name: str, numbers: Iterable[float | str]) -> Line:
+    xyxy = _shares(name, numbers)
+    if not xyxy or math.dist(xyxy[:2], xyxy[2:]) < LEAST_LINE_LENGTH:
+        raise UserError(
+            f"The line {name} needs two different ends, X1,Y1,X2,Y2, as shares of the frame from 0 to 1. "
+            "A line down the middle is 0.5,0,0.5,1."
+        )
+    return Line(name, xyxy)
+
+
+def region(name: str, numbers: Iterable[float | str]) -> Region:
+    xyxy = _shares(name, numbers)
+    if not xyxy or xyxy[0] >= xyxy[2] or xyxy[1] >= xyxy[3]:
+        raise UserError(
+            f"The region {name} needs LEFT,TOP,RIGHT,BOTTOM as shares of the frame from 0 to 1. "
+            "The left half is 0,0,0.5,1."
+        )
+    return Region(name, xyxy)
+
+
+def _shares(name: str, numbers: Iterable[float | str]) -> tuple[float, ...]:
+    """Empty unless they are four shares."""
+    if not (isinstance(name, str) and 0 < len(name) <= MOST_NAME_LENGTH and is_plain(name)):
+        raise UserError(f"{name!r} cannot name a line or a region. Use 1 to {MOST_NAME_LENGTH} characters.")
+    try:
+        shares = tuple(map(float, numbers))
+    except (TypeError, ValueError):
+        return ()
+    return shares if len(shares) == 4 and all(0 <= share <= 1 for share in shares) else ()
+
+
+def zones(lines: Sequence[Line], regions: Sequence[Region]) -> Zones:
+    both = Zones(tuple(lines), tuple(regions))
+    names = [zone.name for zone in both.all]
+    for name in names:
+        if names.count(name) > 1:
+            raise UserError(f"Two lines or regions are called {name}. Give each its own name.")
+    return both
+
+
+def require_detector(model: Model, wanted: Zones) -> None:
+    if wanted.all and model.task.counter is None:
+        raise UserError(
+            f"--line and --region count objects, and {model.path.name} is not a detector. Run "
+            "`pretrained-detector` or a model trained on boxes; or classify one part with --crop."
+        )
+
+
+def counter_for(model: Model, source: Source, settings: CountSettings) -> Counter | None:
+    """None if the model finds no objects."""
+    if settings.zones.lines and not source.continuous:
+        raise UserError(
+            f"Nothing can cross a line in {source.name}, as each picture is judged alone. "
+            "Use a camera or a video, or count in a region."
+        )
+    return model.task.counter(settings, source.continuous) if model.task.counter else None

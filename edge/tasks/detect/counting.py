@@ -1,0 +1,118 @@
+"""Counting tracked objects: in the frame, in regions and across lines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from edge.core.counts import CROSS, DWELL_S, ENTER, ENTERED, LEAVE, Change, Counts, Found, Parked, Totals
+from edge.core.protocols import CountSettings
+from edge.tasks.detect.passage import Crossing, Stay
+from edge.tasks.detect.prediction import Detected
+from edge.tasks.detect.tracking import MISSED_FRAMES, Track, Tracker
+
+WHOLE_FRAME = (0.0, 0.0, 1.0, 1.0)
+# How long a hidden object still counts as being there.
+PRESENT_S = 1.0
+
+
+class Counter:
+    def __init__(self, settings: CountSettings, continuous: bool) -> None:
+        """Unrelated pictures, such as a folder's, are each judged alone."""
+        self.zones, self._settle_s, self._continuous = settings.zones, settings.settle_s, continuous
+        self._regions: dict[str | None, Sequence[float]] = {None: WHOLE_FRAME, **dict(self.zones.regions)}
+        self._tracker, self._totals = Tracker(settings.rearm_s), dict(settings.totals)
+        self._passages: dict[Track, tuple[dict[str | None, Stay], list[Crossing]]] = {}
+        for label, place, stays_s in settings.parked if continuous else ():
+            track = self._tracker.remember(label, place)
+            for region, stay in self._passages_of(track)[0].items():
+                if (stayed_s := dict(stays_s).get(region)) is not None:
+                    stay.inside, stay.since_s = True, -stayed_s
+
+    @property
+    def undecided(self) -> bool:
+        return any(
+            0 < track.missed < MISSED_FRAMES or not (track.confirmed or track.missed)
+            for track in self._tracker.tracks
+        )
+
+    def update(self, prediction: Detected, now_s: float) -> Counts:
+        counts = Counts(
+            self.zones,
+            [],
+            {name: {} for name in self._regions},
+            dict.fromkeys(self._regions, 0.0),
+            {},
+            [],
+            [],
+        )
+        if self._continuous:
+            changes = list(self._follow(prediction, now_s))
+            self._take_stock(counts, now_s)
+        else:
+            changes = list(self._judge_alone(prediction.objects(), counts))
+        counts.changes.extend(each for each in changes if each.region or each.line or not self.zones.all)
+        counts.totals.update(self._totals)
+        return counts
+
+    def _judge_alone(self, objects: list[Found], counts: Counts) -> Iterator[Change]:
+        counts.objects.extend(objects)
+        for region, box in self._regions.items():
+            for found in objects:
+                if Stay(box, 0).holds(found.xyxy):
+                    counts.inside[region][found.label] = counts.inside[region].get(found.label, 0) + 1
+                    yield self._entered(found, region)
+
+    def _follow(self, prediction: Detected, now_s: float) -> Iterator[Change]:
+        for track in self._tracker.update(prediction.objects(), prediction.objects(weak=True), now_s):
+            stays, _ = self._passages.pop(track, ({}, []))
+            yield from (
+                self._left(track.found, region, stay) for region, stay in stays.items() if stay.inside
+            )
+        for track in self._tracker.tracks:
+            if not track.missed:
+                yield from self._move(track, now_s)
+
+    def _move(self, track: Track, now_s: float) -> Iterator[Change]:
+        found, (stays, crossings) = track.found, self._passages_of(track)
+        for region, stay in stays.items():
+            counted_s = stay.dwell_s * stay.inside
+            changed = stay.update(found.xyxy, track.confirmed, now_s)
+            if stay.inside and region:
+                _add(self._totals, (region, DWELL_S, found.label), stay.dwell_s - counted_s)
+            if changed:
+                yield self._entered(found, region) if stay.inside else self._left(found, region, stay)
+        for crossing in crossings:
+            if direction := crossing.update(found.xyxy, track.confirmed):
+                total = _add(self._totals, (crossing.line.name, direction, found.label), 1)
+                yield Change(CROSS, found, line=crossing.line.name, direction=direction, total=int(total))
+
+    def _passages_of(self, track: Track) -> tuple[dict[str | None, Stay], list[Crossing]]:
+        if track not in self._passages:
+            stays = {name: Stay(box, self._settle_s) for name, box in self._regions.items()}
+            self._passages[track] = stays, [Crossing(line) for line in self.zones.lines]
+        return self._passages[track]
+
+    def _entered(self, found: Found, region: str | None) -> Change:
+        return Change(ENTER, found, region, total=int(_add(self._totals, (region, ENTERED, found.label), 1)))
+
+    def _left(self, found: Found, region: str | None, stay: Stay) -> Change:
+        total = int(self._totals.get((region, ENTERED, found.label), 0))
+        return Change(LEAVE, found, region, total=total, dwell_s=round(stay.dwell_s, 2))
+
+    def _take_stock(self, counts: Counts, now_s: float) -> None:
+        for track, (stays, _) in self._passages.items():
+            label = track.found.label
+            stays_s = [(region, stay.dwell_s) for region, stay in stays.items() if stay.inside]
+            if track.confirmed and not track.missed:
+                counts.objects.append(track.found)
+            if track.place and stays_s:
+                counts.parked.append(Parked(label, track.place, stays_s))
+            if track.missed < MISSED_FRAMES or now_s - track.seen_s < PRESENT_S:
+                for region, dwell_s in stays_s:
+                    counts.inside[region][label] = counts.inside[region].get(label, 0) + 1
+                    counts.longest_s[region] = max(counts.longest_s[region], dwell_s)
+
+
+def _add(totals: Totals, key: tuple[str | None, str, str], amount: float) -> float:
+    totals[key] = totals.get(key, 0) + amount
+    return totals[key]

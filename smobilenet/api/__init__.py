@@ -1,0 +1,8 @@
+"""The Python interface."""
+
+from edge.core.errors import UserError
+from smobilenet.api.classifier import Classifier, Prediction
+from smobilenet.api.detector import Detections, Detector
+from smobilenet.api.network import create_model
+
+__all__ = ["Classifier", "Detections", "Detector", "Prediction", "UserError", "create_model"]

@@ -1,0 +1,104 @@
+"""Detecting, tracking and counting from Python."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from edge.core.errors import UserError
+from edge.core.frame import Picture
+from edge.core.protocols import CountSettings
+from edge.core.results import Result, Thresholds
+from edge.imaging.original import in_original_pixels
+from edge.imaging.preprocessing import as_image, preprocess
+from edge.live import zones
+from edge.live.counts import as_json
+from edge.tasks.detect import detections
+from edge.tasks.detect.prediction import Detected
+from smobilenet.api.runner import AnyPicture, AnySource, Runner
+
+
+@dataclass(frozen=True, eq=False)
+class Detections(detections.Detections):
+    """`xyxy`, `confidence`, `class_id`, `tracker_id` and `data["class_name"]` are as in supervision."""
+
+    labels: Sequence[str] = field(default=(), repr=False)
+    # Only from `live`. They are as in the summary of `camera --json`.
+    counts: dict[str, int] = field(default_factory=dict)
+    inside: dict[str, int] = field(default_factory=dict)
+    regions: dict[str, dict[str, Any]] = field(default_factory=dict)
+    crossings: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)
+    _frame: Picture | None = field(default=None, repr=False)
+
+    def __getitem__(self, chosen: Any) -> Detections:
+        """Takes a mask, a slice, an index or a list of them."""
+        chosen = [chosen] if isinstance(chosen, (int, np.integer)) else chosen
+        return replace(self, **vars(super().__getitem__(chosen)))
+
+    @property
+    def class_name(self) -> np.ndarray:
+        return np.array(self.labels, str)[self.class_id]
+
+    @property
+    def data(self) -> dict[str, np.ndarray]:
+        return {"class_name": self.class_name}
+
+    @property
+    def picture(self) -> Image.Image | None:
+        """Only from `live`. The boxes are in its pixels."""
+        return self._frame and as_image(self._frame)
+
+
+class Detector(Runner):
+    """A model's file, a folder of them, or "pretrained-detector". For one thread at a time."""
+
+    def __init__(self, model: str | os.PathLike[str], min_score: float = 0.0) -> None:
+        """A `min_score` above 0 takes the place of each class's own threshold."""
+        if not 0 <= min_score <= 1:
+            raise UserError("Give a min_score from 0 to 1.")
+        super().__init__("detect", model, Thresholds(min_score=min_score))
+
+    def detect(self, picture: AnyPicture) -> Detections:
+        """Takes a file, a Pillow image, or a uint8 array in RGB order (OpenCV's frames are BGR)."""
+        image, original = self._load(picture)
+        model_input = in_original_pixels(preprocess(image, self._model.metadata.input), image, original)
+        got = self._model.predict_from(model_input, self._thresholds)
+        assert isinstance(got, Detected)
+        return Detections(**vars(got.detections), labels=self.labels)
+
+    def live(
+        self,
+        source: AnySource = None,
+        lines: Mapping[str, Sequence[float]] | None = None,
+        regions: Mapping[str, Sequence[float]] | None = None,
+    ) -> Iterator[Detections]:
+        """Tracked objects and their counts, for a camera's newest frames or for every frame of a file.
+
+        `source` is as `camera --source`. Lines and regions are four shares of the frame each, by name.
+        """
+        if not all(isinstance(given, Mapping) for given in (lines or {}, regions or {})):
+            raise UserError('Give lines and regions by name, as in lines={"gate": (0.5, 0, 0.5, 1)}.')
+        wanted = zones.zones(
+            [zones.line(*each) for each in (lines or {}).items()],
+            [zones.region(*each) for each in (regions or {}).items()],
+        )
+        return (self._tracked(result) for result in self._results(source, CountSettings(wanted)))
+
+    def _tracked(self, result: Result) -> Detections:
+        assert result.counts
+        objects, picture = result.counts.objects, result.frame.picture
+        identities = [found.tracker_id for found in objects]
+        return Detections(
+            (np.reshape([found.xyxy for found in objects], (-1, 4)) * (picture.size * 2)).astype(np.float32),
+            np.array([found.score for found in objects], np.float32),
+            np.array([self.labels.index(found.label) for found in objects], int),
+            None if None in identities else np.array(identities, int),
+            self.labels,
+            _frame=picture,
+            **as_json(result.counts),
+        )

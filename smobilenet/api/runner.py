@@ -1,0 +1,83 @@
+"""What `Classifier` and `Detector` share: opening a model, and taking pictures and sources."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, TypeVar, Union
+
+import numpy as np
+from PIL import Image
+
+from edge.core.errors import UserError
+from edge.core.protocols import CountSettings
+from edge.core.results import Result, Thresholds
+from edge.imaging.loading import load_picture, upright_rgb
+from edge.live.feed import Feed
+from edge.live.figures import Period
+from edge.live.predictor import Predictor
+from edge.live.zones import counter_for
+from edge.runtime.foreign.options import ModelOptions
+from edge.sources.choose import SourceSettings, open_source
+from smobilenet.models import open_for_scoring
+
+AnyPicture = Union[str, "os.PathLike[str]", Image.Image, np.ndarray]
+AnySource = Union[int, str, "os.PathLike[str]", None]
+Self = TypeVar("Self", bound="Runner")
+# By task.
+CLASS_NAMES = {"classify": "Classifier", "detect": "Detector"}
+
+
+class Runner:
+    def __init__(
+        self, task: str, model: str | os.PathLike[str], thresholds: Thresholds, **options: Any
+    ) -> None:
+        self._thresholds = thresholds
+        self.notes: list[str] = []
+        self._model = open_for_scoring(os.fspath(model), self.notes, ModelOptions(**options))
+        if (its_task := self._model.metadata.task) != task:
+            self.close()
+            raise UserError(
+                f"{os.fspath(model)} is a model to {its_task}, and not to {task}. "
+                f"Open it with smobilenet.{CLASS_NAMES[its_task]}."
+            )
+        self.labels = self._model.metadata.labels
+        self.runtime = self._model.runtime
+
+    def _load(self, picture: AnyPicture) -> tuple[Image.Image, Path | Image.Image]:
+        """The picture, upright and perhaps smaller, and its original."""
+        if isinstance(picture, np.ndarray):
+            if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
+                raise UserError(
+                    f"The array is {picture.dtype} {picture.shape}. Give uint8 RGB (height, width, 3)."
+                )
+            picture = Image.fromarray(picture)
+        bits = self._model.metadata.grey_bits
+        if isinstance(picture, Image.Image):
+            return upright_rgb(picture, bits), picture
+        return load_picture(Path(picture), bits), Path(picture)
+
+    def _results(self, source: AnySource, counting: CountSettings) -> Iterator[Result]:
+        name = None if source is None else str(source) if isinstance(source, int) else os.fspath(source)
+        settings = SourceSettings(grey_bits=self._model.metadata.grey_bits)
+        with closing(Feed(open_source(name, settings))) as feed:
+            counter = counter_for(self._model, feed.source, counting)
+            predictor, period = (
+                Predictor(self._model, feed.source, self._thresholds, counter=counter),
+                Period(),
+            )
+            feed.start()
+            while not feed.ended:
+                if frame := feed.take(timeout_s=0.1):
+                    yield predictor.predict(frame, period)
+
+    def close(self) -> None:
+        self._model.close()
+
+    def __enter__(self: Self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
