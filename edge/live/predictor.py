@@ -41,8 +41,8 @@ class Predictor:
 
     def predict(self, frame: Frame, period: Period, with_heat: bool = False) -> Result:
         model, output = self.model, self.model.backend.output
-        self._clock.advance(frame)
-        counter = self._counter
+        if counter := self._counter:
+            self._clock.advance(frame)
         if self._motion is None or self._motion.needs_inference(frame, bool(counter and counter.undecided)):
             model_input = preprocess(frame.picture, model.metadata.input)
             start_s = perf_counter()
@@ -55,6 +55,5 @@ class Predictor:
         # A still frame repeats the last prediction, so that events settle as if none were skipped.
         smoothed = self._smoother.update(self._latest, frame.captured_s)
         heat = model.postprocessor.heat(output, smoothed) if with_heat else None
-        return Result(
-            frame, smoothed, None, heat, counter.update(smoothed, self._clock.now_s) if counter else None
-        )
+        counts = counter.update(smoothed, self._clock.now_s) if counter else None
+        return Result(frame, smoothed, heat=heat, counts=counts)
