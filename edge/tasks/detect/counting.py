@@ -8,7 +8,7 @@ from edge.core.counts import CROSS, DWELL_S, ENTER, ENTERED, LEAVE, Change, Coun
 from edge.core.protocols import CountSettings
 from edge.tasks.detect.passage import Crossing, Stay
 from edge.tasks.detect.prediction import Detected
-from edge.tasks.detect.tracking import MISSED_FRAMES, Track, Tracker
+from edge.tasks.detect.tracking import CONFIRM_FRAMES, MISSED_FRAMES, Track, Tracker
 
 WHOLE_FRAME = (0.0, 0.0, 1.0, 1.0)
 # How long a hidden object still counts as being there.
@@ -31,20 +31,13 @@ class Counter:
     @property
     def undecided(self) -> bool:
         return any(
-            0 < track.missed < MISSED_FRAMES or not (track.confirmed or track.missed)
+            track.missed < MISSED_FRAMES and (track.missed or track.frames < CONFIRM_FRAMES)
             for track in self._tracker.tracks
         )
 
     def update(self, prediction: Detected, now_s: float) -> Counts:
-        counts = Counts(
-            self.zones,
-            [],
-            {name: {} for name in self._regions},
-            dict.fromkeys(self._regions, 0.0),
-            {},
-            [],
-            [],
-        )
+        inside: dict[str | None, dict[str, int]] = {name: {} for name in self._regions}
+        counts = Counts(self.zones, [], inside, dict.fromkeys(inside, 0.0), totals={}, changes=[], parked=[])
         if self._continuous:
             changes = list(self._follow(prediction, now_s))
             self._take_stock(counts, now_s)

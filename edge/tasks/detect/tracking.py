@@ -14,8 +14,8 @@ from edge.tasks.detect.detections import areas, intersections, iou
 
 # A track is an object once it has had this many strong boxes. Nothing ends in fewer missed frames.
 CONFIRM_FRAMES = MISSED_FRAMES = 3
-# How long a hidden object is taken to move on as it did.
-COAST_S = 3.0
+# How long a hidden object is taken to move on as it did. A slow one gets the time for twice its size.
+COAST_S, MOST_COAST_S = 3.0, 10.0
 VELOCITY_SMOOTHING_S, SIZE_SMOOTHING_S = 0.3, 2.0
 # A box's least overlap with where it is expected: if it is strong and of the track's class, and if not.
 MATCH_IOU, STRICT_IOU = 0.2, 0.45
@@ -23,6 +23,8 @@ MATCH_IOU, STRICT_IOU = 0.2, 0.45
 MOST_SPEED, MOST_SIZE_RATIO = 1.0, 2.5
 # An object has parked if it keeps this overlap for this long. It stays so while most of it is in that place.
 STILL_IOU, STILL_S, IN_PLACE_SHARE = 0.6, 1.0, 0.7
+# A box that lies this much within an object's, or around it, and is not tiny beside it, may be a duplicate.
+NESTED_SHARE, NESTED_IOU, NESTED_FOR_S = 0.8, 0.1, 1.0
 MOST_TRACKS = 500
 
 
@@ -46,6 +48,10 @@ class Track:
     def speed(self) -> float:
         return math.hypot(*self.velocity) if self.frames > 1 else MOST_SPEED
 
+    @property
+    def coast_s(self) -> float:
+        return min(max(2 * max(self.size) / max(self.speed, 1e-6), COAST_S), MOST_COAST_S)
+
     def expected(self, now_s: float) -> list[float]:
         dx, dy = (speed * (now_s - self.seen_s) for speed in self.velocity)
         return [side + step for side, step in zip(self.found.xyxy, (dx, dy, dx, dy))]
@@ -67,10 +73,9 @@ class Track:
         self._note_place(found.xyxy)
 
     def _note_place(self, box: Sequence[float]) -> None:
-        if self.place and _shared(box, self.place) < IN_PLACE_SHARE * _shared(box, box):
+        if self.place and _shared(box, self.place) < IN_PLACE_SHARE * _area(box):
             self.place = None
-        still, shared = self._still_box, _shared(box, self._still_box)
-        if shared < STILL_IOU * (_shared(box, box) + _shared(still, still) - shared):
+        if _iou(box, self._still_box) < STILL_IOU:
             self._still_box, self._still_since_s = box, self.seen_s
         elif self.place is None and self.seen_s - self._still_since_s >= STILL_S:
             self.place = box
@@ -82,7 +87,7 @@ class Tracker:
     def __init__(self, remember_s: float) -> None:
         """A parked object keeps its identity while it is hidden for up to `remember_s`."""
         self.tracks: list[Track] = []
-        self._remember_s, self._identities = max(remember_s, COAST_S), itertools.count(1)
+        self._remember_s, self._identities = remember_s, itertools.count(1)
 
     def remember(self, label: str, place: Sequence[float]) -> Track:
         """An object that was parked before the start."""
@@ -102,8 +107,12 @@ class Tracker:
                 self.tracks[row].continue_with(found[column], column < len(strong), now_s)
                 unmatched.discard(column)
         self.tracks += [Track(strong[column], now_s) for column in sorted(unmatched)]
-        for track in self.tracks:
-            if not track.confirmed and track.strong_frames >= CONFIRM_FRAMES:
+        for track in sorted(self.tracks, key=lambda track: -track.found.score):
+            if track.confirmed or track.missed:
+                continue
+            if self._is_duplicate(track.found, now_s):
+                track.strong_frames = 0
+            elif track.strong_frames >= CONFIRM_FRAMES:
                 track.found = track.found._replace(tracker_id=next(self._identities))
         ended = {track: None for track in self.tracks if self._has_ended(track, now_s)}
         if len(self.tracks) > MOST_TRACKS:
@@ -111,15 +120,23 @@ class Tracker:
         self.tracks = [track for track in self.tracks if track not in ended]
         return list(ended)
 
+    def _is_duplicate(self, found: Found, now_s: float) -> bool:
+        """A detector may box both a car and its bonnet, which overlap too little to be suppressed."""
+        return any(
+            _nested(found.xyxy, other.expected(now_s))
+            for other in self.tracks
+            if other.confirmed and other.found.label == found.label and now_s - other.seen_s < NESTED_FOR_S
+        )
+
     def _has_ended(self, track: Track, now_s: float) -> bool:
         if track.missed < MISSED_FRAMES:
             return False
         if not track.confirmed:
             return True
         if track.place:
-            return now_s - track.seen_s > self._remember_s
+            return now_s - track.seen_s > max(self._remember_s, COAST_S)
         in_view = all(0 <= share <= 1 for share in centre(track.expected(now_s)))
-        return now_s - track.seen_s > COAST_S or not in_view
+        return now_s - track.seen_s > track.coast_s or not in_view
 
     def _affinities(self, found: Sequence[Found], strong_count: int, now_s: float) -> np.ndarray:
         """How well each track fits each box, or 0 if it does not. Each rule outranks the next."""
@@ -132,7 +149,7 @@ class Tracker:
         gap_s, speed, missed, confirmed, parked = np.array(
             [(now_s - t.seen_s, t.speed, t.missed, t.confirmed, bool(t.place)) for t in tracks]
         ).T[:, :, None]
-        coasting = gap_s < COAST_S
+        coasting = gap_s < [[track.coast_s] for track in tracks]
         expected = np.array(
             [t.expected(now_s) if on else t.found.xyxy for t, on in zip(tracks, coasting[:, 0])]
         )
@@ -173,6 +190,20 @@ def _shared(first: Sequence[float], second: Sequence[float]) -> float:
     """`intersections` for one pair, for which NumPy is slow."""
     width = min(first[2], second[2]) - max(first[0], second[0])
     return max(width, 0) * max(min(first[3], second[3]) - max(first[1], second[1]), 0)
+
+
+def _area(box: Sequence[float]) -> float:
+    return _shared(box, box)
+
+
+def _iou(first: Sequence[float], second: Sequence[float]) -> float:
+    shared = _shared(first, second)
+    return shared and shared / (_area(first) + _area(second) - shared)
+
+
+def _nested(first: Sequence[float], second: Sequence[float]) -> bool:
+    least_area = min(_area(first), _area(second))
+    return _iou(first, second) >= NESTED_IOU and _shared(first, second) >= NESTED_SHARE * least_area
 
 
 def _best_pairs(affinities: np.ndarray) -> Iterator[tuple[int, int]]:

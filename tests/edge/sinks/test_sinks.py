@@ -1,13 +1,21 @@
 import shutil
 import subprocess
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
+from PIL import ImageColor
 
+from edge.core.counts import Line, Zones
+from edge.core.frame import Frame
+from edge.core.protocols import CountSettings
+from edge.core.results import Result
+from edge.imaging.drawing import colour_of
 from edge.sinks.log import CsvLog
 from edge.sinks.status import StatusLine
 from edge.sinks.window import Window
 from tests.edge.sinks import ROW, result
+from tests.fakes.detector import detector, scene
 from tests.helpers import RED, tinted
 
 NO_FRAMES = replace(ROW, caption=None, cells=dict.fromkeys(ROW.cells), fps=0.0, latency_p50_ms=None, frames=0)
@@ -60,6 +68,18 @@ def test_window_shows_true_colours(display):
     window.result(result("red"))
     assert window._photo.get(5, 5) == picture.getpixel((5, 5))
     window.close()
+
+
+def test_window_shows_a_detectors_boxes_and_lines(display):
+    picture = scene((0, (0.25, 0.5, 0.5, 0.75)))
+    model, zones = detector(None), Zones(lines=(Line("gate", (0.75, 0, 0.75, 1)),))
+    prediction, counter = model.predict(picture), model.task.counter(CountSettings(zones, 0), True)
+    counts = [counter.update(prediction, n / 30) for n in range(3)][-1]
+    with closing(Window(on_close=lambda: None)) as window:
+        window.result(Result(Frame(picture, 0.0), prediction, counts=counts))
+        assert window._caption["text"] == "1 car | gate: 0 left, 0 right"
+        assert window._photo.get(96, 160) == ImageColor.getrgb(colour_of("car"))
+        assert window._photo.get(288, 160) == (255, 255, 255)
 
 
 def test_no_display_does_not_stop_classifying(cli, models, colours, monkeypatch):

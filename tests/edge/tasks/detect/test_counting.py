@@ -77,6 +77,11 @@ def test_jitter_on_a_line_or_a_border_does_not_count():
     assert sorted(told(changes)) == [("enter", "car"), ("right", "car")]
 
 
+def test_a_slow_object_may_be_hidden_for_longer():
+    changes, _ = play(lambda t: [not 3 < t < 8 and box(0.33 + 0.03 * t)], 10, GATE, fps=5, jitter=0.002)
+    assert told(changes) == [("right", "car")]
+
+
 def test_going_round_a_lines_end_is_no_crossing():
     def circle(t):
         return [box(0.5 - 0.2 * math.cos(t), 0.7 + 0.2 * math.sin(t))]
@@ -100,6 +105,14 @@ def test_a_flicker_or_a_weak_box_is_not_an_object(fps):
         lambda t: [round(t * fps) % 10 < 2 and box(0.3), box(0.7, score=0.4)], 40 / fps, fps=fps
     )
     assert not changes and not any(counts.objects for counts in frames)
+
+
+def test_a_second_box_on_a_part_of_an_object_is_not_another():
+    def bonnet(t):
+        whole = box(0.2 + 0.2 * t, size=0.3)
+        return [not 1.4 < t < 1.6 and whole, t > 0.5 and (whole[0] + 0.2, *whole[1:4], 0.6, 0)]
+
+    assert told(play(bonnet, 3, GATE, jitter=0.003)[0]) == [("right", "car")]
 
 
 def test_the_class_is_a_vote_and_weak_boxes_continue_a_track():
