@@ -41,9 +41,9 @@ def test_a_task_goes_from_training_to_the_live_loop(name, request, cli):
         assert task.deviation({key: values * math.nan for key, values in wanted.items()}, wanted) == math.inf
         prediction, possible = model.predict(picture), model.postprocessor.values
     values = prediction.values()
-    assert values.keys() == possible.keys() and all(
-        values[key] in (*possible[key], UNKNOWN) for key in values
-    )
+    # Events are about values that settle, or else about objects.
+    assert values.keys() == (set() if task.counter else possible.keys())
+    assert all(values[key] in (*possible[key], UNKNOWN) for key in values)
     assert set(task.columns) <= prediction.facts().keys()
     json.dumps([prediction.facts(), prediction.details(), prediction.unknown], allow_nan=False)
     smoother = task.smoother(continuous=True)
@@ -54,7 +54,8 @@ def test_a_task_goes_from_training_to_the_live_loop(name, request, cli):
     assert cli("evaluate", file, data, "--json").json["count"] == len(find_pictures(data))
     assert prediction.caption() in cli("doctor", "--engine", file, "--source", photo).out
     live = cli("camera", "--engine", file, "--source", photo, "--events", "--log", "a.csv")
-    assert {event["key"]: event["value"] for event in map(json.loads, live.out.splitlines())} == values
+    events = [(event["key"], event["value"]) for event in map(json.loads, live.out.splitlines())]
+    assert events == [*values.items(), *(("enter", found.label) for found in prediction.objects())]
     assert prediction.caption() in live.err and all(rows("a.csv")[0][column] for column in task.columns)
 
 
