@@ -13,7 +13,7 @@ from smobilenet.cli import main
 from tests.fakes.camera import Webcam
 from tests.fakes.gpu import Gpu, libcudart, pycuda_driver
 from tests.fakes.picamera2 import Sensor, make_picamera2
-from tests.helpers import BLUE, RED, Result, write_classes
+from tests.helpers import BLUE, RED, Result, write_boxes, write_classes
 
 
 def pytest_configure(config):
@@ -95,6 +95,17 @@ def trained(colours, made_once):
 def retrained(colours, made_once):
     """The same files from other weights."""
     return made_once("retrained", lambda out: train_and_convert(colours, out, epochs=0))
+
+
+@pytest.fixture(scope="session")
+def boxes(made_once):
+    return made_once("boxes", lambda folder: write_boxes(folder, range(48)))
+
+
+@pytest.fixture(scope="session")
+def detector(boxes, made_once):
+    """A checkpoint that finds red and blue squares, and its converted files. Not to be changed."""
+    return made_once("detector", lambda out: train_and_convert(boxes, out, epochs=30))
 
 
 @pytest.fixture

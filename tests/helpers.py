@@ -44,6 +44,34 @@ def stripes(rgb=(20, 200, 40), seed=0):
     )
 
 
+def squares(seed, size=(96, 96)):
+    """A picture with a square in each half, and their classes and boxes."""
+    rng = np.random.default_rng(seed)
+    picture, boxes = tinted((120, 140, 120), seed, size), []
+    for half in (0, 0.5):
+        label, side = ("red", "blue")[rng.integers(2)], rng.uniform(0.3, 0.42)
+        left, top = half + rng.uniform(0.02, 0.48 - side), rng.uniform(0.02, 0.98 - side)
+        box = (np.array([left, top, left + side, top + side]) * (*size, *size)).round().astype(int).tolist()
+        picture.paste({"red": RED, "blue": BLUE}[label], box)
+        boxes.append((label, box))
+    return picture, boxes
+
+
+def write_boxes(root, seeds, names=("red", "blue")):
+    """As YOLO."""
+    root.mkdir(parents=True)
+    (root / "classes.txt").write_text("\n".join(names))
+    for seed in seeds:
+        picture, boxes = squares(seed)
+        picture.save(root / f"{seed}.png")
+        lines = (
+            f"{int(label == 'blue')} {(x1 + x2) / 192} {(y1 + y2) / 192} {(x2 - x1) / 96} {(y2 - y1) / 96}"
+            for label, (x1, y1, x2, y2) in boxes
+        )
+        (root / f"{seed}.txt").write_text("\n".join(lines))
+    return root
+
+
 def write_clip(path, pictures, fps=30):
     writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), fps, pictures[0].size)
     for picture in pictures:

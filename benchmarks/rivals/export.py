@@ -20,13 +20,13 @@ from training.models.network import PIXEL_MEAN, PIXEL_STD
 class _FromBytes(nn.Module):
     """Normalises as our own files do: the gain is folded into the stem, and the mean is a whole row."""
 
-    def __init__(self, network: nn.Module, size_px: int, channels_last: bool) -> None:
+    def __init__(self, network: nn.Module, width: int, channels_last: bool) -> None:
         super().__init__()
         self.network, self.channels_last = copy.deepcopy(network), channels_last
         stem = next(module for module in self.network.modules() if isinstance(module, nn.Conv2d))
         stem.weight /= torch.tensor(PIXEL_STD).view(3, 1, 1)
         mean = torch.tensor(PIXEL_MEAN)
-        self.mean = mean.repeat(size_px, 1) if channels_last else mean.view(3, 1, 1)
+        self.mean = mean.repeat(width, 1) if channels_last else mean.view(3, 1, 1)
 
     def forward(self, picture: Tensor) -> Tensor:
         x = picture.float() - self.mean
@@ -40,7 +40,7 @@ def export(network: nn.Module, calibration: Sequence[np.ndarray], folder: Path) 
     planes = picture.permute(0, 3, 1, 2).contiguous()
 
     float32 = str(folder / "float32.tflite")
-    litert_torch.convert(_FromBytes(network, picture.shape[1], True).eval(), (picture.float(),)).export(
+    litert_torch.convert(_FromBytes(network, picture.shape[2], True).eval(), (picture.float(),)).export(
         float32
     )
     int8 = quantizer.Quantizer(float32, recipe.static_wi8_ai8())
@@ -52,7 +52,7 @@ def export(network: nn.Module, calibration: Sequence[np.ndarray], folder: Path) 
     _quantise_for_openvino(float32, samples, folder / "int8.xml")
 
     torch.onnx.export(
-        _FromBytes(network, picture.shape[1], False).eval(), (planes,), folder / "float32.onnx",
+        _FromBytes(network, picture.shape[2], False).eval(), (planes,), folder / "float32.onnx",
         input_names=["picture"], output_names=["logits"], dynamo=False,
     )  # fmt: skip
     pnnx.export(network, str(folder / "model.pt"), (planes.float(),), fp16=False)

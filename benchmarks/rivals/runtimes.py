@@ -74,7 +74,7 @@ class Ncnn:
     def run(self, inputs: Mapping[str, np.ndarray]) -> None:
         pixels = inputs["picture"]
         mat = self._ncnn.Mat
-        picture = mat.from_pixels(pixels, mat.PixelType.PIXEL_RGB, len(pixels), len(pixels))
+        picture = mat.from_pixels(pixels, mat.PixelType.PIXEL_RGB, *pixels.shape[1::-1])
         picture.substract_mean_normalize(MEAN, [1 / std for std in STD])
         with self._net.create_extractor() as extractor:
             extractor.input("in0", picture)

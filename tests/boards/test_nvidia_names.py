@@ -60,7 +60,9 @@ def test_every_name_exists(version):
 
 @pytest.mark.parametrize("version", ["8.5.2.2", *BINDINGS])
 @pytest.mark.parametrize("name", ["smobilenet.onnx", "smobilenet.fp16.onnx", "smobilenet.int8.onnx"])
-def test_every_onnx_file_obeys_the_parsers_rules(trained, version, name):
+@pytest.mark.parametrize("folder", ["trained", "detector"])
+def test_every_onnx_file_obeys_the_parsers_rules(request, folder, version, name):
+    trained = request.getfixturevalue(folder)
     trt = make_tensorrt(version, Gpu(), Behaviour())
     parser = trt.OnnxParser(trt.Builder(trt.ILogger()).create_network(1), trt.ILogger())
     assert parser.parse((trained / name).read_bytes())

@@ -95,8 +95,9 @@ def test_int8_file_is_all_integers_and_takes_bytes_at_scale_1(trained):
 
 
 @pytest.mark.parametrize("name", ["smobilenet.tflite", "smobilenet.fp16.tflite", "smobilenet.fp32.tflite"])
-def test_xnnpack_takes_the_whole_graph(trained, name):
-    interpreter = Interpreter(model_content=(trained / name).read_bytes())
+@pytest.mark.parametrize("folder", ["trained", "detector"])
+def test_xnnpack_takes_the_whole_graph(request, folder, name):
+    interpreter = Interpreter(model_content=(request.getfixturevalue(folder) / name).read_bytes())
     interpreter.allocate_tensors()
     (delegate,) = (op for op in interpreter._get_ops_details() if op["op_name"] == "DELEGATE")
     assert interpreter.get_input_details()[0]["index"] in delegate["inputs"]
