@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from benchmarks.tables import BLOCK, BLOCKS, ROOT, filled, pages
+from benchmarks.tables.fill import BLOCK, BLOCKS, ROOT, filled, pages
 
 each_page = pytest.mark.parametrize("page", sorted(pages()), ids=lambda page: page.name)
 

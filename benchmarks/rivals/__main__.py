@@ -13,7 +13,7 @@ from benchmarks import RESULTS, publish
 from benchmarks.rivals.entries import Entry, Field
 from benchmarks.rivals.networks import RIVALS
 from benchmarks.rivals.plot import plot
-from benchmarks.tables import leads, rivals
+from benchmarks.tables.speed import leads, rivals
 from benchmarks.trained import WORK
 from edge.core.errors import say
 from edge.runtime.model import time_in_turn

@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from benchmarks.tables import sizes_of
+from benchmarks.tables.speed import sizes_of
 
 
 def plot(figures: dict[str, Any], cpu: str, path: Path) -> None:

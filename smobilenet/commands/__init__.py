@@ -37,18 +37,19 @@ def add_arch(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--arch", choices=ARCHITECTURES, default=ARCHITECTURES[0])
 
 
-def add_stem(parser: argparse.ArgumentParser, default: str) -> None:
+def add_stem(parser: argparse.ArgumentParser, default: str | None = None) -> None:
+    """Without a default, `stem_and_size` chooses."""
     parser.add_argument(
-        "--stem", choices=STEM_SIZES_PX,
-        help=f"S-MobileNet's first layers: our quicker ones, or the paper's (default: {default})",
+        "--stem", choices=STEM_SIZES_PX, default=default,
+        help=f"S-MobileNet's first layers: our quicker ones, or the paper's (default: {default or 'fused'})",
     )  # fmt: skip
 
 
-def add_size(parser: argparse.ArgumentParser, size_px: int | None = None) -> None:
+def add_size(parser: argparse.ArgumentParser, size_px: int | None = None, by_boxes: str = "") -> None:
     by_stem = ", ".join(f"{size} with the {stem} stem" for stem, size in STEM_SIZES_PX.items())
     parser.add_argument(
         "--size", type=number(int, 32, MAX_INPUT_PX), default=size_px, metavar="PX",
-        help=f"side of the input (default: {size_px or by_stem})",
+        help=f"the input's longer side (default: {size_px or by_stem}{by_boxes})",
     )  # fmt: skip
 
 
@@ -80,7 +81,7 @@ def add_resume(parser: argparse.ArgumentParser) -> None:
 def add_epochs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--epochs", type=number(int, 0), metavar="N",
-        help="epochs of fine-tuning; 0 fits only the classifier (default: by the number of photos)",
+        help="epochs of fine-tuning; 0 fits only a classifier's head (default: by the number of photos)",
     )  # fmt: skip
 
 

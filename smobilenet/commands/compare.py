@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=user_path, metavar="DATA", help="photos, as for train")
     add_out(parser, "compared")
     add_seeds(parser, default=3)
-    add_stem(parser, default="fused")
+    add_stem(parser)
     add_size(parser)
     add_epochs(parser)
     parser.add_argument(

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    stem = arguments.stem or "paper"
+    stem = arguments.stem
     if arguments.refine_steps and not STEPS[stem]["refine_steps"]:
         raise UserError(f"The {stem} stem has no refining round. Give --distil-steps instead.")
     require_training_packages()

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    stem = arguments.stem or "paper"
+    stem = arguments.stem
     network = create_model(arguments.arch, num_classes=arguments.classes, width=arguments.width, stem=stem)
     from training.models.summary import count
 

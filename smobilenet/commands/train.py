@@ -33,8 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_out(parser)
     add_seed(parser)
     add_arch(parser)
-    add_stem(parser, default="fused")
-    add_size(parser)
+    add_stem(parser)
+    add_size(parser, by_boxes="; for a detector, by its boxes")
     add_epochs(parser)
     add_teacher(parser)
     parser.add_argument(

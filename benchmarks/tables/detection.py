@@ -1,0 +1,58 @@
+"""The tables of what detectors score and take."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from benchmarks.tables.cells import Rows
+
+SCORES = {"map50": "mAP50", "map50_95": "mAP50-95", "precision": "precision", "recall": "recall"}
+
+
+def _size(row: dict[str, Any]) -> str:
+    return "{}x{}".format(*row["input"])
+
+
+def _scores(row: dict[str, Any]) -> list[str]:
+    return [*(f"{row[key]:.3f}" for key in SCORES), f"{row['map50'] - row['float_map50']:+.3f}"]
+
+
+def detectors(figures: Any) -> Rows:
+    titles = ["scored on", "pictures", "input", *SCORES.values(), "mAP50 against float", "training, minutes"]
+    rows: Rows = [titles]
+    for row in (*figures["trained"], figures["shipped"]):
+        took = f"{row['train_seconds'] / 60:.1f}" if row.get("train_seconds") else "-"
+        name = row["data"] + ", by `pretrained-detector`" * (row is figures["shipped"])
+        rows.append([name, f"{row['count']:,}", _size(row), *_scores(row), took])
+    return rows
+
+
+def voc_classes(figures: Any) -> Rows:
+    ranked = sorted(figures["shipped"]["per_class"].items(), key=lambda pair: -pair[1]["ap50"])
+    cells = [
+        [label, *(f"{row[key]:.2f}" for key in ("ap50", "precision", "recall"))] for label, row in ranked
+    ]
+    half = len(cells) // 2
+    return [
+        ["class", "AP50", "precision", "recall"] * 2,
+        *(a + b for a, b in zip(cells[:half], cells[half:])),
+    ]
+
+
+def yolo(figures: Any) -> Rows:
+    """Each network and size on its quickest runtime, and as int8 TFLite."""
+    ours = [row for row in figures if row["network"] == "S-MobileNet"]
+    int8_ms, least_ms = (
+        next(r["ms"] for r in ours if r["runtime"] == "LiteRT int8"),
+        min(r["ms"] for r in ours),
+    )
+    rows: Rows = [["network", "input", "runtime", "ms", "times our int8", "times our quickest"]]
+    for row in figures:
+        alike = [
+            other["ms"] for other in figures if all(other[key] == row[key] for key in ("network", "input"))
+        ]
+        if row["ms"] == min(alike) or row["runtime"] == "LiteRT int8":
+            ratios = (f"{row['ms'] / ms:.1f}" for ms in (int8_ms, least_ms))
+            runtime = row["runtime"] + " (its quickest)" * (row["ms"] == min(alike))
+            rows.append([row["network"], _size(row), runtime, f"{row['ms']:.1f}", *ratios])
+    return rows

@@ -1,0 +1,85 @@
+"""The tables of the live loop."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from benchmarks.tables.cells import Rows
+
+LOOP_COLUMNS = {
+    "cpu_ms": "ms a frame",
+    "decode_ms": "decoding",
+    "resize_ms": "resizing",
+    "model_ms": "model",
+    "rest_ms": "the rest",
+}
+
+
+def loop(figures: Any) -> Rows:
+    rows: Rows = [["video", "loop", "speed-up", *LOOP_COLUMNS.values()]]
+    for video, loops in figures["files"].items():
+        for name, row in loops.items():
+            times = (f"{row[key]:.2f}" if key in row else "" for key in ("cpu_speed_up", *LOOP_COLUMNS))
+            rows.append([video, f"{name}: {row['size_px']} px, {row['runtime']}", *times])
+    return rows
+
+
+def loop_streams(figures: Any) -> Rows:
+    return [
+        ["stream at 30 FPS", "option", "frames classified a second", "share of one core"],
+        *(
+            [
+                row["stream"],
+                f"`{row['options']}`" * bool(row["options"]),
+                f"{row['fps']:.1f}",
+                f"{row['cores']:.1%}",
+            ]
+            for row in figures["streams"]
+        ),
+    ]
+
+
+def motion(figures: Any) -> Rows:
+    same = "yes" if figures["labels"] == figures["labels_on_motion"] else "no"
+    return [
+        ["frames classified with `--on-motion`", "every change of label was seen"],
+        [f"{figures['classified']} of {figures['frames']}", same],
+    ]
+
+
+def page(figures: Any) -> Rows:
+    return [
+        ["watching", "frames classified a second", "pictures sent a second", "cores used"],
+        *(
+            [who, f"{row['fps']:.1f}", f"{row['viewers_fps']:.1f}", f"{row['cores']:.2f}"]
+            for who, row in figures.items()
+        ),
+    ]
+
+
+def reader(figures: Any) -> Rows:
+    keys = ("ours_frame_ms", "opencv_frame_ms", "ours_start_ms", "opencv_start_ms")
+    return [
+        ["video", "ms a frame", "with OpenCV's reader", "ms to the first frame", "with OpenCV's reader"],
+        *([video, *(f"{row[key]:,.1f}" for key in keys)] for video, row in figures.items()),
+    ]
+
+
+def soak(figures: Any) -> Rows:
+    _, warm, *later = figures["after_each_round"]
+    names = {"memory_mb": "private memory, MB", "threads": "threads", "descriptors": "file descriptors"}
+    title = f"{figures['frames']:,} frames in {figures['seconds'] / 60:.0f} minutes"
+    return [
+        [title, "after two rounds of warm-up", f"the most in the next {len(later)} rounds"],
+        *([name, f"{warm[key]:.3g}", f"{max(row[key] for row in later):.3g}"] for key, name in names.items()),
+    ]
+
+
+def kills(figures: Any) -> Rows:
+    return [
+        ["kills", "files lost", "times that a file could not be opened", "failed restarts"],
+        [
+            str(sum(figures["kills"].values())),
+            *(str(figures["faults"][key]) for key in ("lost", "unreadable", "no_restart")),
+        ],
+    ]
