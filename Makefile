@@ -1,6 +1,6 @@
 # make                          set up .venv: for training on a PC, for running on a board
 # make runtime                  set up .venv for running only, on any machine
-# make demo                     train on a synthetic sample, convert, and run the camera on a clip
+# make demo                     train on a synthetic sample, convert, and run the camera on a clip; or ARGS="--task detect"
 # make train convert DATA=dir   also OUT=dir, ARCH=mobilenetv2, and ARGS="--size 128" for train
 # make bundle BOARD=pi          one archive that installs the model on a Pi; or BOARD=jetson
 # make compare DATA=dir         S-MobileNet against MobileNetV2 on your photos
@@ -36,7 +36,7 @@ runtime: .venv/for-run
 	$(PYTHON) device_scripts/install.py $*
 
 demo: .venv/for-train
-	@$(BIN)/smobilenet demo --out "$$SMOBILENET_OUT"
+	@$(BIN)/smobilenet demo --out "$$SMOBILENET_OUT" $(ARGS)
 
 train: .venv/for-train
 	@$(BIN)/smobilenet train $${SMOBILENET_DATA:+"$$SMOBILENET_DATA"} --out "$$SMOBILENET_OUT" --arch $(ARCH) $(ARGS)

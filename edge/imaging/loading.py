@@ -141,7 +141,7 @@ def grey_bits_of(paths: Iterable[Path]) -> int | None:
 @contextlib.contextmanager
 def _reading(path: Path) -> Iterator[Image.Image]:
     try:
-        with _opened(path) as image:
+        with opened_picture(path) as image:
             if image.width * image.height > MOST_PIXELS:
                 raise Image.DecompressionBombError
             image.draft(None, (MAX_INPUT_PX, MAX_INPUT_PX))
@@ -161,7 +161,7 @@ def _reading(path: Path) -> Iterator[Image.Image]:
         raise UnreadablePicture(path, str(error).strip().rstrip(".")) from error
 
 
-def _opened(path: Path) -> Image.Image:
+def opened_picture(path: Path) -> Image.Image:
     if path.suffix.lower() not in HEIF_SUFFIXES:
         # Phones also save HEIC under the name .jpg.
         with contextlib.suppress(UnidentifiedImageError):

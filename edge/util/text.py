@@ -20,9 +20,6 @@ class NotText(UserError):
 def read_text(path: Path, content: bytes | None = None) -> str:
     """As Excel, Notepad or PowerShell saved it."""
     content = path.read_bytes() if content is None else content
-    # UTF-16 has zeros.
-    if content.isascii() and b"\0" not in content:
-        return content.decode()
     found = require("charset_normalizer", FIELD_CURE).from_bytes(
         content,
         threshold=1.0,

@@ -7,8 +7,10 @@ import contextlib
 import sys
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 from edge.core.errors import say
+from edge.tasks import TASKS
 from edge.util.command import add_json_option
 from smobilenet.commands import add_out, camera, convert, train
 from smobilenet.models import require_training_packages
@@ -16,25 +18,55 @@ from smobilenet.models import require_training_packages
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_out(parser)
+    parser.add_argument(
+        "--task", choices=TASKS, default="classify", help="detect also counts the parts (default: %(default)s)"
+    )
     parser.add_argument("--show", action="store_true", help="play the clip in a window")
 
 
 def run(arguments: argparse.Namespace) -> int:
     require_training_packages()
-    from training.data.synthetic import draw_sample
     from training.data.workspace import real_model_in
 
     out: Path = arguments.out.absolute()
     while real := real_model_in(out):
         out = out / "demo"
         say(f"{real} was trained on real photos, so the demo works in {out}")
-    photos, clip = draw_sample(out / "sample")
+    sample = _draw(arguments.task, out)
     # With --json, standard output holds the camera's summary alone.
     with contextlib.redirect_stdout(sys.stderr if arguments.json else sys.stdout):
-        status = _step(train, photos, "--out", out) or _step(convert, out / "smobilenet.pt", "--out", out)
+        status = _step(train, *sample.training, "--out", out)
+        status = status or _step(convert, out / "smobilenet.pt", "--out", out)
     flags = ["--realtime"] + ["--json"] * arguments.json + ["--show"] * arguments.show
     log = out / "logs" / "demo.csv"
-    return status or _step(camera, "--engine", out / "smobilenet.trt", "--source", clip, "--log", log, *flags)
+    status = status or _step(camera, "--engine", out / "smobilenet.trt", *sample.camera, "--log", log, *flags)
+    if sample.truth and not status:
+        say(sample.truth)
+    return status
+
+
+class _Sample(NamedTuple):
+    # The arguments of each step.
+    training: list[object]
+    camera: list[object]
+    truth: str = ""
+
+
+def _draw(task: str, out: Path) -> _Sample:
+    from training.data.synthetic import draw_sample
+    from training.data.synthetic_boxes import draw_counting_clip, draw_detection_sample
+
+    if task == "classify":
+        photos, clip = draw_sample(out / "sample")
+        return _Sample([photos], ["--source", clip])
+    photos, clip = out / "sample-boxes", out / "sample-boxes" / "belt.avi"
+    draw_detection_sample(photos)
+    counts = ", ".join(f"{count} {part}" for part, count in draw_counting_clip(clip).items())
+    return _Sample(
+        [photos, "--size", 192, "--epochs", 12],
+        ["--source", clip, "--line", "middle=0.5,0,0.5,1"],
+        f"The clip was drawn with these parts crossing the middle: {counts}.",
+    )
 
 
 def _step(command: ModuleType, *words: object) -> int:

@@ -12,7 +12,7 @@ from PIL import Image
 
 from edge.data import LabelledBox, Skipped
 from edge.data.boxes import Annotation
-from edge.imaging.loading import ORIENTATION_TAG, UnreadablePicture, _opened
+from edge.imaging.loading import ORIENTATION_TAG, UnreadablePicture, opened_picture
 from edge.util.text import is_plain
 
 # A box may pass the picture's edge by this share of its side, and is then clipped.
@@ -84,7 +84,7 @@ def checked_boxes(
 
 def _header(path: Path) -> Header | None:
     try:
-        with _opened(path) as image:
+        with opened_picture(path) as image:
             tiff = getattr(image, "tag_v2", None)
             # A PNG's own method would decode the pixels, and newer Pillows give a TIFF's upright size.
             tags = tiff or Image.Image.getexif(image)
