@@ -38,7 +38,7 @@ def pretrain(roots: Sequence[Path], out: Path, epochs: int, batch: int, seed: in
     data.inputs.most_bytes = KEPT_BYTES
     torch.manual_seed(seed)
     network = from_imagenet(len(labels))
-    recipe = Recipe(epochs, batch, (0.0014, 0.0007), (0.008, 0.004), first_scale=0.6, symmetric=True)
+    recipe = Recipe(epochs, batch, first_scale=0.6, symmetric=True)
     settings = TrainSettings(
         network.arch, "fused", max(SIZE), seed, epochs, batch, None, False, False, resume
     )

@@ -46,7 +46,7 @@ def choose_size(samples: Sequence[Sample], longer_px: int | None) -> tuple[int, 
     cost, tiny = width * height / USUAL_PX**2, (every * math.sqrt(width * height) < TINY_BOX_PX).mean()
     why = "from --size" if longer_px else "from the pictures' shape and the sizes of their boxes"
     say(
-        f"Input:      {width}x{height} px, {why}. A frame takes {cost:.1f} times as long as at {USUAL_PX} px."
+        f"Input:      {width}x{height} px, {why}. A frame takes {cost:.2g} times as long as at {USUAL_PX} px."
     )
     if tiny > SMALL_SHARE / 2:
         say(

@@ -33,12 +33,15 @@ from training.tasks.detect.loss import detection_loss
 # Of the history, and the validation pictures that each row is scored on.
 ROWS, MEASURED_PICTURES = 5, 150
 FIRST_TRAINED_STAGE = 3
-# By default: the input pixels to train on, and the least and most epochs.
-DEFAULT_PIXELS, LEAST_EPOCHS, MOST_EPOCHS = 2.0e9, 3, 100
+# By default it trains on this many input pixels. A large set gets more, and a small one fewer samples.
+DEFAULT_PIXELS, LEAST_EPOCHS, MOST_EPOCHS, ENOUGH_SAMPLES = 1.9e9, 3, 80, 6000
 # The last steps see no mosaics, and the whole input size.
 MOSAIC_SHARE, MOSAIC_UNTIL = 0.4, 0.85
 # The pictures of a class that is rarer than this are repeated, as in LVIS's repeat factor sampling.
 RARE_SHARE = 0.1
+# Muon's step and Adam's rate. A run of fewer steps than these goes quicker, by the root of the ratio.
+BACKBONE_RATES, NECK_RATES = (0.0014, 0.0007), (0.008, 0.004)
+UNHURRIED_STEPS, MOST_HURRY = 1000, 3.5
 # The second stage's steps and rates, as shares of the first's.
 SECOND_STEPS, SECOND_RATES = 0.1, 0.25
 
@@ -47,18 +50,15 @@ SECOND_STEPS, SECOND_RATES = 0.1, 0.25
 class Recipe:
     epochs: int | None = None
     batch: int = 16
-    # Muon's step and Adam's rate.
-    backbone_rates: tuple[float, float] = (0.0012, 0.0006)
-    neck_rates: tuple[float, float] = (0.005, 0.003)
     # The input's sides at the first step, as a share of the last's.
     first_scale: float = 1.0
     # Whether a mirror image is known to be of the same class.
     symmetric: bool = False
 
     def steps(self, data: BoxDataset) -> int:
-        by_pixels = DEFAULT_PIXELS / math.prod(data.inputs.size) / len(data.train)
-        epochs = self.epochs or min(max(by_pixels, LEAST_EPOCHS), MOST_EPOCHS)
-        return math.ceil(epochs * len(data.train) / self.batch)
+        count, by_pixels = len(data.train), DEFAULT_PIXELS / math.prod(data.inputs.size)
+        samples = max(min(by_pixels, max(MOST_EPOCHS * count, ENOUGH_SAMPLES)), LEAST_EPOCHS * count)
+        return math.ceil((self.epochs * count if self.epochs else samples) / self.batch)
 
 
 class _Objective(nn.Module):
@@ -85,10 +85,10 @@ class _Objective(nn.Module):
         ]
         return detection_loss(classes, [boxes(x) for boxes, x in zip(network.boxes, levels)], truth)
 
-    def optimiser(self, steps: int, recipe: Recipe, pace: float) -> ScheduledOptimiser:
+    def optimiser(self, steps: int, pace: float) -> ScheduledOptimiser:
         network = self.network
         backbone_step, backbone_rate, neck_step, neck_rate = (
-            pace * rate for rate in (*recipe.backbone_rates, *recipe.neck_rates)
+            pace * rate for rate in (*BACKBONE_RATES, *NECK_RATES)
         )
         predictors = nn.ModuleList([network.classes, network.boxes, self.mirror_classes]).parameters()
         optimisers = [
@@ -147,7 +147,8 @@ class Trainer:
 
         self.network.train()
         spec = TrainingSpec("Adding the validation pictures" if second else "Training", batch, measure, ROWS)
-        optimiser = self._objective.optimiser(steps, recipe, SECOND_RATES if second else 1.0)
+        hurry = min(max(math.sqrt(UNHURRIED_STEPS / recipe.steps(self.data)), 1), MOST_HURRY)
+        optimiser = self._objective.optimiser(steps, hurry * (SECOND_RATES if second else 1))
         history = learn(self._objective, optimiser, spec, state)
         self.network.eval()
         return history
