@@ -52,7 +52,7 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         manager = ModelManager(model, settings.taught, settings.wired, settings.taught_root)
         stack.callback(manager.close)
         _introduce(manager.model, [*manager.notes(), *notes])
-        require_detector(model, settings.zones)
+        require_detector(model, settings.zones, settings.totals)
         check_actions(settings, manager.model.values, teachable=not model.task.counter)
         monitor = stack.enter_context(closing(Monitor(settings.root, settings.meter, model.on_gpu)))
         idle_w = _introduce_meter(monitor, settings.idle)

@@ -7,14 +7,14 @@ from pathlib import Path
 from PIL import Image
 
 from edge.core.frame import ModelInput, Transform
-from edge.imaging.loading import _opened
+from edge.imaging.loading import opened_picture
 
 
 def in_original_pixels(
     model_input: ModelInput, loaded: Image.Image, original: Path | Image.Image
 ) -> ModelInput:
     if isinstance(original, Path):
-        with _opened(original) as image:
+        with opened_picture(original) as image:
             return in_original_pixels(model_input, loaded, image)
     # Turning it upright may have swapped its sides.
     width, height = sorted(original.size, reverse=loaded.width > loaded.height)

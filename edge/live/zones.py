@@ -54,10 +54,10 @@ def zones(lines: Sequence[Line], regions: Sequence[Region]) -> Zones:
     return both
 
 
-def require_detector(model: Model, wanted: Zones) -> None:
-    if wanted.all and model.task.counter is None:
+def require_detector(model: Model, wanted: Zones, totals: object = None) -> None:
+    if (wanted.all or totals) and model.task.counter is None:
         raise UserError(
-            f"--line and --region count objects, and {model.path.name} is not a detector. Run "
+            f"--line, --region and --totals count objects, and {model.path.name} is not a detector. Run "
             "`pretrained-detector` or a model trained on boxes; or classify one part with --crop."
         )
 

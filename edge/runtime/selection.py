@@ -27,7 +27,7 @@ MAKE_ONE = "Make a model with `make train convert DATA=photos`, copy one here, o
 
 
 def open_model(name: str, settings: RuntimeSettings, notes: list[str]) -> Model:
-    """A file, the quickest variant in a folder, or `pretrained`. Any choice is explained in `notes`."""
+    """A file, the quickest variant in a folder, or a shipped model. Any choice is explained in `notes`."""
     model = _open(SHIPPED.get(name, Path(name)), settings, notes)
     notes += input_notes(model.path, model.metadata, settings.model_options)
     return model
@@ -60,7 +60,7 @@ def _open(path: Path, settings: RuntimeSettings, notes: list[str]) -> Model:
 def variants_of(
     name: str, notes: list[str], options: ModelOptions | None = None
 ) -> dict[Path, ModelMetadata]:
-    """The files of one model: the only one in a folder, `pretrained`, or the one that a file belongs to."""
+    """The files of one model: the only one in a folder, a shipped one, or the one that a file is of."""
     path = SHIPPED.get(name, Path(name))
     if path.is_dir():
         return _only_model_in(path, notes, options)

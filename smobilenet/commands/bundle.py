@@ -22,7 +22,7 @@ from smobilenet.deploy.bundle import SYSTEMS, bundle_name, make_bundle
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "model", nargs="?", default=Path(), type=user_path, metavar="MODEL",
-        help="a .tflite or .onnx file, a folder of them, or `pretrained` (default: this folder)",
+        help="a .tflite or .onnx file, a folder of them, or a shipped model (default: this folder)",
     )  # fmt: skip
     add_model_options(parser)
 

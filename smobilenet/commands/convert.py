@@ -6,8 +6,8 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edge.core.errors import say
-from edge.core.pretrained import PRETRAINED
+from edge.core.errors import UserError, say
+from edge.core.pretrained import PRETRAINED, SHIPPED
 from edge.util.command import report
 from edge.util.table import aligned
 from smobilenet.commands import user_path
@@ -35,6 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.checkpoint in SHIPPED.keys() - {PRETRAINED}:
+        raise UserError(
+            f"{arguments.checkpoint} is converted already. Give its name to `camera` or `bundle`."
+        )
     require_training_packages()
     from convert.run import convert
     from training.models.pretrained import SHIPPED_WEIGHTS

@@ -19,7 +19,10 @@ from smobilenet.models import require_training_packages
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_out(parser)
     parser.add_argument(
-        "--task", choices=TASKS, default="classify", help="detect also counts the parts (default: %(default)s)"
+        "--task",
+        choices=TASKS,
+        default="classify",
+        help="detect also counts the parts (default: %(default)s)",
     )
     parser.add_argument("--show", action="store_true", help="play the clip in a window")
 

@@ -97,7 +97,7 @@ def _try_out(settings: CameraSettings) -> Path:
         if settings.taught is None and shots(root.absolute()):
             root = root.absolute()
         used = service.STATE_FOLDER / root if root == TAUGHT_ROOT else root.absolute()
-        require_detector(model, settings.zones)
+        require_detector(model, settings.zones, settings.totals)
         check_actions(settings, [*model.values, *shots(used)], teachable=not model.task.counter)
     Monitor(settings.root, settings.meter).close()
     # The camera itself may come later.

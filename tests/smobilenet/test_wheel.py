@@ -40,7 +40,7 @@ def python(wheel, tmp_path):
 
 def test_the_wheel_holds_one_name_and_is_what_a_bundle_carries(wheel):
     files = contents(wheel)
-    assert {name.split("/")[0] for name in files} == {"smobilenet"}
+    assert {name.split("/")[0] for name in files} == {"smobilenet"} and wheel.stat().st_size < 40e6
     assert files == contents(io.BytesIO(own_wheel()[1]))
 
 
@@ -62,6 +62,6 @@ print(smobilenet.__file__)
 def test_the_wheel_alone_runs_the_main_job(python, colours):
     python("-m", "smobilenet", "train", colours, "--size", 64, "--epochs", 0)
     python("-m", "smobilenet", "convert", "smobilenet.pt")
-    for engine in ("smobilenet.trt", "pretrained"):
+    for engine in ("smobilenet.trt", "pretrained", "pretrained-detector"):
         camera = ("camera", "--engine", engine, "--source", colours / "red")
         assert "20 frames" in python("-m", "smobilenet", *camera)

@@ -21,7 +21,15 @@ from tests.edge.sinks.web.conftest import serve  # noqa: F401
 from tests.helpers import eventually, rows, tinted, write_video
 
 # For each task, the fixtures that give its data and the folder that `train` and `convert` made of it.
-FIXTURES = {"classify": ("colours", "trained")}
+FIXTURES = {"classify": ("colours", "trained"), "detect": ("boxes", "detector")}
+
+
+def leaves(nested):
+    if isinstance(nested, (dict, list, tuple)):
+        return [
+            leaf for each in (nested.items() if isinstance(nested, dict) else nested) for leaf in leaves(each)
+        ]
+    return [nested]
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -50,7 +58,7 @@ def test_a_task_goes_from_training_to_the_live_loop(name, request, cli):
     assert [smoother.update(prediction, n / 30).values() for n in range(9)][-1] == values
 
     printed = cli("predict", file, photo, "--json").json
-    assert printed == pytest.approx({"file": str(photo), **prediction.printed()[0]}, abs=1e-4)
+    assert leaves(printed) == pytest.approx(leaves({"file": str(photo), **prediction.printed()[0]}), abs=1e-4)
     assert cli("evaluate", file, data, "--json").json["count"] == len(find_pictures(data))
     assert prediction.caption() in cli("doctor", "--engine", file, "--source", photo).out
     live = cli("camera", "--engine", file, "--source", photo, "--events", "--log", "a.csv")
