@@ -89,7 +89,7 @@ def check_actions(settings: CameraSettings, values: list[str], teachable: bool =
         say(f"Warning: {PINMUX_WARNING}")
     if settings.only and not (settings.command or settings.snapshots):
         raise UserError("--only limits --command and --snapshots. Give one of them too.")
-    for value in settings.wired - {*values, UNKNOWN}:
+    for value in settings.wired - {*values, *[UNKNOWN] * teachable}:
         fault = f"The model has no class {value!r}. It can say {textwrap.shorten(', '.join(values), 200)}."
         if "@" in value and not teachable:
             fault += " To name a place, write CLASS@REGION, CLASS@LINE or CLASS@LINE:DIRECTION"

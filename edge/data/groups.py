@@ -36,6 +36,11 @@ def with_augmented_grouped(parts: dict[str, Part]) -> dict[str, Part]:
     }
 
 
+def is_users_group(group: str) -> bool:
+    """One that the user made, unlike that of a photo's augmented versions."""
+    return bool(group) and not group.endswith(".rf.")
+
+
 def _original(name: str) -> str:
     """The names of a photo's augmented versions agree before `.rf.`. Empty for any other name."""
     return "".join(name.partition(".rf.")[:2]) if ".rf." in name else ""

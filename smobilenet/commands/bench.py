@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
     }
     lines = [
         f"{board}. Power mode: {mode or 'unknown'}. CPU threads: {arguments.threads}.",
-        f"Each frame is resized from {FRAME_SIZE_PX[0]}x{FRAME_SIZE_PX[1]} and classified, with no camera. "
+        f"Each frame is resized from {FRAME_SIZE_PX[0]}x{FRAME_SIZE_PX[1]} and run, with no camera. "
         f"Means of {arguments.rounds} rounds of {seconds:g} s, with 95% intervals.",
         f"Power covers {covers}. Idle: {_cell(idle_w, 2)} W."
         if covers

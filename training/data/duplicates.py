@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.data import Sample
+from edge.data.groups import is_users_group
 from edge.imaging.preprocessing import stretch
 from edge.util.files import as_given
 from training.data.inputs import Inputs
@@ -47,7 +48,7 @@ def grouped(found: dict[str, list[Sample]], inputs: Inputs) -> tuple[dict[str, l
     duplicates = similarity.duplicates.tolist()
     # Near-duplicates with different targets are most likely one fixed scene, with and without a thing in it.
     links, sure = (
-        duplicates + [[a, b] for a, b in pairs.tolist() if photos[a].target == photos[b].target]
+        duplicates + [[a, b] for a, b in pairs.tolist() if _show_the_same(photos[a], photos[b])]
         for pairs in (similarity.near, similarity.very_near)
     )
     firsts: dict[str, int] = {}
@@ -58,12 +59,20 @@ def grouped(found: dict[str, list[Sample]], inputs: Inputs) -> tuple[dict[str, l
         firsts = {b: a for a, b in pairs[::-1]}
         return [(as_given(str(photos[a].path)), as_given(str(photos[b].path))) for b, a in firsts.items()]
 
+    # A small object barely changes a thumbnail, so pictures with boxes may rightly differ in their labels.
+    classified = not any(photo.boxes for photo in photos)
     report = Duplicates(
         files([[a, b] for a, b in sure + given if roles[a] != roles[b]]),
-        files([[a, b] for a, b in duplicates if photos[a].target != photos[b].target]),
+        files([[a, b] for a, b in duplicates if classified and photos[a].target != photos[b].target]),
     )
     apart = [p._replace(group=p.group and f"{role} {p.group}") for p, role in zip(photos, roles)]
     # The user's own groups are never merged, so that one video of a thing can validate another.
-    links = duplicates + [[a, b] for a, b in links if not (photos[a].group and photos[b].group)]
+    links = duplicates + [
+        [a, b] for a, b in links if not all(is_users_group(photos[n].group) for n in (a, b))
+    ]
     together = joined(apart, [(a, b) for a, b in links if roles[a] == roles[b]])
     return {role: [p for p, its in zip(together, roles) if its == role] for role in found}, report
+
+
+def _show_the_same(first: Sample, second: Sample) -> bool:
+    return first.target == second.target or any(a.label == b.label for a in first.boxes for b in second.boxes)

@@ -15,11 +15,6 @@ from training.engine.checkpoint import Checkpoint
 from training.models.network import Backbone, normalise
 
 
-@torch.no_grad()
-def _outputs(network: Backbone, pictures: torch.Tensor) -> dict[str, torch.Tensor]:
-    return network.outputs(pictures)
-
-
 class TorchBackend:
     name = "PyTorch"
 
@@ -27,9 +22,10 @@ class TorchBackend:
         self._network = network.eval()
         self._outputs: dict[str, torch.Tensor] = {}
 
+    @torch.no_grad()
     def run(self, inputs: Mapping[str, np.ndarray]) -> None:
         (pixels,) = inputs.values()
-        self._outputs = _outputs(self._network, normalise(torch.tensor(pixels[None])))
+        self._outputs = self._network.outputs(normalise(torch.tensor(pixels[None])))
 
     def output(self, name: str) -> np.ndarray:
         return from_channels_first(self._outputs[name].numpy())
@@ -42,11 +38,12 @@ def as_model(path: Path, checkpoint: Checkpoint) -> Model:
     return Model(path, checkpoint.metadata, TorchBackend(checkpoint.network))
 
 
+@torch.no_grad()
 def batched_outputs(checkpoint: Checkpoint, inputs: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
     """As `stacked_outputs`. PyTorch takes several times as long over one picture at a time."""
     network, names = checkpoint.network.eval(), checkpoint.metadata.outputs
     batches = plain_batches(inputs.__getitem__, range(len(inputs)), torch.device("cpu"))
-    parts = [[outputs[name] for name in names] for outputs in (_outputs(network, x) for x in batches)]
+    parts = [[outputs[name] for name in names] for outputs in map(network.outputs, batches)]
     return {name: torch.cat(its).movedim(1, -1).numpy() for name, its in zip(names, zip(*parts))}
 
 

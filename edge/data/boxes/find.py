@@ -20,7 +20,7 @@ from edge.util.files import as_given
 
 
 def has_boxes(paths: Sequence[Path]) -> bool:
-    """Whether any of them is a set for detection. It says nothing, unless it has to unpack an archive."""
+    """Whether any of them is a set for detection."""
     return any(map(is_for_detection, paths))
 
 

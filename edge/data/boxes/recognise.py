@@ -7,13 +7,15 @@ import io
 import re
 from pathlib import Path
 
-from edge.core.errors import UserError
+from edge.core.errors import UserError, say
 from edge.data import Tentative
 from edge.data.boxes.contents import Contents
+from edge.data.boxes.dataset import BACKGROUNDS, read_dataset
 from edge.data.boxes.pairing import pair_by_stem
 from edge.data.boxes.parsing import text_in
 from edge.data.find import find_dataset
 from edge.data.labels.label_files import Unusable
+from edge.util.files import as_given
 
 MOST_READ = 500
 # What only a box looks like, and no polygon, in each kind of file.
@@ -30,7 +32,11 @@ def is_for_detection(data: Path) -> bool:
     except UserError:
         return False
     with contextlib.redirect_stderr(io.StringIO()):
-        return any(_shows_boxes(contents, suffix) for suffix in MARKS) and not _gives_classes(data)
+        has_boxes = any(_shows_boxes(contents, suffix) for suffix in MARKS)
+        has_both = has_boxes and _gives_classes(data)
+    if has_both:
+        say(f"{as_given(data)} has classes as well as boxes. To learn the boxes, give --task detect.")
+    return has_boxes and not has_both
 
 
 def _shows_boxes(contents: Contents, suffix: str) -> bool:
@@ -50,6 +56,15 @@ def _shows_boxes(contents: Contents, suffix: str) -> bool:
 def _gives_classes(data: Path) -> bool:
     """Class folders whose boxes agree with them, and sets that label whole pictures too, are classified."""
     try:
-        return bool(find_dataset(data, Tentative()))
+        classes = {p.path: p.target for part in find_dataset(data, Tentative()).values() for p in part.photos}
     except UserError:
         return False
+    try:
+        labels, parts = read_dataset(data, Tentative(), ())
+    except UserError:
+        return True
+    boxed = {classes.get(photo.path) for part in parts.values() for photo in part.photos if photo.boxes}
+    # Each class's folder may have been labelled by itself, with the same unnamed number.
+    one_kind = len(labels) == 1 and (len(boxed) == 1 or not labels[0].isdecimal())
+    # Folders that all show one kind of object, or nothing, are days or cameras.
+    return not (one_kind and all(name in boxed or BACKGROUNDS.fullmatch(name) for name in classes.values()))

@@ -14,19 +14,34 @@ STRIDES = (8, 16, 32)
 OUTPUTS = [f"{kind}{stride}" for stride in STRIDES for kind in ("classes", "boxes")]
 # Boxes that overlap more than this are of one object: if they share a class, and if they do not.
 SAME_CLASS_IOU, OTHER_CLASS_IOU = 0.55, 0.8
-# Before suppression, which takes time by their square.
-MOST_CANDIDATES = 1500
+# Of one picture: the boxes, and the cells and classes that they are chosen from.
+MOST_BOXES, MOST_CANDIDATES = 500, 10_000
 # For mAP, all that score this much are ranked, and an object may be tried as several classes.
-LEAST_RANKED_SCORE, MOST_RANKED = 0.005, 300
+LEAST_RANKED_SCORE = 0.005
+# A box with this share of its threshold starts no track, but may continue one.
+WEAK_SHARE = 0.5
 
 
-def decode(maps: Mapping[str, np.ndarray], transform: Transform, least_score: float) -> Detections:
-    """One box for each object, best first."""
-    return suppress(_candidates(maps, transform, least_score), SAME_CLASS_IOU, OTHER_CLASS_IOU)
+def decode(
+    maps: Mapping[str, np.ndarray], transform: Transform, thresholds: np.ndarray
+) -> tuple[Detections, Detections]:
+    return select(_candidates(maps, transform, WEAK_SHARE * float(thresholds.min())), thresholds)
 
 
 def decode_for_map(maps: Mapping[str, np.ndarray], transform: Transform) -> Detections:
-    return suppress(_candidates(maps, transform, LEAST_RANKED_SCORE), SAME_CLASS_IOU, 1.0)[:MOST_RANKED]
+    return suppress(_candidates(maps, transform, LEAST_RANKED_SCORE), SAME_CLASS_IOU, 1.0, MOST_BOXES)
+
+
+def select(ranked: Detections, thresholds: np.ndarray) -> tuple[Detections, Detections]:
+    """One box for each object: those that reach their class's threshold, and the weak ones."""
+    shares = ranked.confidence / thresholds[ranked.class_id]
+    # A weak box must not suppress one that reaches a lower threshold.
+    order = np.concatenate(
+        [np.flatnonzero(shares >= 1), np.flatnonzero((shares >= WEAK_SHARE) & (shares < 1))]
+    )
+    kept = suppress(ranked[order], SAME_CLASS_IOU, OTHER_CLASS_IOU, MOST_BOXES)
+    sure = kept.confidence >= thresholds[kept.class_id]
+    return kept[sure], kept[~sure]
 
 
 def _candidates(maps: Mapping[str, np.ndarray], transform: Transform, least_score: float) -> Detections:

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+# Comparing all pairs at once would take time by the square of their number.
+SUPPRESSED_AT_ONCE = 128
+
 
 @dataclass(frozen=True, eq=False)
 class Detections:
@@ -45,13 +48,21 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-12)
 
 
-def suppress(ranked: Detections, same_class_iou: float, other_class_iou: float) -> Detections:
-    """Greedy non-maximum suppression, of detections that come best first."""
-    limits = np.where(ranked.class_id[:, None] == ranked.class_id, same_class_iou, other_class_iou)
-    covers = iou(ranked.xyxy, ranked.xyxy) > limits
-    covered, kept = np.zeros(len(ranked), bool), []
-    for number in range(len(ranked)):
-        if not covered[number]:
-            kept.append(number)
-            covered |= covers[number]
-    return ranked[np.array(kept, int)]
+def suppress(ranked: Detections, same_class_iou: float, other_class_iou: float, most: int) -> Detections:
+    """Greedy non-maximum suppression, of detections that come best first. It keeps the first `most`."""
+
+    def covers(first: Detections, second: Detections) -> np.ndarray:
+        limits = np.where(first.class_id[:, None] == second.class_id, same_class_iou, other_class_iou)
+        return iou(first.xyxy, second.xyxy) > limits
+
+    kept: list[int] = []
+    for start in range(0, len(ranked), SUPPRESSED_AT_ONCE):
+        some = ranked[start : start + SUPPRESSED_AT_ONCE]
+        covered = covers(ranked[kept], some).any(axis=0) if kept else np.zeros(len(some), bool)
+        for number, row in enumerate(covers(some, some)):
+            if not covered[number]:
+                kept.append(start + number)
+                covered |= row
+        if len(kept) >= most:
+            break
+    return ranked[np.array(kept[:most], int)]

@@ -28,6 +28,10 @@ def score(
         shown.append(match(sure, sample.boxes, labels, got.transform))
     scores = Scores.of(ranked, shown, labels)
     lines = [scores.table(), f"{scores.summary()}. The model was trained on {metadata.provenance}."]
+    if unscored := textwrap.shorten(
+        ", ".join(label for label in labels if label not in scores.per_class), 200
+    ):
+        lines.append(f"These pictures have no box of {unscored}, so false alarms of those are not counted.")
     return asdict(scores), lines
 
 

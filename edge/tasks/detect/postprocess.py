@@ -13,9 +13,6 @@ from edge.core.results import Thresholds
 from edge.tasks.detect.decode import OUTPUTS, decode
 from edge.tasks.detect.prediction import Detected
 
-# A box with this share of its threshold starts no track, but may continue one.
-WEAK_SHARE = 0.5
-
 
 class Postprocessor:
     taught = False
@@ -32,10 +29,7 @@ class Postprocessor:
         if not maps[OUTPUTS[0]].shape[-1] == len(self.labels) == len(self._thresholds):
             raise ValueError("the labels do not fit the outputs")
         least = np.full(len(self.labels), thresholds.min_score) if thresholds.min_score else self._thresholds
-        found = decode(maps, model_input.transform, WEAK_SHARE * float(least.min()))
-        shares = found.confidence / least[found.class_id]
-        weak = found[(shares >= WEAK_SHARE) & (shares < 1)]
-        return Detected(self.labels, found[shares >= 1], weak, model_input.transform, maps)
+        return Detected(self.labels, *decode(maps, model_input.transform, least), model_input.transform, maps)
 
     def heat(self, output: Outputs, prediction: Detected) -> None:
         return None

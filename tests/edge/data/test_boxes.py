@@ -482,7 +482,8 @@ def test_refusals(files, words):
 def test_classes_polygons_and_masks_are_not_taken_for_boxes(files, capsys):
     write(files)
     assert not has_boxes([Path("d"), Path("missing")])
-    assert capsys.readouterr() == ("", "")
+    out, err = capsys.readouterr()
+    assert not out and ("--task detect" in err if {"cat/a.txt", "cat/a.xml"} & set(files) else not err)
 
 
 def test_a_classifier_points_to_detection():

@@ -37,12 +37,10 @@ def box_counts(samples: Iterable[Sample]) -> Counter[str]:
     return Counter(box.label for sample in samples for box in sample.boxes if box.counts)
 
 
-def read_dataset(
-    roots: Sequence[Path], size_px: int | None, seed: int, grey: bool = False, labels: Sequence[str] = ()
-) -> BoxDataset:
-    """`size_px` is the input's longer side, if the user gave it. `labels` name classes that have no names."""
+def read_dataset(roots: Sequence[Path], size_px: int | None, seed: int, grey: bool) -> BoxDataset:
+    """`size_px` is the input's longer side, if the user gave it."""
     skipped = Skipped()
-    found = find_boxes(roots, skipped, labels)
+    found = find_boxes(roots, skipped)
     require_training_part(roots, found.parts)
     return dataset_of(found, choose_size(found.parts["train"].photos, size_px), seed, grey, skipped)
 

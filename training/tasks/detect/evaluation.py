@@ -10,8 +10,8 @@ import torch
 
 from edge.core.frame import Transform
 from edge.data import Sample
-from edge.tasks.detect.decode import OTHER_CLASS_IOU, SAME_CLASS_IOU, decode_for_map
-from edge.tasks.detect.detections import Detections, suppress
+from edge.tasks.detect.decode import decode_for_map, select
+from edge.tasks.detect.detections import Detections
 from edge.tasks.detect.metrics import RIGHT, WRONG, Matches, Scores, match
 from training.engine import distributed
 from training.engine.batches import plain_batches
@@ -49,9 +49,7 @@ def validate(network: Detector, data: BoxDataset) -> Validation:
 
 
 def shown(ranked: Detections, thresholds: Sequence[float]) -> Detections:
-    return suppress(
-        ranked[ranked.confidence >= np.take(thresholds, ranked.class_id)], SAME_CLASS_IOU, OTHER_CLASS_IOU
-    )
+    return select(ranked, np.array(thresholds))[0]
 
 
 @torch.no_grad()

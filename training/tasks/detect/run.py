@@ -51,7 +51,10 @@ def train_from(
     recipe: Recipe,
 ) -> Summary:
     """The scores and thresholds are the first stage's. The saved model also learns the held-out pictures."""
-    folder, device = RunFolder(out, roots, data, settings, task="detect", **asdict(recipe)), choose_device()
+    folder, device = (
+        RunFolder(out, roots, data, settings, classes=data.labels, **asdict(recipe)),
+        choose_device(),
+    )
     torch.manual_seed(settings.seed)
     epochs = recipe.steps(data) * recipe.batch / len(data.train)
     say(f"Training a detector for {epochs:.0f} epochs on {device.type}")

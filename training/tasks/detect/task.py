@@ -8,11 +8,12 @@ from typing import Any
 
 from edge.core.errors import UserError
 from edge.core.metadata import ModelMetadata
-from edge.data import Sample
-from edge.data.boxes.find import has_boxes
+from edge.data import Sample, Skipped
+from edge.data.boxes.find import find_boxes, has_boxes
+from training.data.dataset import require_training_part
 from training.models.detector import Detector
 from training.models.network import Layout
-from training.tasks.detect.dataset import BoxDataset, box_counts, read_dataset
+from training.tasks.detect.dataset import BoxDataset, box_counts, dataset_of
 from training.tasks.detect.run import train
 from training.tasks.detect.verify import DetectorReference
 from training.tasks.protocol import Task
@@ -27,13 +28,15 @@ def _restore(
 
 
 def _dataset_for(metadata: ModelMetadata, roots: Sequence[Path], seed: int) -> BoxDataset:
-    data = read_dataset(roots, metadata.input.side_px, seed, labels=metadata.labels)
-    if unknown := sorted(set(data.labels) - set(metadata.labels)):
+    skipped = Skipped()
+    found = find_boxes(roots, skipped, metadata.labels)
+    require_training_part(roots, found.parts)
+    if unknown := sorted(set(found.labels) - set(metadata.labels)):
         raise UserError(
             f"{roots[0]} has boxes of {', '.join(unknown)}, but the checkpoint's classes are "
             f"{', '.join(metadata.labels)}. Name pictures of those with --data."
         )
-    return data
+    return dataset_of(found, (metadata.input.width, metadata.input.height), seed, False, skipped)
 
 
 def _missing(metadata: ModelMetadata, samples: Iterable[Sample]) -> list[str]:

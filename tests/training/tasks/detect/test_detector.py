@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 
@@ -6,9 +7,11 @@ import pytest
 from PIL import Image, ImageDraw
 
 from convert import run
+from edge.data.boxes.find import has_boxes
 from edge.runtime.model_file import read_metadata
 from tests.helpers import shared, squares, write_boxes
 from tests.training.engine.test_loop import torchrun
+from training.tasks.detect.dataset import read_dataset
 
 SMALL = ("--size", 64, "--epochs", 2)
 
@@ -69,6 +72,35 @@ def test_a_task_that_the_data_does_not_fit_is_refused(cli, boxes, colours, tmp_p
     assert cli("train", colours, "--task", "detect").refused("YOLO")
     assert cli("train", boxes, "--task", "classify").refused("box")
     assert cli("train", write_boxes(tmp_path / "one", [1])).refused("Label more")
+
+
+@pytest.mark.parametrize("suffix", ["", "_png.rf.0123abcd"])
+def test_a_burst_stays_on_one_side_whatever_else_passes_through_it(tmp_path, suffix):
+    (tmp_path / "d").mkdir()
+    for scene, frame in itertools.product(range(14), range(4)):
+        pixels = np.random.default_rng(scene).integers(256, size=(9, 12, 3), dtype=np.uint8)
+        picture = Image.fromarray(pixels).resize((240, 180), Image.Resampling.BICUBIC)
+        name = f"d/{np.random.default_rng([scene, frame]).integers(2**62):x}-{scene}-x{suffix}"
+        picture.crop((2 * frame, 0, 230 + 2 * frame, 180)).save(f"{name}.png")
+        (tmp_path / f"{name}.txt").write_text("0 .5 .5 .4 .4\n" + "1 .2 .2 .1 .1" * (frame % 2))
+    data = read_dataset([tmp_path / "d"], 64, 0, False)
+    train, val = ({sample.path.name.split("-")[1] for sample in part} for part in (data.train, data.val))
+    assert val and train.isdisjoint(val) and not data.duplicates.under_two_labels
+
+
+@pytest.mark.parametrize(
+    ("second", "number", "wanted"),
+    [("tuesday", 0, True), ("backgrounds", None, True), ("dogs", 1, False), ("good", None, False)],
+)
+def test_folders_are_classes_only_if_their_boxes_differ(tmp_path, capsys, second, number, wanted):
+    for seed, (folder, its) in enumerate([("monday", 0), (second, number)] * 3):
+        (tmp_path / "d" / folder).mkdir(parents=True, exist_ok=True)
+        squares(seed)[0].save(f"d/{folder}/{seed}.png")
+        if its is not None:
+            (tmp_path / f"d/{folder}/{seed}.txt").write_text(f"{its} .5 .5 .4 .4")
+    (tmp_path / "d/classes.txt").write_text("part\nother")
+    assert has_boxes([tmp_path / "d"]) == wanted
+    assert ("--task detect" in capsys.readouterr().err) != wanted
 
 
 def test_a_resumed_run_gives_the_same_file(cli, boxes, tmp_path, interrupt):
