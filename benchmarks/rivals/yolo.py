@@ -39,6 +39,7 @@ RIVAL, DEFAULT_SIZE = "YOLO26n", (640, 640)
 PHOTOS, CALIBRATION_PHOTOS, ROUNDS, RUNS = 50, 4, 12, 3
 
 
+@torch.no_grad()
 def yolo(pictures: Sequence[np.ndarray], classes: int) -> nn.Module:
     from ultralytics.nn.tasks import DetectionModel
 
@@ -46,10 +47,11 @@ def yolo(pictures: Sequence[np.ndarray], classes: int) -> nn.Module:
     # Untrained statistics would shrink the activations to denormal numbers, which are slow.
     for norm in (module for module in network.modules() if isinstance(module, nn.BatchNorm2d)):
         norm.momentum = 1.0
-    with torch.no_grad():
-        network.train()(normalise(torch.from_numpy(np.stack(pictures))))
+    batch = normalise(torch.from_numpy(np.stack(pictures)))
+    network.train()(batch)
     head = network.eval().fuse(verbose=False).model[-1]
     head.export, head.postprocess = True, nn.Identity()
+    network(batch[:1])  # Makes its grid of cells, which the exports then take as a constant.
     return network
 
 
