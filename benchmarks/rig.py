@@ -6,6 +6,7 @@ import contextlib
 import csv
 import itertools
 import json
+import re
 import socket
 import threading
 import time
@@ -83,6 +84,12 @@ class Viewer:
                 live = self.ask(f"live?after={number}&since={since_s}")
                 number, since_s = live["number"], max([since_s, *(row["elapsed_s"] for row in live["rows"])])
                 self.pictures += 1
+
+
+def private_mb(pid: int) -> float:
+    """Not the pages of libraries, which the kernel may take back, and which would then hide a leak."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return sum(map(int, re.findall(r"(?:RssAnon|VmSwap):\s*(\d+)", status))) / 1000
 
 
 def logged(folder: Path) -> list[dict[str, str]]:

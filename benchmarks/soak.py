@@ -6,7 +6,6 @@ python -m benchmarks.soak [FRAMES]
 from __future__ import annotations
 
 import json
-import re
 import resource
 import shutil
 import subprocess
@@ -18,7 +17,7 @@ from typing import Any
 
 from benchmarks import command, publish, smobilenet
 from benchmarks.drawn import drawn, write_drawn
-from benchmarks.rig import LOOPBACK, Stream, Viewer, free_port, logged, wait_for_frames
+from benchmarks.rig import LOOPBACK, Stream, Viewer, free_port, logged, private_mb, wait_for_frames
 from edge.imaging.preprocessing import as_jpeg
 
 # Small and quick, so that a million frames take minutes.
@@ -78,12 +77,8 @@ class Soak:
         """The least of several looks, as a request or a write may be under way at any one."""
         process, looks = Path(f"/proc/{self._camera.pid}"), []
         for _ in range(20):
-            # Not the pages of libraries, which the kernel may take back, and which would then hide a leak.
-            own_kb = sum(
-                map(int, re.findall(r"(?:RssAnon|VmSwap):\s*(\d+)", (process / "status").read_text()))
-            )
             counts = (len(list((process / name).iterdir())) for name in ("task", "fd"))
-            looks.append((own_kb / 1000, *counts))
+            looks.append((private_mb(self._camera.pid), *counts))
             time.sleep(0.1)
         frames = sum(int(row["frames"]) for row in logged(self._folder / "logs"))
         return {"frames": frames, **dict(zip(("memory_mb", "threads", "descriptors"), map(min, zip(*looks))))}

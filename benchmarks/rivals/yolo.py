@@ -68,7 +68,8 @@ def rival_runs(
 
 def main(folder: Path, detector: Path = DETECTOR_FOLDER) -> None:
     photos = [load_picture(path) for path in find_pictures(folder)[:PHOTOS]]
-    metadata, runs = read_metadata(detector / "smobilenet.tflite"), {}
+    metadata = read_metadata(detector / "smobilenet.tflite")
+    runs: dict[tuple[str, tuple[int, int], str], Callable[[], object]] = {}
     size, inputs = (
         (metadata.input.width, metadata.input.height),
         [preprocess(p, metadata.input) for p in photos],

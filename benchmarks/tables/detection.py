@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from benchmarks.tables.cells import Rows
+from edge.core.counts import counted
 
 SCORES = {"map50": "mAP50", "map50_95": "mAP50-95", "precision": "precision", "recall": "recall"}
 
@@ -56,3 +57,15 @@ def yolo(figures: Any) -> Rows:
             runtime = row["runtime"] + " (its quickest)" * (row["ms"] == min(alike))
             rows.append([row["network"], _size(row), runtime, f"{row['ms']:.1f}", *ratios])
     return rows
+
+
+def counting(figures: Any) -> Rows:
+    real, long = figures["real"], figures["long"]
+    ways = (f"{counted(its)} {way}" for way, its in real["crossings"]["middle"].items())
+    drawn = f"{long['crossings']['right']:,} right, {long['crossings']['left']} left"
+    memory = f"{long['warm_mb']:.1f} private when warm, and at most {long['most_mb']:.1f} later"
+    return [
+        ["clip", "frames", "crossings counted", "memory, MB"],
+        ["cars", str(real["frames"]), ", ".join(ways), f"{real['peak_mb']:.0f} in all, at its peak"],
+        [f"{long['passes']:,} squares", f"{long['frames']:,}", drawn, memory],
+    ]

@@ -58,7 +58,7 @@ def suppress(ranked: Detections, same_class_iou: float, other_class_iou: float, 
     kept: list[int] = []
     for start in range(0, len(ranked), SUPPRESSED_AT_ONCE):
         some = ranked[start : start + SUPPRESSED_AT_ONCE]
-        covered = covers(ranked[kept], some).any(axis=0) if kept else np.zeros(len(some), bool)
+        covered: Any = covers(ranked[kept], some).any(axis=0) if kept else np.zeros(len(some), bool)
         for number, row in enumerate(covers(some, some)):
             if not covered[number]:
                 kept.append(start + number)
