@@ -39,7 +39,7 @@ def description_of(folder: Path, contents: Contents) -> Description:
 
 
 def _has_names(path: Path) -> bool:
-    return bool(re.search(r"""(?m)(?:^|[{,])\s{0,20}["']?names["']?[ \t]*:""", text_in(path)))
+    return bool(re.search(r"""(?m)(?:^|[\r{,])\s{0,20}["']?names["']?[ \t]*:""", text_in(path)))
 
 
 def _from_yaml(path: Path) -> Description:
