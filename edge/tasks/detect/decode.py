@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from edge.core.frame import Transform
-from edge.tasks.detect.detections import Detections, suppress
+from edge.tasks.detect.detections import Detections, iou, suppress
 
 STRIDES = (8, 16, 32)
 OUTPUTS = [f"{kind}{stride}" for stride in STRIDES for kind in ("classes", "boxes")]
@@ -16,6 +17,7 @@ OUTPUTS = [f"{kind}{stride}" for stride in STRIDES for kind in ("classes", "boxe
 SAME_CLASS_IOU, OTHER_CLASS_IOU = 0.55, 0.8
 # Of one picture: the boxes, and the cells and classes that they are chosen from.
 MOST_BOXES, MOST_CANDIDATES = 500, 10_000
+VOTING_IOU, MOST_VOTERS = 0.7, 1000
 # For mAP, all that score this much are ranked, and an object may be tried as several classes.
 LEAST_RANKED_SCORE = 0.005
 # A box with this share of its threshold starts no track, but may continue one.
@@ -29,7 +31,7 @@ def decode(
 
 
 def decode_for_map(maps: Mapping[str, np.ndarray], transform: Transform) -> Detections:
-    return suppress(_candidates(maps, transform, LEAST_RANKED_SCORE), SAME_CLASS_IOU, 1.0, MOST_BOXES)
+    return _merged(_candidates(maps, transform, LEAST_RANKED_SCORE), 1.0)
 
 
 def select(ranked: Detections, thresholds: np.ndarray) -> tuple[Detections, Detections]:
@@ -39,9 +41,19 @@ def select(ranked: Detections, thresholds: np.ndarray) -> tuple[Detections, Dete
     order = np.concatenate(
         [np.flatnonzero(shares >= 1), np.flatnonzero((shares >= WEAK_SHARE) & (shares < 1))]
     )
-    kept = suppress(ranked[order], SAME_CLASS_IOU, OTHER_CLASS_IOU, MOST_BOXES)
+    kept = _merged(ranked[order], OTHER_CLASS_IOU)
     sure = kept.confidence >= thresholds[kept.class_id]
     return kept[sure], kept[~sure]
+
+
+def _merged(ranked: Detections, other_class_iou: float) -> Detections:
+    """Suppression, then box voting: a kept box moves to the weighted mean of those that nearly match it."""
+    kept, voters = suppress(ranked, SAME_CLASS_IOU, other_class_iou, MOST_BOXES), ranked[:MOST_VOTERS]
+    agree = (iou(kept.xyxy, voters.xyxy) > VOTING_IOU) & (kept.class_id[:, None] == voters.class_id)
+    votes = agree * voters.confidence
+    # Not `@`: BLAS would wake threads, which then spin beside the model's.
+    sums, totals = np.einsum("kv,vs", votes, voters.xyxy), votes.sum(axis=1, keepdims=True)
+    return replace(kept, xyxy=np.divide(sums, totals, out=kept.xyxy.copy(), where=totals > 0))
 
 
 def _candidates(maps: Mapping[str, np.ndarray], transform: Transform, least_score: float) -> Detections:

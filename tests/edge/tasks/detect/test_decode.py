@@ -60,3 +60,10 @@ def test_a_crowd_of_objects_with_nine_cells_each_is_counted_whole():
     y, x = np.indices((60, 60)) % 3
     maps["boxes8"] = np.log(np.stack([x, y, 2 - x, 2 - y], axis=2) + 0.5)
     assert len(decode(maps, PICTURE, np.full(4, 0.4))[0]) == len(decode_for_map(maps, PICTURE)) == 400
+
+
+def test_boxes_that_nearly_match_vote_on_the_kept_one():
+    maps = maps_with((8, 3, 3, 0, 0.75, (2, 2, 2, 2)), (8, 3, 4, 0, 0.5, (3, 2, 1.5, 2)))
+    assert decode(maps, PICTURE, THRESHOLDS)[0].xyxy == pytest.approx(
+        np.array([[60, 90, 228, 330]]), abs=0.01
+    )
