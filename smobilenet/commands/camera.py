@@ -1,4 +1,4 @@
-"""Classify live, and log FPS and watts."""
+"""Classify or detect live, and log FPS and watts."""
 
 from __future__ import annotations
 
