@@ -122,14 +122,12 @@ def weights(figures: Any) -> Rows:
 
 def cifar(result: Any) -> Rows:
     latency, savings = result["latency"], result["savings"]
-    rows: Rows = [["network", "top-1", "top-5", "parameters", "MACs", "latency, ms", "training, minutes"]]
+    rows: Rows = [["network", "top-1", "top-5", "parameters", "MACs", "latency, ms"]]
     for arch, name in {"smobilenet": "S-MobileNet", "mobilenetv2": "MobileNetV2"}.items():
         row = result["networks"][arch]
         scores = (f"{row[key]:.1%}" for key in ("top1", "top5"))
         counts = (f"{row[key]:,}" for key in ("parameters", "macs"))
-        rows.append(
-            [name, *scores, *counts, f"{latency[arch + '_ms']:.2f}", f"{row['train_seconds'] / 60:.0f}"]
-        )
+        rows.append([name, *scores, *counts, f"{latency[arch + '_ms']:.2f}"])
     saved = (savings["parameters"], savings["macs"], 1 - 1 / latency["speed_up"])
     differences = (points(result[f"{key}_difference"]) for key in ("top1", "top5"))
-    return [*rows, ["difference", *differences, *(f"{-share:.0%}" for share in saved), ""]]
+    return [*rows, ["difference", *differences, *(f"{-share:.0%}" for share in saved)]]
