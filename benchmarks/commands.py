@@ -56,6 +56,7 @@ class Row(NamedTuple):
 
 
 FEW, MANY, PHONE = "30 photos", "3,000 photos in 100 classes", "40 photos of 12 megapixels"
+BOXES = "240 pictures with boxes"
 CLIP, VIDEO = "2 s of video", "2 minutes of video"
 MODEL, PHOTO = "{convert}/smobilenet.tflite", "{few}/class0/0.jpg"
 QUICKLY, EVENTS = "--size 96 --epochs 0", "--events --settle 0"
@@ -65,6 +66,7 @@ ROWS = {
     "train": Row(FEW, f"train {{few}} {QUICKLY}"),
     "train-many": Row(MANY, f"train {{many}} {QUICKLY}"),
     "train-phone": Row(PHONE, f"train {{phone}} {QUICKLY}"),
+    "train-boxes": Row(BOXES, "train {boxes}", trains=True),
     "convert": Row(f"the model of {FEW}", "convert {train}/smobilenet.pt --out ."),
     "convert-many": Row(f"the model of {MANY}", "convert {train-many}/smobilenet.pt --out ."),
     "teach": Row(FEW, f"teach {MODEL} {{few}} --out taught.tflite"),
@@ -77,6 +79,7 @@ ROWS = {
     "predict-checkpoint": Row("1 photo, with a checkpoint", f"predict {{train}}/smobilenet.pt {PHOTO}"),
     "predict-many": Row(MANY, f"predict {MODEL} {{many}}"),
     "predict-phone": Row(PHONE, f"predict {MODEL} {{phone}}"),
+    "predict-detector": Row("1 photo, with `pretrained-detector`", f"predict pretrained-detector {PHOTO}"),
     "evaluate": Row(FEW, f"evaluate {MODEL} {{few}}"),
     "evaluate-many": Row(MANY, "evaluate {teach-many}/taught.tflite {many}"),
     "bundle": Row("for a Pi", f"bundle {MODEL} --board pi", downloads=True),
@@ -84,6 +87,9 @@ ROWS = {
     "service": Row("with `--print`", f"service install --print --user nobody --engine {MODEL}"),
     "camera": Row(CLIP, f"camera --engine {MODEL} --source {{clips}}/cat.mp4 {EVENTS}"),
     "camera-long": Row(VIDEO, f"camera --engine {MODEL} --source {{videos}}/cat.mp4 {EVENTS}"),
+    "camera-detector": Row(
+        f"{CLIP}, with `pretrained-detector`", "camera --engine pretrained-detector --source {clips}/cat.mp4"
+    ),
     "script": Row(CLIP, f"camera.py --engine {MODEL} --source {{clips}}/cat.mp4 {EVENTS}"),
     "report": Row("a log of 1 minute", "report {minute}"),
     "report-long": Row("a log of 10 days", "report {days}"),
@@ -94,6 +100,7 @@ ROWS = {
     "reproduce": Row("360 photos of 32 px", "reproduce cifar10 --data {splits}", trains=True),
     "reproduce-many": Row("12,000 photos of 32 px", "reproduce cifar10 --data {long_splits}", trains=True),
     "inherit": Row(FEW, "inherit {few}", trains=True, downloads=True),
+    "pretrain": Row(BOXES, "pretrain {boxes}", trains=True),
     "classify": Row("1 photo", f"classify {MODEL} {PHOTO}"),
     "classify-many": Row(MANY, f"classify {MODEL} {{many}}/*/*"),
     "live": Row(CLIP, f"live {MODEL} {{clips}}/cat.mp4"),

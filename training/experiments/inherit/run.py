@@ -61,9 +61,9 @@ def inherit(folders: Sequence[Path], weights: Path, settings: InheritSettings) -
     if any(resume_state.path.exists() for resume_state in resume_states.values()):
         student = Network(layout=whole_layout("smobilenet", stem=settings.stem)).to(device)
     elif settings.stem == "fused":
-        student = fit_stem(
-            pretrained_network("smobilenet", 1000).to(device), photos, settings.stage_steps, rng
-        )
+        paper = pretrained_network("smobilenet", 1000).to(device)
+        torch.manual_seed(settings.seed)  # Loading draws random numbers only the first time.
+        student = fit_stem(paper, photos, settings.stage_steps, rng)
     else:
         student = fit_stages(teacher, photos, settings.stage_steps, rng)
 
