@@ -61,11 +61,11 @@ def yolo(figures: Any) -> Rows:
 
 def counting(figures: Any) -> Rows:
     real, long = figures["real"], figures["long"]
-    ways = (f"{counted(its)} {way}" for way, its in real["crossings"]["middle"].items())
+    ways = (f"{way}: {counted(its)}" for way, its in real["crossings"]["middle"].items())
     drawn = f"{long['crossings']['right']:,} right, {long['crossings']['left']} left"
     memory = f"{long['warm_mb']:.1f} private when warm, and at most {long['most_mb']:.1f} later"
     return [
         ["clip", "frames", "crossings counted", "memory, MB"],
-        ["cars", str(real["frames"]), ", ".join(ways), f"{real['peak_mb']:.0f} in all, at its peak"],
+        ["cars", str(real["frames"]), "; ".join(ways), f"{real['peak_mb']:.0f} in all, at its peak"],
         [f"{long['passes']:,} squares", f"{long['frames']:,}", drawn, memory],
     ]

@@ -1,0 +1,33 @@
+import subprocess
+import sys
+
+import pytest
+
+from smobilenet import Detector
+from tests.helpers import CLONE, shared, squares
+
+
+@pytest.mark.parametrize(
+    ("wordnet_id", "label"),
+    [("n00007846", "person"), ("n02958343", "car"), ("n02121808", "cat"), ("n02084071", "dog")],
+)
+def test_it_finds_everyday_things(wordnet_id, label):
+    photos = sorted(shared("data/unlabelled").glob(f"{wordnet_id}_*"))
+    with Detector("pretrained-detector") as detector:
+        assert sum(label in detector.detect(photo).class_name for photo in photos) > len(photos) / 2
+
+
+def test_it_counts_the_cars_of_a_real_clip(cli):
+    source = ("--source", shared("data/video/car-detection.mp4"), "--line", "middle=0,0.5,1,0.5")
+    crossings = cli("camera", "--engine", "pretrained-detector", *source, "--json").json["crossings"][
+        "middle"
+    ]
+    assert {way: sum(its.values()) for way, its in crossings.items()} == {"up": 2, "down": 2}
+
+
+def test_it_runs_without_torch(tmp_path):
+    squares(0)[0].save("a.png")
+    program = "import sys, smobilenet as s; s.Detector('pretrained-detector').detect(sys.argv[1]); "
+    subprocess.check_call(
+        [sys.executable, "-c", program + "assert 'torch' not in sys.modules", tmp_path / "a.png"], cwd=CLONE
+    )
