@@ -85,7 +85,7 @@ def _with_targets(parts: dict[str, Part], names: list[str]) -> dict[str, Part]:
     rank = {name: (counts[name], index) for index, name in enumerate(names)}
 
     def rarest(photo: Sample) -> str:
-        learned = [box for box in photo.boxes if not (box.difficult or box.crowd)] or photo.boxes
+        learned = [box for box in photo.boxes if box.counts] or photo.boxes
         return min((box.label for box in learned), key=rank.__getitem__, default="")
 
     return {

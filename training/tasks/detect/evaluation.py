@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,12 +40,11 @@ class Validation(NamedTuple):
 def validate(network: Detector, data: BoxDataset) -> Validation:
     found = detect(network, data, data.val)
     ranked = matches_of(found, data, data.val)
-    thresholds = choose_thresholds(Matches.joined(ranked), len(data.labels))
+    joined = Matches.joined(ranked)
+    thresholds = choose_thresholds(joined, len(data.labels))
     sure = [shown(its, thresholds) for its in found]
     matches = matches_of(sure, data, data.val)
-    return Validation(
-        Scores.of(ranked, matches, data.labels), thresholds, Matches.joined(ranked), sure, matches
-    )
+    return Validation(Scores.of(ranked, matches, data.labels), thresholds, joined, sure, matches)
 
 
 def shown(ranked: Detections, thresholds: Sequence[float]) -> Detections:
@@ -58,8 +57,13 @@ def detect(network: Detector, data: BoxDataset, samples: Sequence[Sample]) -> li
     mine, found = distributed.share(len(samples)), []
     for batch in plain_batches(lambda n: data.inputs.plain(samples[n].path), mine, device_of(network.eval())):
         maps = {name: x.movedim(1, -1).cpu().numpy() for name, x in network.outputs(batch).items()}
-        found += [decode_for_map(dict(zip(maps, one)), IN_SHARES) for one in zip(*maps.values())]
+        found += decode_batch(maps)
     return [detections for part in distributed.gather(found) for detections in part]
+
+
+def decode_batch(maps: Mapping[str, np.ndarray]) -> list[Detections]:
+    """From maps with a row for each picture."""
+    return [decode_for_map(dict(zip(maps, one)), IN_SHARES) for one in zip(*maps.values())]
 
 
 def matches_of(found: Sequence[Detections], data: BoxDataset, samples: Sequence[Sample]) -> list[Matches]:

@@ -8,10 +8,9 @@ import numpy as np
 
 from edge.data import LabelledBox
 from edge.runtime.model import Model
-from edge.tasks.detect.decode import decode_for_map
 from edge.tasks.detect.detections import Detections
 from edge.tasks.detect.metrics import Matches, match, mean_average_precision
-from training.tasks.detect.evaluation import IN_SHARES, shown
+from training.tasks.detect.evaluation import IN_SHARES, decode_batch, shown
 from training.tasks.protocol import ConversionPhotos, Outputs, Verdict
 
 ALLOWED_LOSS = 0.01
@@ -22,17 +21,18 @@ class DetectorReference:
     def __init__(self, checkpoint: Model, wanted: Outputs, photos: ConversionPhotos) -> None:
         self._labels, self._thresholds = checkpoint.metadata.labels, checkpoint.metadata.thresholds or []
         self._truth = [sample.boxes for sample in photos.validation]
-        found = _detections(wanted)
+        found = decode_batch(wanted)
         self._matches = self._match(found, self._truth)
+        self._own_map = _map(self._matches)
         self._own_boxes = [
             [LabelledBox(self._labels[n], *box) for n, box in zip(its.class_id, its.xyxy)]
             for its in self._shown(found)
         ]
 
     def compare(self, got: Outputs, fault: str | None) -> Verdict:
-        found = _detections(got)
+        found = decode_batch(got)
         matches = self._match(found, self._truth)
-        (now, strict_now), (was, strict_was) = _map(matches), _map(self._matches)
+        (now, strict_now), (was, strict_was) = _map(matches), self._own_map
         same = Matches.joined(self._match(self._shown(found), self._own_boxes))
         either = len(same.found) + len(same.class_id) - same.found.sum()
         figures: dict[str, float | None] = {
@@ -61,10 +61,6 @@ class DetectorReference:
             np.array([_map([its[n] for n in draw])[0] for draw in draws]) for its in (self._matches, matches)
         )
         return bool((was <= now).mean() < SIGNIFICANCE)
-
-
-def _detections(outputs: Outputs) -> list[Detections]:
-    return [decode_for_map(dict(zip(outputs, maps)), IN_SHARES) for maps in zip(*outputs.values())]
 
 
 def _map(matches: Sequence[Matches]) -> tuple[float, float]:
