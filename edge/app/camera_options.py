@@ -25,7 +25,7 @@ from edge.sources.framing import FLIPS, Framing, parse_crop
 from edge.system.board import ROOT
 from edge.system.places import ENGINE_VARIABLE, MQTT_VARIABLE, SOURCE_VARIABLE
 from edge.system.power.monitor import METERS
-from edge.util.command import MODEL_HELP, number
+from edge.util.command import MODEL_HELP, Percentage, number, percentage
 from edge.util.cores import available_cores
 
 
@@ -52,17 +52,38 @@ def add_sensors(parser: argparse.ArgumentParser) -> Callable[..., Any]:
     return add
 
 
-def add_unknown(parser: argparse.ArgumentParser) -> None:
+def add_thresholds(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group('when to say "unknown"').add_argument
     add("--unknown-threshold", type=number(float, 0.01, 100), default=1.0, metavar="X",
         help="times the model's own; a lower one says unknown more readily (default: 1)")  # fmt: skip
     add("--min-score", type=number(float, 0, 1), default=0.0, metavar="S",
         help="also when the best class scores less, from 0 to 1; or a box's least score")  # fmt: skip
     add("--no-unknown", action="store_true", help="never: always give the best guess")
+    add = parser.add_argument_group("defects and masks").add_argument
+    add("--false-alarms", type=percentage, metavar="PERCENT",
+        help="how many good parts an anomaly model may call defects (default: as trained)")  # fmt: skip
+    add("--above", type=_above, nargs="+", default=[], metavar="CLASS=PERCENT",
+        help="how much of the picture a mask's class must cover to be present")  # fmt: skip
 
 
 def thresholds(arguments: argparse.Namespace) -> Thresholds:
-    return Thresholds(arguments.unknown_threshold, arguments.min_score, not arguments.no_unknown)
+    known = arguments.unknown_threshold, arguments.min_score, not arguments.no_unknown
+    return Thresholds(*known, arguments.false_alarms, tuple(arguments.above))
+
+
+class Above(NamedTuple):
+    label: str
+    share: float
+
+    def __str__(self) -> str:
+        return f"{self.label}={Percentage(self.share)}"
+
+
+def _above(text: str) -> Above:
+    label, _, percent = (part.strip() for part in text.rpartition("="))
+    if not label:
+        raise argparse.ArgumentTypeError(f"{text} is not a class and a percentage, such as weeds=10%")
+    return Above(label, percentage(percent))
 
 
 class Wire(NamedTuple):
@@ -140,7 +161,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-log", action="store_true", help="write no log")
     add("--cap", type=number(float, 0.01, 10**9), default=DEFAULT_CAP_BYTES / 10**6, metavar="MB",
         help="for logs, and for snapshots; the oldest are deleted (default: %(default)g)")  # fmt: skip
-    add_unknown(parser)
+    add_thresholds(parser)
     _add_counting(parser)
     _add_page(parser)
     _add_triggers(parser)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,38 +16,76 @@ UNKNOWN = "unknown"
 
 
 class Thresholds(NamedTuple):
-    """The user's limits on which predictions count as known."""
+    """The user's limits on what a prediction says."""
 
     # As a multiple of the model's own threshold for the OOD score.
     ood: float = 1.0
     min_score: float = 0.0
     enabled: bool = True
+    # The share of good parts that may be called defects. None leaves it to the model.
+    false_alarms: float | None = None
+    # Classes of a mask, each with the share of the picture above which it is present.
+    above: tuple[tuple[str, float], ...] = ()
 
 
-class Prediction(Protocol):
+class Layer(NamedTuple):
+    """Colours to lay over a picture. They are stretched to cover it."""
+
+    # RGBA bytes of shape (height, width, 4).
+    pixels: np.ndarray
+    # What the colours mean: a title and a colour such as "#ff8800" for each.
+    key: list[tuple[str, str]]
+
+
+class Measure(NamedTuple):
+    """A number that a prediction gives for every frame, as a sensor does."""
+
+    name: str
+    value: float
+    unit: str = ""
+
+
+class Prediction(ABC):
     """What a model makes of one picture, in the forms that the rest of the pipeline takes."""
 
     # None if that is not judged.
-    unknown: bool | None
+    unknown: bool | None = None
     # What the user can do, if the model is unfit for this kind of picture.
-    advice: str | None
+    advice: str | None = None
 
+    @abstractmethod
     def values(self) -> dict[str, str]:
         """By event key. A model always gives the same keys."""
 
+    @abstractmethod
     def caption(self) -> str: ...
 
-    def objects(self) -> list[Found]:
-        """Those that it has found, best first."""
-
+    @abstractmethod
     def facts(self) -> dict[str, Any]:
         """Texts and numbers for events, saved photos and the log."""
 
-    def details(self) -> dict[str, Any]:
-        """Further JSON for the page."""
-
+    @abstractmethod
     def printed(self) -> tuple[dict[str, Any], str]:
         """The JSON and the text that `predict` prints."""
+
+    def details(self) -> dict[str, Any]:
+        """Further JSON for the page."""
+        return {}
+
+    def objects(self) -> list[Found]:
+        """Those that it has found, best first."""
+        return []
+
+    def measures(self) -> list[Measure]:
+        return []
+
+    def layer(self) -> Layer | None:
+        """It may be asked for later and on another thread, so it must not read the backend."""
+        return None
+
+    def mask(self) -> np.ndarray | None:
+        """A class number for each pixel of the picture, as bytes."""
+        return None
 
 
 class Result(NamedTuple):

@@ -33,6 +33,20 @@ def number(kind: type, low: float, high: float = math.inf) -> Callable[[str], An
     return parse
 
 
+class Percentage(float):
+    """A share from 0 to 1, which prints as it is typed."""
+
+    def __str__(self) -> str:
+        return f"{100 * self:g}%"
+
+
+def percentage(text: str) -> Percentage:
+    """An argparse type. The sign is required, as 0.5 could mean a half or half a percent."""
+    if not text.endswith("%"):
+        raise argparse.ArgumentTypeError(f"{text} needs a percent sign, as in 5%")
+    return Percentage(number(float, 0, 100)(text[:-1]) / 100)
+
+
 def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 

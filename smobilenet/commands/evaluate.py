@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from edge.app.camera_options import add_unknown, thresholds
+from edge.app.camera_options import add_thresholds, thresholds
 from edge.app.model_options import add_model_options, model_options
 from edge.core.errors import UserError, say
 from edge.core.frame import ModelInput
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "data", type=Path, metavar="DATA", help="labelled photos, in any form that `train` takes"
     )
-    add_unknown(parser)
+    add_thresholds(parser)
     add_model_options(parser)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from edge.tasks import TASKS
-from edge.util.command import report
+from edge.util.command import percentage, report
 from smobilenet.commands import (
     add_arch,
     add_batch,
@@ -36,7 +36,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_stem(parser)
     add_size(parser, by_boxes="; for a detector, by its boxes")
     add_epochs(parser)
+    parser.add_argument(
+        "--unlabelled", "--unlabeled", nargs="+", type=user_path, default=[], metavar="PATH",
+        help="also learn from these folders, archives and videos, which a teacher labels",
+    )  # fmt: skip
     add_teacher(parser)
+    parser.add_argument(
+        "--false-alarms", type=percentage, metavar="PERCENT",
+        help="how many good parts may be called defects (default: 5%%)",
+    )  # fmt: skip
     parser.add_argument(
         "--fastest", action="store_true",
         help="then prune and shrink the input as far as the accuracy allows; takes about 3 times as long",
@@ -59,7 +67,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     settings = TrainSettings(
         arguments.arch, stem, arguments.size, arguments.seed, arguments.epochs, arguments.batch,
-        arguments.teacher, arguments.fastest, arguments.grey, arguments.resume,
+        arguments.teacher, arguments.fastest, arguments.grey, arguments.resume, arguments.false_alarms,
+        arguments.unlabelled,
     )  # fmt: skip
     with distributed.joined():
         path, metadata, figures, text = train(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from edge.core.errors import say
+from edge.core.errors import UserError, say
 from training.data.synthetic import is_synthetic
 from training.data.workspace import default_data, refuse_to_displace_real_model
 from training.engine import distributed
@@ -26,6 +26,10 @@ def train(
         refuse_to_displace_real_model(out)
     task = task or next(name for name, each in TASKS.items() if each.fits(roots))
     say(f"Task:       {task}")
+    for option in settings.given():
+        if option not in TASKS[task].options:
+            takers = " or ".join(name for name, each in TASKS.items() if option in each.options)
+            raise UserError(f"The task is {task}, and only {takers} takes {option}. Leave it out.")
     return TASKS[task].train(roots, out, settings, timer)
 
 

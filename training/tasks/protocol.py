@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -34,6 +34,24 @@ class TrainSettings(NamedTuple):
     prune: bool
     grey: bool
     resume: bool
+    # The share of good parts that may be called defects. None leaves it to the task.
+    false_alarms: float | None = None
+    unlabelled: Sequence[Path] = ()
+
+    def given(self) -> list[str]:
+        """The options that not every task takes, as they were typed."""
+        options = {
+            "--fastest": self.prune,
+            "--teacher": self.teacher,
+            "--unlabelled": self.unlabelled,
+            "--false-alarms": self.false_alarms is not None,
+            "--epochs": self.epochs,
+            "--epochs 0": self.epochs == 0,
+            "--grey": self.grey,
+            f"--arch {self.arch}": self.arch != "smobilenet",
+            "--stem paper": self.arch == "smobilenet" and self.stem != "fused",
+        }
+        return [option for option, is_given in options.items() if is_given]
 
 
 class Summary(NamedTuple):
@@ -73,6 +91,8 @@ class Reference(Protocol):
 class Task(NamedTuple):
     # Whether data has this task's kind of labels.
     fits: Callable[[Sequence[Path]], bool]
+    # Those of `TrainSettings.given` that it takes.
+    options: Collection[str]
     # From the data and the output folder.
     train: Callable[[Sequence[Path], Path, TrainSettings, Timer], Summary]
     restore: Restore

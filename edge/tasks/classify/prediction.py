@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from edge.core.counts import Found
-from edge.core.results import UNKNOWN, Thresholds
+from edge.core.results import UNKNOWN, Prediction, Thresholds
 from edge.tasks.classify.metrics import best_five
 
 GREY_ADVICE = (
@@ -19,7 +18,7 @@ GREY_ADVICE = (
 GREY_SCORE = math.inf
 
 
-class Classification:
+class Classification(Prediction):
     def __init__(
         self, labels: list[str], scores: np.ndarray, ood_score: float | None, thresholds: Thresholds
     ) -> None:
@@ -27,7 +26,6 @@ class Classification:
         self.labels, self.scores, self.ood_score, self.thresholds = labels, scores, ood_score, thresholds
         self.best = int(scores.argmax())
         self.best_guess, self.score = labels[self.best], float(scores[self.best])
-        self.unknown: bool | None = None
         if thresholds.enabled and (ood_score is not None or thresholds.min_score):
             self.unknown = self.score < thresholds.min_score or (ood_score or 0) > thresholds.ood
         self.label = UNKNOWN if self.unknown else self.best_guess
@@ -39,9 +37,6 @@ class Classification:
     def caption(self) -> str:
         guess = f"{self.best_guess} {self.score:.0%}"
         return f"{UNKNOWN} (best guess: {guess})" if self.unknown else guess
-
-    def objects(self) -> list[Found]:
-        return []
 
     def facts(self) -> dict[str, Any]:
         return {"label": self.label, "best_guess": self.best_guess, "score": self.score}

@@ -11,11 +11,12 @@ import numpy as np
 
 from edge.core.counts import Found, counted
 from edge.core.frame import Transform
+from edge.core.results import Prediction
 from edge.tasks.detect.detections import Detections
 
 
 @dataclass
-class Detected:
+class Detected(Prediction):
     labels: list[str]
     # Those that reach their class's threshold, best first, and those that come near it.
     detections: Detections
@@ -24,8 +25,6 @@ class Detected:
     transform: Transform
     # The model's outputs, from which mAP ranks weaker boxes too.
     maps: Mapping[str, np.ndarray]
-    unknown: bool | None = None
-    advice: str | None = None
 
     def counts(self) -> dict[str, int]:
         return dict(Counter(self.labels[number] for number in self.detections.class_id).most_common())
@@ -45,9 +44,6 @@ class Detected:
 
     def facts(self) -> dict[str, Any]:
         return {"detected": self.caption()}
-
-    def details(self) -> dict[str, Any]:
-        return {}
 
     def printed(self) -> tuple[dict[str, Any], str]:
         found = self.detections

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from edge.core.results import UNKNOWN
+from edge.core.results import UNKNOWN, Prediction
 from edge.imaging.loading import find_pictures, load_picture
 from edge.imaging.preprocessing import preprocess
 from edge.runtime.backends import RuntimeSettings
@@ -68,10 +68,9 @@ def test_a_task_goes_from_training_to_the_live_loop(name, request, cli):
 
 
 @dataclass
-class Light:
+class Light(Prediction):
     level: float
     warm: bool
-    unknown = advice = None
 
     def values(self):
         return {"light": "bright" if self.level > 128 else "dark", "tone": "warm" if self.warm else "cold"}
@@ -79,8 +78,8 @@ class Light:
     def caption(self):
         return " and ".join(self.values().values())
 
-    def objects(self):
-        return []
+    def printed(self):
+        return self.facts(), self.caption()
 
     def facts(self):
         return {"level": round(self.level, -1)}

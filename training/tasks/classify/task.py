@@ -37,6 +37,16 @@ def _dataset_for(metadata: ModelMetadata, roots: Sequence[Path], seed: int) -> C
 
 CLASSIFY = Task(
     fits=lambda roots: True,
+    options=(
+        "--fastest",
+        "--teacher",
+        "--unlabelled",
+        "--epochs",
+        "--epochs 0",
+        "--grey",
+        "--arch mobilenetv2",
+        "--stem paper",
+    ),
     train=train,
     restore=_restore,
     dataset_for=_dataset_for,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from edge.core.errors import UserError, say
+from edge.core.errors import say
 from edge.tasks.detect.decode import OUTPUTS
 from training.engine import distributed
 from training.engine.checkpoint import checkpoint_bytes
@@ -27,15 +27,6 @@ SCORES = {"val_map50": "validation mAP50"}
 
 
 def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Timer) -> Summary:
-    unfit = {
-        "--fastest": settings.prune,
-        "--teacher": settings.teacher,
-        f"--arch {settings.arch}": settings.arch != "smobilenet",
-        "--stem paper": settings.arch == "smobilenet" and settings.stem != "fused",
-        "--epochs 0": settings.epochs == 0,
-    }
-    if given := [option for option, is_given in unfit.items() if is_given]:
-        raise UserError(f"These pictures have boxes, and only a classifier takes {given[0]}. Leave it out.")
     data = read_dataset(roots, settings.size_px, settings.seed, settings.grey)
     return train_from(
         from_voc(data.labels), data, roots, out, settings, Recipe(settings.epochs, settings.batch)

@@ -46,6 +46,7 @@ def _missing(metadata: ModelMetadata, samples: Iterable[Sample]) -> list[str]:
 
 DETECT = Task(
     fits=has_boxes,
+    options=("--epochs", "--grey"),
     train=train,
     restore=_restore,
     dataset_for=_dataset_for,
