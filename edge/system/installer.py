@@ -1,13 +1,8 @@
-"""What install.sh does on the board. Needs only the standard library.
-
-Each install is a folder of its own, and becomes the one in use by a single rename, once it has been verified.
-"""
+"""What install.sh does on the board. Needs only the standard library."""
 
 from __future__ import annotations
 
 import argparse
-import contextlib
-import fcntl
 import os
 import shlex
 import shutil
@@ -20,14 +15,12 @@ from pathlib import Path
 
 from edge.core.errors import UserError, say
 from edge.system.install import Machine, require_usable_numpy, this_machine
-from edge.system.places import ENGINE_VARIABLE, LAUNCHER_VARIABLE, SERVICE, service_runs
+from edge.system.places import ENGINE_VARIABLE, LAUNCHER_VARIABLE
+from edge.system.releases import Releases, restart_service
 from edge.system.wheels import LITERT, fetch, needed_by
 from edge.util.command import run_command
-from edge.util.files import numbered, timestamp, write_whole
+from edge.util.files import write_whole
 
-KEPT_RELEASES = 3
-# The marker file, under the name that earlier installs have.
-VERIFIED = "proved"
 # Run in the new environment.
 START = "import sys\nfrom smobilenet.cli import main\nsys.exit(main())\n"
 VERIFY = """
@@ -52,22 +45,10 @@ def install(bundle: Path, prefix: Path) -> int:
     models = [path for path in listed if path.parent.name == "models"]
     wheels = [path for path in listed if path.match("wheels/smobilenet-*")]
     wheels += _others_wheels(machine, bundle, models)
-    home = prefix / "share" / "smobilenet"
-    releases = home / "releases"
-    releases.mkdir(parents=True, exist_ok=True)
-    with (home / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError("Another install is under way. Wait for it to end, and try again.") from None
-        _tidy(home)
-        release = next(path for path in numbered(releases / timestamp()) if not path.exists())
-        try:
-            _build(release, wheels, models)
-            launcher = _write_launcher(prefix, home)
-            _switch(home, release)
-        finally:
-            _tidy(home)
+    releases = Releases(prefix)
+    with releases.adding() as release:
+        _build(release, wheels, models)
+        launcher = _write_launcher(prefix, releases.current)
     _tell_next_steps(launcher)
     return 0
 
@@ -117,11 +98,11 @@ def _build(release: Path, wheels: list[Path], models: list[Path]) -> None:
         )
 
 
-def _write_launcher(prefix: Path, home: Path) -> Path:
+def _write_launcher(prefix: Path, current: Path) -> Path:
     launcher = prefix / "bin" / "smobilenet"
     # The link is followed once, so that an update does not change a running program's files.
     script = f"""#!/bin/sh
-release=$(readlink -f {shlex.quote(str(home / "current"))})
+release=$(readlink -f {shlex.quote(str(current))})
 export {LAUNCHER_VARIABLE}={shlex.quote(str(launcher))}
 export {ENGINE_VARIABLE}="${{{ENGINE_VARIABLE}:-$release/models}}"
 exec "$release/venv/bin/python" "$release/start.py" "$@"
@@ -130,33 +111,7 @@ exec "$release/venv/bin/python" "$release/start.py" "$@"
     return launcher
 
 
-def _switch(home: Path, release: Path) -> None:
-    (release / VERIFIED).touch()
-    os.sync()  # A power cut must not leave the link on the card and the files not.
-    link = home / "next"
-    link.unlink(missing_ok=True)
-    link.symlink_to(release.relative_to(home))
-    link.replace(home / "current")
-
-
-def _tidy(home: Path) -> None:
-    """Removes what failed or was interrupted, and all but the last few that worked."""
-    current = (home / "current").resolve()
-    others = [path for path in (home / "releases").iterdir() if path.resolve() != current]
-    verified = sorted(
-        (path for path in others if (path / VERIFIED).exists()), key=lambda path: path.stat().st_mtime
-    )
-    for path in set(others) - set(verified[1 - KEPT_RELEASES :]):
-        shutil.rmtree(path, ignore_errors=True)
-
-
 def _tell_next_steps(launcher: Path) -> None:
     command = "smobilenet" if shutil.which("smobilenet") == str(launcher) else shlex.quote(str(launcher))
     say(f"Installed. Next:\n  {command} doctor\n  {command} camera\n  {command} service install")
-    if service_runs():
-        restart = ["sudo", "-n", "systemctl", "restart", "--no-block", SERVICE]
-        with contextlib.suppress(OSError):
-            if not subprocess.call(restart, stderr=subprocess.DEVNULL):
-                say("The service is restarting with the new model.")
-                return
-        say(f"The service still runs the earlier model. Run: sudo systemctl restart {SERVICE}")
+    restart_service()

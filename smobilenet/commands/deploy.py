@@ -8,16 +8,13 @@ from edge.core.errors import say
 from edge.util.command import report
 from smobilenet.commands.bundle import add_model, files_to_pack
 from smobilenet.deploy.bundle import SYSTEMS, make_bundle
-from smobilenet.deploy.ssh import Remote
+from smobilenet.deploy.ssh import Remote, add_remote
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("host", metavar="USER@HOST", help="as you would give it to ssh")
+    add_remote(parser)
     add_model(parser)
     parser.add_argument("--board", choices=list(SYSTEMS), help="default: ask the board")
-    parser.add_argument(
-        "-o", dest="options", action="append", default=[], metavar="OPTION", help="for ssh, such as Port=2222"
-    )
 
 
 def run(arguments: argparse.Namespace) -> int:

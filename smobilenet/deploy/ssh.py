@@ -1,7 +1,8 @@
-"""Installing a bundle over ssh."""
+"""Reaching a board over ssh."""
 
 from __future__ import annotations
 
+import argparse
 import shlex
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 
 from edge.core.errors import UserError
 
-SSH_FAILED = 255
+SSH_FAILED, NOT_FOUND = 255, 127
 IDENTIFY = "cat /proc/device-tree/compatible /etc/nv_tegra_release 2>/dev/null; true"
 # Not in /tmp, which may be in memory and small. Only standard error is shown, so all goes there.
 INSTALL = """set -e
@@ -20,6 +21,14 @@ trap 'exit 1' HUP INT PIPE TERM
 tar -xzmf - -C "$folder"
 sh "$folder"/*/install.sh >&2
 """
+
+
+def add_remote(parser: argparse.ArgumentParser, optional: bool = False) -> None:
+    text = "as you would give it to ssh" + " (default: this board)" * optional
+    parser.add_argument("host", nargs="?" if optional else None, metavar="USER@HOST", help=text)
+    parser.add_argument(
+        "-o", dest="options", action="append", default=[], metavar="OPTION", help="for ssh, such as Port=2222"
+    )
 
 
 class Remote:
@@ -53,3 +62,12 @@ class Remote:
     def install(self, bundle: bytes) -> None:
         if self._run(INSTALL, bundle).returncode:
             raise UserError(f"Nothing was changed on {self._host}; the reason is above.")
+
+    def smobilenet(self, *words: str) -> bytes:
+        """Runs the deployed command, and gives its standard output."""
+        done = self._run(f'PATH="$HOME/.local/bin:$PATH" smobilenet {shlex.join(words)}')
+        if done.returncode == NOT_FOUND:
+            raise UserError(f"smobilenet is not installed for {self._host}. Run `smobilenet deploy` first.")
+        if done.returncode:
+            raise UserError(f"`smobilenet {words[0]}` failed on {self._host}; the reason is above.")
+        return done.stdout

@@ -84,6 +84,11 @@ def test_an_update_takes_over_only_once_verified(unpacked, board, trained, retra
     assert install(folder, board).returncode == 0 and running_hash(board, colours) == second
     assert len(list(Path(board["HOME"]).glob(".local/share/smobilenet/releases/*"))) == 2
 
+    rollback = [Path(board["HOME"], ".local/bin/smobilenet"), "rollback", "--json"]
+    assert json.loads(subprocess.check_output(rollback, env=board))["checkpoint_hash"] == first
+    assert running_hash(board, colours) == first
+    assert b"No earlier install" in subprocess.run(rollback, env=board, capture_output=True).stderr
+
 
 def test_a_damaged_bundle_and_missing_packages_install_nothing(unpacked, board, trained, tmp_path):
     folder = unpacked(trained)
