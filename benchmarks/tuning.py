@@ -22,8 +22,8 @@ from benchmarks import publish
 from benchmarks.trained import model_folder
 from edge.imaging.loading import find_pictures
 from edge.tasks.classify.ood import Span, choose_exemplars, exemplars_a_class, threshold
+from edge.util.paired import paired_difference
 from training.engine.device import choose_device
-from training.experiments.paired import paired_difference
 from training.models.pretrained import pretrained_network
 from training.tasks.classify.classifier import fit_classifier
 from training.tasks.classify.dataset import ClassDataset, class_numbers, read_dataset

@@ -19,8 +19,8 @@ from edge.data import Skipped
 from edge.data.folders import find_photos
 from edge.imaging.loading import load_picture
 from edge.imaging.preprocessing import stretch
+from edge.util.paired import paired_difference
 from training.engine.device import choose_device
-from training.experiments.paired import paired_difference
 from training.models.baseline import pretrained_mobilenetv2
 from training.models.network import Network
 from training.models.pretrained import SHIPPED_WEIGHTS, shipped_network

@@ -19,8 +19,8 @@ from edge.core.errors import say
 from edge.runtime.model import time_in_turn
 from edge.system.board import detect_board
 from edge.util.command import run_command
+from edge.util.paired import paired_difference
 from edge.util.table import aligned
-from training.experiments.paired import paired_difference
 
 SAMPLES, ROUNDS = Path("../shared/data"), 20
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Callable, Protocol
+from typing import Any, Callable, NamedTuple, Protocol
 
 import numpy as np
 
@@ -125,6 +125,32 @@ class Learner(Teachable, Protocol):
         """Takes over from the learner of the model that this one replaces."""
 
 
+class Outcome(NamedTuple):
+    """How a model did on one labelled photo."""
+
+    # From 0 to 1. A photo on which it differs between two models is listed as changed.
+    merit: float
+    # A few words, such as the class that the model named.
+    answer: str
+    # Whatever else the headline figure needs.
+    detail: Any = None
+
+
+class Headline(Protocol):
+    """One model's main figure on one set of photos, for `evaluate --against`."""
+
+    # Its JSON key, and its name in a sentence.
+    key: str
+    title: str
+    # The set's classes that the model lacks. It misses every one of them.
+    missing: list[str]
+
+    def outcome(self, sample: Any, prediction: Any) -> Outcome: ...
+
+    def figure(self, outcomes: Sequence[Outcome]) -> Callable[[np.ndarray], float]:
+        """The function from how often each photo counts to the figure, from 0 to 1, or NaN if it has none."""
+
+
 class Task(Protocol):
     """All that the pipeline needs to know about what a model's outputs mean."""
 
@@ -149,6 +175,8 @@ class Task(Protocol):
         self, metadata: ModelMetadata, samples: Collection[Any], predicted: Iterable[tuple[Any, Any]]
     ) -> tuple[dict[str, Any], list[str]]:
         """The JSON and the lines that `evaluate` prints, from each sample with its prediction."""
+
+    def headline(self, metadata: ModelMetadata, samples: Collection[Any]) -> Headline: ...
 
     def deviation(self, got: Mapping[str, np.ndarray], wanted: Mapping[str, np.ndarray]) -> float:
         """How far one runtime's outputs lie from another's, as a relative error."""

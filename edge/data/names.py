@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+import textwrap
 import unicodedata
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from edge.core.errors import UserError
 from edge.data.archive import bare_name, is_archive
 
 ROLES = {
@@ -32,6 +35,19 @@ def split_of(name: str) -> str | None:
 def class_key(label: str) -> str:
     """The same for "Hot dog" and "hot_dog"."""
     return re.sub(r"(?<=\w)[ _-]+(?=\w)", " ", unicodedata.normalize("NFKC", label).casefold().strip())
+
+
+def as_spelt_in(used: Collection[str], labels: Sequence[str]) -> list[str]:
+    """A model's classes, each as a set spells it."""
+    spelt = {class_key(label): label for label in set(used) - set(labels)}
+    return [label if label in used else spelt.get(class_key(label), label) for label in labels]
+
+
+def require_classes(missing: Collection[str], labels: Sequence[str], things: str) -> None:
+    """Refuses a set that has classes which the model lacks."""
+    if missing:
+        lacked, known = (textwrap.shorten(", ".join(names), 200) for names in (sorted(missing), labels))
+        raise UserError(f"The model has no class {lacked}. Name the {things} as its classes: {known}")
 
 
 def data_name(root: Path) -> str:

@@ -136,6 +136,11 @@ def has_learned(metadata: ModelMetadata, path: Path, picture: Image.Image) -> bo
     )
 
 
+def knows_all_photos(metadata: ModelMetadata) -> bool:
+    """Whether `has_learned` knows every file that the model learned, and not only a sample."""
+    return all(stored["complete_to"] == HIGHEST_DIGEST for stored in _stored_sets(metadata))
+
+
 def _by_digest(photos: Sequence[Path]) -> dict[str, Path]:
     def digests(start: int) -> dict[str, Path]:
         found = {}

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 Z_95 = 1.96
@@ -37,3 +38,14 @@ def wilson(share: float, count: float) -> tuple[float, float]:
     centre = (share + spread / 2) / (1 + spread)
     margin = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
     return max(0.0, centre - margin), min(1.0, centre + margin)
+
+
+def units_of(groups: Iterable[str]) -> list[str]:
+    """Each photo's group, with one of its own for a photo that stands alone."""
+    return [group or f"\n{number}" for number, group in enumerate(groups)]
+
+
+def effective_size(units: Iterable[str]) -> float:
+    """As how many independent photos these count, if a group is right or wrong as one: Kish's size."""
+    sizes = Counter(units).values()
+    return sum(sizes) ** 2 / sum(size**2 for size in sizes)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from edge.core.errors import UserError
 from edge.core.metadata import ModelMetadata
 from edge.core.pretrained import imagenet_names
+from edge.core.protocols import Outcome
 from edge.data import Sample
+from edge.data.names import as_spelt_in, require_classes
 from edge.tasks.classify.metrics import best_five, score_ranked
 from edge.tasks.classify.prediction import GREY_ADVICE, Classification
 
@@ -22,7 +22,9 @@ MOST_CLASSES_LISTED, GREY_SHARE = 50, 0.05
 def score(
     metadata: ModelMetadata, samples: Collection[Sample], predicted: Iterable[tuple[Sample, Classification]]
 ) -> tuple[dict[str, Any], list[str]]:
-    index = _index_by_name(metadata.labels, {sample.target for sample in samples})
+    needed = {sample.target for sample in samples}
+    index = _index_by_name(metadata.labels, needed)
+    require_classes(needed - index.keys(), metadata.labels, "folders")
     rows = ((best_five(p.scores), index[s.target], s.group, p.unknown, p.advice) for s, p in predicted)
     ranked, truth, groups, unknowns, advice = zip(*rows)
     scores = score_ranked(np.stack(ranked), np.array(truth), metadata.labels, groups)
@@ -37,14 +39,28 @@ def score(
     return {**asdict(scores), "unknown": unknown, "right_and_known": right}, lines + scores.doubts()
 
 
+class RightNames:
+    """Accuracy as a user of the camera sees it: "unknown" is wrong."""
+
+    key, title = "right_and_known", "The share of right names"
+
+    def __init__(self, metadata: ModelMetadata, samples: Collection[Sample]) -> None:
+        needed = {sample.target for sample in samples}
+        self._index = _index_by_name(metadata.labels, needed)
+        self.missing = sorted(needed - self._index.keys())
+
+    def outcome(self, sample: Sample, prediction: Classification) -> Outcome:
+        right = prediction.best == self._index.get(sample.target) and not prediction.unknown
+        return Outcome(float(right), prediction.label)
+
+    def figure(self, outcomes: Sequence[Outcome]) -> Callable[[np.ndarray], float]:
+        right = np.array([outcome.merit for outcome in outcomes])
+        return lambda times: float(np.average(right, weights=times))
+
+
 def _index_by_name(labels: list[str], needed: set[str]) -> dict[str, int]:
-    index = {label: number for number, label in enumerate(labels)}
+    """The numbers of the needed classes that the model has."""
     wordnet = imagenet_names()
     if labels == list(wordnet.values()):
-        index.update({wordnet_id: index[name] for wordnet_id, name in wordnet.items()})
-    if not needed <= index.keys():
-        missing, known = (
-            textwrap.shorten(", ".join(names), 200) for names in (sorted(needed - index.keys()), labels)
-        )
-        raise UserError(f"The model has no class {missing}. Name the folders as its classes: {known}")
-    return index
+        labels = [wordnet_id if wordnet_id in needed else name for wordnet_id, name in wordnet.items()]
+    return {name: number for number, name in enumerate(as_spelt_in(needed, labels)) if name in needed}

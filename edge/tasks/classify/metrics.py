@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from edge.util.intervals import wilson
+from edge.util.intervals import effective_size, units_of, wilson
 from edge.util.table import aligned
 
 
@@ -75,13 +74,13 @@ def score_ranked(
 ) -> Scores:
     """`groups` has each photo's, or an empty one for a photo that stands alone."""
     best = ranked[:, 0]
-    units = np.array([group or f"\n{n}" for n, group in enumerate(groups or [""] * len(truth))], object)
+    units = np.array(units_of(groups or [""] * len(truth)), object)
     per_class: dict[str, dict[str, Any]] = {}
     sizes = []
     for index in np.unique(truth):
         mine, claimed = truth == index, best == index
         recall = float(claimed[mine].mean())
-        sizes.append(_effective_size(units[mine]))
+        sizes.append(effective_size(units[mine]))
         per_class[labels[index]] = {
             "count": int(mine.sum()),
             "recall": recall,
@@ -102,14 +101,9 @@ def score_ranked(
         balanced_accuracy=balanced,
         count=len(truth),
         groups=len(set(units)),
-        top1_interval=wilson(top1, _effective_size(units)),
+        top1_interval=wilson(top1, effective_size(units)),
         balanced_interval=balanced_interval(sizes),
         chance=chance,
         learned=True if balanced_interval(sizes)[0] > chance else False if no_better else None,
         per_class=per_class,
     )
-
-
-def _effective_size(units: np.ndarray) -> float:
-    """As how many independent photos these count, if a group is right or wrong as one: Kish's size."""
-    return len(units) ** 2 / sum(size**2 for size in Counter(units).values())

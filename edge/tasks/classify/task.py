@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.data import Part, Skipped
-from edge.tasks.classify.evaluation import score
+from edge.tasks.classify.evaluation import RightNames, score
 from edge.tasks.classify.few_shot.store import FewShotStore
 from edge.tasks.classify.postprocess import Postprocessor
 from edge.tasks.classify.smoothing import Smoother
@@ -19,7 +19,7 @@ class Classify:
     columns: tuple[str, ...] = ("label", "score", "best_guess")
     postprocessor, smoother, learner = Postprocessor, Smoother, FewShotStore
     counter = None
-    score = staticmethod(score)
+    score, headline = staticmethod(score), RightNames
 
     def find(self, data: Path, skipped: Skipped, labels: Sequence[str]) -> dict[str, Part]:
         from edge.data.find import find_dataset  # A camera has no use for the readers.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -81,6 +81,26 @@ def mean_average_precision(matches: Matches) -> tuple[float, float]:
     """mAP50 and mAP50-95."""
     each = np.array([*average_precisions(matches).values()] or [np.zeros(1)])
     return float(each[:, 0].mean()), float(each.mean())
+
+
+def weighted_map50(pictures: Sequence[Matches]) -> Callable[[np.ndarray], float]:
+    """The function from how often each picture counts to mAP50. It ranks only once, for a bootstrap."""
+    every, numbers = Matches.joined(pictures), np.arange(len(pictures))
+    sources = numbers.repeat([len(its.class_id) for its in pictures])
+    owners = numbers.repeat([len(its.found) for its in pictures])
+    # Each outcome is ranked along with its picture's number.
+    every = every._replace(outcomes=np.stack([every.outcomes[:, 0], sources], axis=1))
+    classes = [(*every.ranked(n)[1].T, owners[every.true_class_id == n]) for n in set(every.true_class_id)]
+
+    def map50(times: np.ndarray) -> float:
+        each = [
+            precision_curve(outcomes.repeat(times[found_in]), boxes).mean()
+            for outcomes, found_in, labelled_in in classes
+            if (boxes := times[labelled_in].sum())
+        ]
+        return float(np.mean(each)) if each else np.nan
+
+    return map50
 
 
 def precision_and_recall(outcomes: np.ndarray, boxes: int) -> tuple[float | None, float | None]:

@@ -11,7 +11,7 @@ import numpy as np
 from edge.core.metadata import ModelMetadata
 from edge.data import Part, Skipped
 from edge.tasks.detect.counting import Counter
-from edge.tasks.detect.evaluation import score
+from edge.tasks.detect.evaluation import Map50, score
 from edge.tasks.detect.postprocess import Postprocessor
 from edge.tasks.detect.prediction import Detected
 
@@ -29,7 +29,7 @@ class Smoother:
 class Detect:
     columns: tuple[str, ...] = ()
     postprocessor, smoother, counter = Postprocessor, Smoother, Counter
-    score = staticmethod(score)
+    score, headline = staticmethod(score), Map50
 
     def find(self, data: Path, skipped: Skipped, labels: Sequence[str]) -> dict[str, Part]:
         from edge.data.boxes.find import find_boxes  # A camera has no use for the readers.

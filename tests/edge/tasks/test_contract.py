@@ -59,7 +59,10 @@ def test_a_task_goes_from_training_to_the_live_loop(name, request, cli):
 
     printed = cli("predict", file, photo, "--json").json
     assert leaves(printed) == pytest.approx(leaves({"file": str(photo), **prediction.printed()[0]}), abs=1e-4)
-    assert cli("evaluate", file, data, "--json").json["count"] == len(find_pictures(data))
+    scores = cli("evaluate", file, data, "--against", file, "--json").json
+    same = scores["against"]
+    assert scores["count"] == len(find_pictures(data)) and same["changed"] == [] and same["better"] is None
+    assert same["new"] == same["old"] == pytest.approx(scores[same["figure"]])
     assert prediction.caption() in cli("doctor", "--engine", file, "--source", photo).out
     live = cli("camera", "--engine", file, "--source", photo, "--events", "--log", "a.csv")
     events = [(event["key"], event["value"]) for event in map(json.loads, live.out.splitlines())]

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from edge.util.paired import paired_difference
 from tests.helpers import BLUE, RED, write_classes
 from training.experiments.compare import trials
 from training.experiments.compare.contenders import s_mobilenet
-from training.experiments.paired import paired_difference
 from training.tasks import load_checkpoint
 from training.tasks.classify.trainer import Recipe
 

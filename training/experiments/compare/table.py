@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge.util.paired import Difference, paired_difference
 from edge.util.table import aligned
 from training.experiments.compare.contenders import MOBILENET_V2, Contender
 from training.experiments.compare.trials import Trial
-from training.experiments.paired import Difference, paired_difference
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ import numpy as np
 
 from edge.core.metadata import InputSpec, ModelMetadata
 from edge.util.files import replace_keeping_earlier
+from edge.util.paired import Difference, paired_difference
 from training.engine import distributed
 from training.engine.checkpoint import Checkpoint, checkpoint_bytes
 from training.engine.device import choose_device, describe
 from training.engine.loop import Row
 from training.engine.resume import start_afresh
-from training.experiments.paired import Difference, paired_difference
 from training.experiments.reproduce.photos import downloaded, open_splits
 from training.experiments.reproduce.protocols import Protocol
 from training.experiments.reproduce.scratch import Run, train_from_scratch
