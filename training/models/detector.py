@@ -26,7 +26,7 @@ class Merge(nn.Module):
         return fine + F.interpolate(coarse, scale_factor=2.0, mode="bilinear")
 
 
-def _separable(channels: int) -> list[ConvUnit]:
+def separable(channels: int) -> list[ConvUnit]:
     return [ConvUnit(channels, channels, 3, groups=channels, linear=True), ConvUnit(channels, channels)]
 
 
@@ -36,7 +36,7 @@ class Neck(nn.Module):
         given = [STAGES[stage].channels for stage in TAPPED_STAGES[-len(STRIDES) :]]
         self.lateral = nn.ModuleList(ConvUnit(*pair) for pair in zip(given, NECK_CHANNELS))
         self.narrow = nn.ModuleList(ConvUnit(*pair) for pair in zip(NECK_CHANNELS[1:], NECK_CHANNELS))
-        self.tower = nn.ModuleList(nn.Sequential(*_separable(n), *_separable(n)) for n in NECK_CHANNELS)
+        self.tower = nn.ModuleList(nn.Sequential(*separable(n), *separable(n)) for n in NECK_CHANNELS)
 
     def levels(self, stages: Sequence[T], apply: Apply[T]) -> list[T]:
         """A map for each stride, the finest first."""
@@ -51,12 +51,15 @@ class Neck(nn.Module):
 
 
 @torch.no_grad()
+def predictor(channels: int, outputs: int, bias: float) -> ConvUnit:
+    unit = ConvUnit(channels, outputs, linear=True)
+    unit.conv.weight.normal_(std=0.01)
+    unit.norm.bias.fill_(bias)
+    return unit
+
+
 def _predictors(outputs: int, bias: float) -> nn.ModuleList:
-    units = [ConvUnit(channels, outputs, linear=True) for channels in NECK_CHANNELS]
-    for unit in units:
-        unit.conv.weight.normal_(std=0.01)
-        unit.norm.bias.fill_(bias)
-    return nn.ModuleList(units)
+    return nn.ModuleList(predictor(channels, outputs, bias) for channels in NECK_CHANNELS)
 
 
 class Detector(Backbone):

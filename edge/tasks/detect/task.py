@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
 
 from edge.core.metadata import ModelMetadata
 from edge.data import Part, Skipped
@@ -14,6 +11,7 @@ from edge.tasks.detect.counting import Counter
 from edge.tasks.detect.evaluation import Map50, score
 from edge.tasks.detect.postprocess import Postprocessor
 from edge.tasks.detect.prediction import Detected
+from edge.tasks.maps import map_deviation
 
 
 class Smoother:
@@ -29,7 +27,7 @@ class Smoother:
 class Detect:
     columns: tuple[str, ...] = ()
     postprocessor, smoother, counter = Postprocessor, Smoother, Counter
-    score, headline = staticmethod(score), Map50
+    score, headline, deviation = staticmethod(score), Map50, staticmethod(map_deviation)
 
     def find(self, data: Path, skipped: Skipped, labels: Sequence[str]) -> dict[str, Part]:
         from edge.data.boxes.find import find_boxes  # A camera has no use for the readers.
@@ -38,8 +36,3 @@ class Detect:
 
     def learner(self, metadata: ModelMetadata, folder: Path | None, root: Path) -> None:
         return None
-
-    def deviation(self, got: Mapping[str, np.ndarray], wanted: Mapping[str, np.ndarray]) -> float:
-        """The largest root-mean-square error of any map, relative to its spread where that exceeds 1."""
-        errors = [np.sqrt(np.square(got[n] - wanted[n]).mean() / max(wanted[n].var(), 1)) for n in wanted]
-        return float(max(errors)) if np.isfinite(errors).all() else math.inf

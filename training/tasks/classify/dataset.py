@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import numpy as np
 from edge.core.errors import UserError, say
 from edge.data import LAYOUT, Part, Sample, Skipped
 from edge.data.find import find_datasets
+from training.data.class_warnings import CUT, MORE_PHOTOS, UNSCORED, class_warnings, listed
 from training.data.dataset import Dataset, describe_split, read_samples, require_training_part
 from training.data.duplicates import grouped
 from training.data.sampling import by_stratum
@@ -67,19 +67,15 @@ def _independent(photos: Iterable[Sample]) -> Counter[str]:
 def _class_warnings(train: list[Sample], val: list[Sample], test: list[Sample], cut: list[str]) -> list[str]:
     sizes, groups = Counter(photo.target for photo in train + val), _independent(train + val)
     few = {label for label in sizes if groups[label] < min(FEW_GROUPS, sizes[label])}
-    cure = "Add photos from other takes, places and lighting."
     warnings = {
-        "The photos of {} cannot be split by whole bursts or groups, so the training and validation sets "
-        f"hold near-duplicates of each other. {cure}": set(cut),
-        f"The photos of {{}} form fewer than {FEW_GROUPS} independent groups. {cure}": few - set(cut),
-        "No validation photo shows {}, so the score says nothing about it.": (
-            set(sizes) - {photo.target for photo in val}
-        ),
+        CUT: set(cut),
+        f"The photos of {{}} form fewer than {FEW_GROUPS} independent groups. {MORE_PHOTOS}": few - set(cut),
+        UNSCORED: set(sizes) - {photo.target for photo in val},
         "The test photos of {} match no training class. Use the same class names in both.": (
             {photo.target for photo in test} - set(sizes)
         ),
     }
-    return [warning.format(_listed(sorted(labels))) for warning, labels in warnings.items() if labels]
+    return class_warnings({warning: sorted(labels) for warning, labels in warnings.items()})
 
 
 def _describe(data: ClassDataset, parts: dict[str, Part]) -> None:
@@ -88,16 +84,12 @@ def _describe(data: ClassDataset, parts: dict[str, Part]) -> None:
         f"{label} ({count}{f', {groups[label]} independent' * (groups[label] < count)})"
         for label, count in data.counts().items()
     ]
-    say(f"Classes:    {_listed(classes, 2000)}")
+    say(f"Classes:    {listed(classes, 2000)}")
     describe_split(data, parts)
 
 
-def _listed(names: Sequence[str], width: int = 200) -> str:
-    return textwrap.shorten(", ".join(names), width, placeholder=" ...")
-
-
 def require_known_classes(photos: Sequence[Sample], labels: Sequence[str], origin: str) -> None:
-    unknown = _listed(sorted({photo.target for photo in photos} - set(labels)))
+    unknown = listed(sorted({photo.target for photo in photos} - set(labels)))
     if unknown or not photos:
         found = f"classes that training lacks: {unknown}" if photos else "no readable picture"
         raise UserError(f"{origin} has {found}. Match it to the train folder, or remove it.")

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import torch
 from torch import Tensor, nn
 
-from training.engine.batches import pieces
+from training.engine.frozen import FIRST_TRAINED_STAGE, through_frozen
 from training.models.network import Network
-
-FIRST_TRAINED_STAGE = 3
 
 
 class Tunable(nn.Module):
@@ -20,7 +17,7 @@ class Tunable(nn.Module):
         self.eval()  # A few hundred photos cannot improve on ImageNet's batch norm statistics.
 
     def embed(self, x: Tensor) -> Tensor:
-        return self.trained(torch.cat([self.frozen(piece) for piece in pieces(x)]))
+        return self.trained(through_frozen(self.frozen, x))
 
     def forward(self, x: Tensor) -> Tensor:
         return self.classifier(self.embed(x))

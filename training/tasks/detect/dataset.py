@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,9 +12,10 @@ import numpy as np
 from edge.core.errors import UserError, say
 from edge.data import Sample, Skipped
 from edge.data.boxes.find import BoxSet, find_boxes
-from training.data.dataset import Dataset, describe_split, read_samples, require_training_part
-from training.data.duplicates import grouped
-from training.data.split import VAL_SHARE, split
+from training.data.class_warnings import UNSCORED, class_warnings, listed
+from training.data.dataset import Dataset, describe_split, require_training_part
+from training.data.split import VAL_SHARE
+from training.tasks.dense.dataset import split_dataset
 from training.tasks.detect.augment import Labelled
 from training.tasks.detect.input_size import choose_size
 
@@ -53,42 +53,22 @@ def dataset_of(
     skipped: Skipped,
     val_share: float = VAL_SHARE,
 ) -> BoxDataset:
-    parts, set_aside = given.parts, "val" not in given.parts
-    found, inputs = read_samples(parts, size, grey, skipped)
-    found, duplicates = grouped(found, inputs)
-    train, val = found["train"], found.get("val", [])
-    cut: list[str] = []
-    if set_aside:
-        # A class's only picture has to train.
-        sizes = Counter(sample.target for sample in train)
-        rest, val, cut = split([sample for sample in train if sizes[sample.target] > 1], seed, val_share)
-        train = rest + [sample for sample in train if sizes[sample.target] == 1]
-    for role, samples in (("training", train), ("validation", val)):
-        if not box_counts(samples):
-            origin = parts["train" if samples is train or set_aside else "val"].origin
+    parts = given.parts
+    data = BoxDataset(**vars(split_dataset(given.labels, parts, size, seed, grey, skipped, val_share)))
+    learned, scored = box_counts(data.train), box_counts(data.val)
+    for role, counts in (("training", learned), ("validation", scored)):
+        if not counts:
+            origin = parts["train" if counts is learned or data.set_aside else "val"].origin
             raise UserError(
                 f"{origin} gives no {role} picture with a box. Label more (50 or more work well)."
             )
-    warnings = duplicates.warnings() + _warnings(given.labels, train, val, cut)
-    test = found.get("test", [])
-    data = BoxDataset(train, val, skipped, inputs, test, duplicates, warnings, set_aside, given.labels)
-    classes = ", ".join(f"{label} ({count})" for label, count in data.counts().items())
-    say(f"Boxes:      {textwrap.shorten(classes, 2000, placeholder=' ...')}")
+    warnings = {
+        f"There are fewer than {FEW_BOXES} training boxes of {{}}. Label more.": [
+            label for label in data.labels if learned[label] < FEW_BOXES
+        ],
+        UNSCORED: [label for label in data.labels if not scored[label]],
+    }
+    data.warnings.extend(class_warnings(warnings))
+    say(f"Boxes:      {listed((f'{label} ({count})' for label, count in data.counts().items()), 2000)}")
     describe_split(data, parts)
     return data
-
-
-def _warnings(labels: list[str], train: list[Sample], val: list[Sample], cut: list[str]) -> list[str]:
-    learned, scored = box_counts(train), box_counts(val)
-    warnings = {
-        "The pictures of {} cannot be split by whole bursts or groups, so the training and validation sets "
-        "hold near-duplicates of each other. Add pictures from other times and places.": [*filter(None, cut)],
-        f"There are fewer than {FEW_BOXES} training boxes of {{}}. Label more.": [
-            label for label in labels if learned[label] < FEW_BOXES
-        ],
-        "No validation picture shows {}, so the score says nothing about it.": [
-            label for label in labels if not scored[label]
-        ],
-    }
-    listed = {text: textwrap.shorten(", ".join(its), 200) for text, its in warnings.items() if its}
-    return [text.format(names) for text, names in listed.items()]

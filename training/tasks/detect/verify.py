@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from edge.data import LabelledBox
 from edge.runtime.model import Model
 from edge.tasks.detect.detections import Detections
 from edge.tasks.detect.metrics import Matches, match, mean_average_precision
+from training.tasks.dense.verify import verdict
 from training.tasks.detect.evaluation import IN_SHARES, decode_batch, shown
 from training.tasks.protocol import ConversionPhotos, Outputs, Verdict
-
-ALLOWED_LOSS = 0.01
-SIGNIFICANCE, RESAMPLES = 0.05, 100
 
 
 class DetectorReference:
@@ -42,25 +38,13 @@ class DetectorReference:
             "checkpoint_map50_95": strict_was,
             "agreement": float(same.found.sum() / either) if either else None,
         }
-        too_much = was - now > ALLOWED_LOSS
-        if fault or (too_much and self._is_significant(matches)):
-            scores = f"its mAP50 is {now:.3f} against the checkpoint's {was:.3f}"
-            fault = f"{scores}, and {fault}" if fault else scores
-        return Verdict(figures, fault, too_much or bool(fault))
+        return verdict(figures, fault, "mAP50", lambda its: _map(its)[0], self._matches, matches)
 
     def _shown(self, found: Sequence[Detections]) -> list[Detections]:
         return [shown(its, self._thresholds) for its in found]
 
     def _match(self, found: Sequence[Detections], truth: Sequence[Sequence[LabelledBox]]) -> list[Matches]:
         return [match(its, boxes, self._labels, IN_SHARES) for its, boxes in zip(found, truth)]
-
-    def _is_significant(self, matches: Sequence[Matches]) -> bool:
-        """Whether it is the worse in nearly every paired bootstrap sample of the pictures."""
-        draws = np.random.default_rng(0).integers(len(matches), size=(RESAMPLES, len(matches)))
-        was, now = (
-            np.array([_map([its[n] for n in draw])[0] for draw in draws]) for its in (self._matches, matches)
-        )
-        return bool((was <= now).mean() < SIGNIFICANCE)
 
 
 def _map(matches: Sequence[Matches]) -> tuple[float, float]:
