@@ -4,9 +4,27 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from smobilenet.api import Classifier, Detections, Detector, Prediction, UserError, create_model
+    from smobilenet.api import (
+        Classifier,
+        Detections,
+        Detector,
+        Prediction,
+        Segmentation,
+        Segmenter,
+        UserError,
+        create_model,
+    )
 
-__all__ = ["Classifier", "Detections", "Detector", "Prediction", "UserError", "create_model"]
+__all__ = [
+    "Classifier",
+    "Detections",
+    "Detector",
+    "Prediction",
+    "Segmentation",
+    "Segmenter",
+    "UserError",
+    "create_model",
+]
 
 
 def __getattr__(name: str) -> Any:

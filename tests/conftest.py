@@ -13,7 +13,7 @@ from smobilenet.cli import main
 from tests.fakes.camera import Webcam
 from tests.fakes.gpu import Gpu, libcudart, pycuda_driver
 from tests.fakes.picamera2 import Sensor, make_picamera2
-from tests.helpers import BLUE, RED, Result, write_boxes, write_classes
+from tests.helpers import BLUE, RED, Result, write_boxes, write_classes, write_polygons
 
 
 def pytest_configure(config):
@@ -106,6 +106,17 @@ def boxes(made_once):
 def detector(boxes, made_once):
     """A checkpoint that finds red and blue squares, and its converted files. Not to be changed."""
     return made_once("detector", lambda out: train_and_convert(boxes, out, epochs=30))
+
+
+@pytest.fixture(scope="session")
+def polygons(made_once):
+    return made_once("polygons", lambda folder: write_polygons(folder, range(48)))
+
+
+@pytest.fixture(scope="session")
+def segmenter(polygons, made_once):
+    """A checkpoint that marks red and blue shapes, and its converted files. Not to be changed."""
+    return made_once("segmenter", lambda out: train_and_convert(polygons, out, epochs=20))
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 CLONE = Path(__file__).resolve().parent.parent
 RED, BLUE = (200, 30, 30), (30, 30, 200)
@@ -68,6 +68,21 @@ def write_boxes(root, seeds, names=("red", "blue")):
             f"{int(label == 'blue')} {(x1 + x2) / 192} {(y1 + y2) / 192} {(x2 - x1) / 96} {(y2 - y1) / 96}"
             for label, (x1, y1, x2, y2) in boxes
         )
+        (root / f"{seed}.txt").write_text("\n".join(lines))
+    return root
+
+
+def write_polygons(root, seeds):
+    """The squares with a corner cut off, as YOLO. Every fourth picture has none."""
+    root.mkdir(parents=True)
+    (root / "classes.txt").write_text("red\nblue")
+    for seed in seeds:
+        picture, lines = tinted((120, 140, 120), seed, (96, 96)), []
+        for label, (x1, y1, x2, y2) in squares(seed)[1] if seed % 4 else ():
+            corners = [x1, y1, x2 - 8, y1, x2, y1 + 8, x2, y2, x1, y2]
+            ImageDraw.Draw(picture).polygon(corners, {"red": RED, "blue": BLUE}[label])
+            lines.append(f"{int(label == 'blue')} {' '.join(f'{(at + 0.5) / 96:.5f}' for at in corners)}")
+        picture.save(root / f"{seed}.png")
         (root / f"{seed}.txt").write_text("\n".join(lines))
     return root
 

@@ -49,10 +49,12 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
     notes: list[str] = []
     with ExitStack() as stack:
         model = opener(settings.engine, settings.runtime, notes)
-        manager = ModelManager(model, settings.taught, settings.wired, settings.taught_root)
+        wired = settings.wired | {label for label, _ in settings.thresholds.above}
+        manager = ModelManager(model, settings.taught, wired, settings.taught_root)
         stack.callback(manager.close)
         _introduce(manager.model, [*manager.notes(), *notes])
         require_detector(model, settings.zones, settings.totals)
+        model.require_fit(settings.thresholds)
         check_actions(settings, manager.model.values, teachable=not model.task.counter)
         monitor = stack.enter_context(closing(Monitor(settings.root, settings.meter, model.on_gpu)))
         idle_w = _introduce_meter(monitor, settings.idle)

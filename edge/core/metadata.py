@@ -65,8 +65,10 @@ class ModelMetadata:
     # As the task stores them.
     rejection: dict[str, Any] | None = None
     head: dict[str, Any] | None = None
-    # For a detector, the least score of a box, by class.
+    # By class: a detector's least score of a box, or the share above which a segmenter's class is present.
     thresholds: list[float] | None = None
+    # The classes of its masks that a segmenter was told to leave out.
+    ignored_labels: list[str] | None = None
     pruned: bool = False
     # Format 2's digests of a few training photos. Later formats have `photos` instead.
     digests: list[str] | None = None

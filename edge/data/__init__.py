@@ -5,17 +5,43 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
+import numpy as np
 from PIL import Image
 
 from edge.core.errors import say
+from edge.core.frame import Turn
 from edge.imaging.loading import UnreadablePicture, load_pictures
 from edge.util.files import as_given
 
 LAYOUT = "Give each class a folder of its own, such as photos/cat and photos/dog."
 MOST_SKIPS_SAID = 50
 T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """An object's exact shape. It is checked only when it is drawn, as a detector never needs it."""
+
+    # Each is x, y, x, y and so on.
+    polygons: Sequence[Sequence[float]] = ()
+    # COCO's run-length encoding.
+    rle: Any = None
+    # The picture's width and height in the polygons' units, and what then makes it upright.
+    size: tuple[float, float] = (1.0, 1.0)
+    turn: Turn = field(default_factory=Turn)
+
+
+class Mask(Protocol):
+    """The class of each of a picture's pixels."""
+
+    # The names of the classes that it shows.
+    @property
+    def classes(self) -> frozenset[str]: ...
+
+    def draw(self, numbers: Callable[[str], int]) -> np.ndarray:
+        """Bytes at its own resolution, for the upright picture. An ignored pixel has the name ""."""
 
 
 class LabelledBox(NamedTuple):
@@ -28,6 +54,7 @@ class LabelledBox(NamedTuple):
     # Pascal VOC's and COCO's marks for a box that is neither learned nor scored.
     difficult: bool = False
     crowd: bool = False
+    outline: Outline | None = None
 
     @property
     def counts(self) -> bool:
@@ -36,11 +63,12 @@ class LabelledBox(NamedTuple):
 
 class Sample(NamedTuple):
     path: Path
-    # The name of its class. With boxes, that of its rarest class, or empty for a background.
+    # The name of its class. With boxes or a mask, that of its rarest class, or empty for a background.
     target: str
     # Photos that share one are not independent: a burst, a video, a session. Empty for a photo alone.
     group: str = ""
     boxes: tuple[LabelledBox, ...] = ()
+    mask: Mask | None = None
 
 
 class Part(NamedTuple):

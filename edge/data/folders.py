@@ -206,7 +206,8 @@ def _refuse_masks(folders: list[Path]) -> None:
     if photos and masks:
         raise UserError(
             f"{photos} and {masks.name} look like photos and their segmentation masks, not two classes. "
-            f"Name {photos} as DATA if it holds class folders. If they are classes, rename one."
+            f"Name {photos} as DATA if it holds class folders. If they are classes, rename one. "
+            "To learn the masks, give `train` --task segment."
         )
 
 

@@ -108,7 +108,7 @@ def _video_cure(video: Path) -> str:
 def load_picture(path: Path, grey_bits: int | None = None) -> Image.Image:
     if is_video(path) and path.exists():
         raise UnreadablePicture(path, "it is a video", _video_cure(path))
-    with _reading(path) as image:
+    with reading(path) as image:
         return upright_rgb(image, grey_bits)
 
 
@@ -132,19 +132,21 @@ def grey_bits_of(paths: Iterable[Path]) -> int | None:
     depths = []
     for path in paths:
         if path.suffix.lower() in DEEP_SUFFIXES:
-            with contextlib.suppress(UnreadablePicture), _reading(path) as image:
+            with contextlib.suppress(UnreadablePicture), reading(path) as image:
                 if grey.is_deep(image):
                     depths.append(grey.depth_of(image))
     return grey.common_bits(depths)
 
 
 @contextlib.contextmanager
-def _reading(path: Path) -> Iterator[Image.Image]:
+def reading(path: Path, whole: bool = False) -> Iterator[Image.Image]:
+    """Unless it is wanted `whole`, a large JPEG decodes at a fraction of its size."""
     try:
         with opened_picture(path) as image:
             if image.width * image.height > MOST_PIXELS:
                 raise Image.DecompressionBombError
-            image.draft(None, (MAX_INPUT_PX, MAX_INPUT_PX))
+            if not whole:
+                image.draft(None, (MAX_INPUT_PX, MAX_INPUT_PX))
             if image.width * image.height < HUGE_PIXELS:
                 yield image
             else:

@@ -25,13 +25,13 @@ def colour(number: int) -> str:
     return COLOURS[number % len(COLOURS)]
 
 
-def keyed(number: int, name: str) -> str:
+def keyed(number: int, name: str, colours: Sequence[str] = COLOURS) -> str:
     """A line's colour, and its name."""
-    return f'<span class="key" style="background:{colour(number)}"></span>{escape(name)}'
+    return f'<span class="key" style="background:{colours[number % len(colours)]}"></span>{escape(name)}'
 
 
-def legend(names: Sequence[str]) -> str:
-    return box("legend", (f"<span>{keyed(*pair)}</span> " for pair in enumerate(names)))
+def legend(names: Sequence[str], colours: Sequence[str] = COLOURS) -> str:
+    return box("legend", (f"<span>{keyed(*pair, colours)}</span> " for pair in enumerate(names)))
 
 
 def chart(title: str, x_title: str, lines: Sequence[Line]) -> str:

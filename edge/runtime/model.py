@@ -78,10 +78,14 @@ class Model:
         self.run(model_input.pixels)
         return self.postprocessor.decode(self.backend.output, model_input, thresholds)
 
+    def require_fit(self, thresholds: Thresholds) -> None:
+        """Refuses limits that this model has no use for, before anything acts on them."""
+        if thresholds.above and self.predict_from(self._reference(), thresholds).mask() is None:
+            raise UserError(f"--above is for masks, and {self.path} gives none. Leave it out.")
+
     def verified(self) -> Model:
         """This model, once it has given its reference outputs, if it has any. Otherwise it is closed."""
-        spec = self.metadata.input
-        reference = ModelInput(reference_picture(spec), Transform(0, 0, spec.width, spec.height))
+        reference = self._reference()
         try:
             wanted = {name: np.array(values) for name, values in (self.metadata.check or {}).items()}
             got, limit = self.outputs(reference.pixels), DEVIATION_LIMITS[self.metadata.precision]
@@ -97,6 +101,10 @@ class Model:
             self.close()
             raise
         return self
+
+    def _reference(self) -> ModelInput:
+        spec = self.metadata.input
+        return ModelInput(reference_picture(spec), Transform(0, 0, spec.width, spec.height))
 
     def _try_decoding(self, reference: ModelInput) -> None:
         try:

@@ -5,5 +5,6 @@ from __future__ import annotations
 from edge.core.protocols import Task
 from edge.tasks.classify.task import Classify
 from edge.tasks.detect.task import Detect
+from edge.tasks.segment.task import Segment
 
-TASKS: dict[str, Task] = {"classify": Classify(), "detect": Detect()}
+TASKS: dict[str, Task] = {"classify": Classify(), "detect": Detect(), "segment": Segment()}

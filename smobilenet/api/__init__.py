@@ -4,5 +4,15 @@ from edge.core.errors import UserError
 from smobilenet.api.classifier import Classifier, Prediction
 from smobilenet.api.detector import Detections, Detector
 from smobilenet.api.network import create_model
+from smobilenet.api.segmenter import Segmentation, Segmenter
 
-__all__ = ["Classifier", "Detections", "Detector", "Prediction", "UserError", "create_model"]
+__all__ = [
+    "Classifier",
+    "Detections",
+    "Detector",
+    "Prediction",
+    "Segmentation",
+    "Segmenter",
+    "UserError",
+    "create_model",
+]

@@ -14,8 +14,7 @@ from edge.core.errors import UserError
 from edge.core.frame import Picture
 from edge.core.protocols import CountSettings
 from edge.core.results import Result, Thresholds
-from edge.imaging.original import in_original_pixels
-from edge.imaging.preprocessing import as_image, preprocess
+from edge.imaging.preprocessing import as_image
 from edge.live import zones
 from edge.live.counts import as_json
 from edge.tasks.detect import detections
@@ -65,9 +64,7 @@ class Detector(Runner):
 
     def detect(self, picture: AnyPicture) -> Detections:
         """Takes a file, a Pillow image, or a uint8 array in RGB order (OpenCV's frames are BGR)."""
-        image, original = self._load(picture)
-        model_input = in_original_pixels(preprocess(image, self._model.metadata.input), image, original)
-        got = self._model.predict_from(model_input, self._thresholds)
+        got = self._predict_in_original_pixels(picture)
         assert isinstance(got, Detected)
         return Detections(**vars(got.detections), labels=self.labels)
 

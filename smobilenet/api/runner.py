@@ -1,4 +1,4 @@
-"""What `Classifier` and `Detector` share: opening a model, and taking pictures and sources."""
+"""What the classes for all the tasks share: opening a model, and taking pictures and sources."""
 
 from __future__ import annotations
 
@@ -13,8 +13,10 @@ from PIL import Image
 
 from edge.core.errors import UserError
 from edge.core.protocols import CountSettings
-from edge.core.results import Result, Thresholds
+from edge.core.results import Prediction, Result, Thresholds
 from edge.imaging.loading import load_picture, upright_rgb
+from edge.imaging.original import in_original_pixels
+from edge.imaging.preprocessing import preprocess
 from edge.live.feed import Feed
 from edge.live.figures import Period
 from edge.live.predictor import Predictor
@@ -27,7 +29,7 @@ AnyPicture = Union[str, "os.PathLike[str]", Image.Image, np.ndarray]
 AnySource = Union[int, str, "os.PathLike[str]", None]
 Self = TypeVar("Self", bound="Runner")
 # By task.
-CLASS_NAMES = {"classify": "Classifier", "detect": "Detector"}
+CLASS_NAMES = {"classify": "Classifier", "detect": "Detector", "segment": "Segmenter"}
 
 
 class Runner:
@@ -58,6 +60,11 @@ class Runner:
         if isinstance(picture, Image.Image):
             return upright_rgb(picture, bits), picture
         return load_picture(Path(picture), bits), Path(picture)
+
+    def _predict_in_original_pixels(self, picture: AnyPicture) -> Prediction:
+        image, original = self._load(picture)
+        model_input = in_original_pixels(preprocess(image, self._model.metadata.input), image, original)
+        return self._model.predict_from(model_input, self._thresholds)
 
     def _results(self, source: AnySource, counting: CountSettings) -> Iterator[Result]:
         name = None if source is None else str(source) if isinstance(source, int) else os.fspath(source)

@@ -57,14 +57,17 @@ class _Sample(NamedTuple):
 
 def _draw(task: str, out: Path) -> _Sample:
     from training.data.synthetic import draw_sample
-    from training.data.synthetic_boxes import draw_counting_clip, draw_detection_sample
+    from training.data.synthetic_boxes import draw_counting_clip, draw_parts_sample
 
     if task == "classify":
         photos, clip = draw_sample(out / "sample")
         return _Sample([photos], ["--source", clip])
-    photos, clip = out / "sample-boxes", out / "sample-boxes" / "belt.avi"
-    draw_detection_sample(photos)
+    photos = out / ("sample-masks" if task == "segment" else "sample-boxes")
+    clip = photos / "belt.avi"
+    draw_parts_sample(photos, masks=task == "segment")
     counts = ", ".join(f"{count} {part}" for part, count in draw_counting_clip(clip).items())
+    if task == "segment":
+        return _Sample([photos, "--size", 192, "--epochs", 12], ["--source", clip])
     return _Sample(
         [photos, "--size", 192, "--epochs", 12],
         ["--source", clip, "--line", "middle=0.5,0,0.5,1"],

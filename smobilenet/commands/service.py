@@ -98,6 +98,7 @@ def _try_out(settings: CameraSettings) -> Path:
             root = root.absolute()
         used = service.STATE_FOLDER / root if root == TAUGHT_ROOT else root.absolute()
         require_detector(model, settings.zones, settings.totals)
+        model.require_fit(settings.thresholds)
         check_actions(settings, [*model.values, *shots(used)], teachable=not model.task.counter)
     Monitor(settings.root, settings.meter).close()
     # The camera itself may come later.

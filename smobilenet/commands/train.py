@@ -46,6 +46,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how many good parts may be called defects (default: 5%%)",
     )  # fmt: skip
     parser.add_argument(
+        "--ignore", nargs="+", default=[], metavar="CLASS",
+        help="names or numbers in the masks that mark unlabelled pixels",
+    )  # fmt: skip
+    parser.add_argument(
         "--fastest", action="store_true",
         help="then prune and shrink the input as far as the accuracy allows; takes about 3 times as long",
     )  # fmt: skip
@@ -68,7 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
     settings = TrainSettings(
         arguments.arch, stem, arguments.size, arguments.seed, arguments.epochs, arguments.batch,
         arguments.teacher, arguments.fastest, arguments.grey, arguments.resume, arguments.false_alarms,
-        arguments.unlabelled,
+        arguments.unlabelled, arguments.ignore,
     )  # fmt: skip
     with distributed.joined():
         path, metadata, figures, text = train(

@@ -98,9 +98,13 @@ def draw_part(label: str, sides_px: tuple[int, int], rng: np.random.Generator) -
     return part
 
 
+def corner_of(part: Image.Image, centre: tuple[float, float]) -> tuple[int, int]:
+    return int(centre[0] - part.width / 2), int(centre[1] - part.height / 2)
+
+
 def place_part(scene: Image.Image, part: Image.Image, centre: tuple[float, float]) -> np.ndarray:
     """Gives its box in pixels, which may reach outside the scene."""
-    left, top = (int(at - part.width / 2) for at in centre)
+    left, top = corner_of(part, centre)
     shape = part.getchannel("A")
     scene.paste("black", (left + 4, top + 5), shape.filter(ImageFilter.GaussianBlur(3)))
     scene.paste(part, (left, top), shape)

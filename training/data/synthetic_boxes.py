@@ -1,4 +1,4 @@
-"""A drawn YOLO set of parts on a conveyor belt, and a clip in which a known number of them pass."""
+"""Drawn parts on a conveyor belt, with boxes or masks, and a clip in which a known number of them pass."""
 
 from __future__ import annotations
 
@@ -9,7 +9,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from training.data.synthetic import SIZE_PX, claim_folder, draw_belt, draw_part, place_part, write_clip
+from training.data.synthetic import (
+    SIZE_PX,
+    claim_folder,
+    corner_of,
+    draw_belt,
+    draw_part,
+    place_part,
+    write_clip,
+)
 
 PARTS = ("bolt", "nut", "washer")
 PICTURES, BACKGROUND_EVERY, MOST_PARTS = 240, 12, 5
@@ -20,25 +28,31 @@ CLIP_ORDER = ("nut", "bolt", "washer", "nut", "washer", "bolt", "nut", "nut", "w
 CLIP_LANES, CLIP_SPACING_PX, CLIP_STEP_PX = (0.28, 0.72), 65, 4
 
 
-def draw_detection_sample(folder: Path) -> None:
-    """Draws the set into `folder`, unless it is there already."""
+def draw_parts_sample(folder: Path, masks: bool = False) -> None:
+    """Draws the set into `folder`, unless it is there already. Its labels are YOLO's boxes, or `masks`."""
     claim_folder(folder)
     if (folder / "classes.txt").exists():
         return
-    for name in ("images", "labels"):
+    for name in ("images", "masks" if masks else "labels"):
         (folder / name).mkdir(exist_ok=True)
     rng = np.random.default_rng(0)
     for number in range(PICTURES):
-        scene, lines = draw_belt(rng.uniform(0, 300), rng), []
+        scene, mask, lines = draw_belt(rng.uniform(0, 300), rng), Image.new("L", SIZE_PX), []
         for centre in _centres(rng) if number % BACKGROUND_EVERY else []:
             kind = int(rng.integers(len(PARTS)))
-            box = place_part(scene, draw_part(PARTS[kind], SIDES_PX, rng), centre)
-            start, end = (box.reshape(2, 2) / SIZE_PX).clip(0, 1)
+            part = draw_part(PARTS[kind], SIDES_PX, rng)
+            start, end = (place_part(scene, part, centre).reshape(2, 2) / SIZE_PX).clip(0, 1)
             lines.append(f"{kind} {' '.join(f'{v:.5f}' for v in (*(start + end) / 2, *(end - start)))}\n")
+            mask.paste(
+                kind + 1, corner_of(part, centre), part.getchannel("A").point(lambda v: 255 * (v > 100))
+            )
         scene.save(folder / "images" / f"{number:03}.jpg", quality=90)
-        (folder / "labels" / f"{number:03}.txt").write_text("".join(lines))
+        if masks:
+            mask.save(folder / "masks" / f"{number:03}.png")
+        else:
+            (folder / "labels" / f"{number:03}.txt").write_text("".join(lines))
     # Last, as it shows that the set is whole.
-    (folder / "classes.txt").write_text("\n".join(PARTS) + "\n")
+    (folder / "classes.txt").write_text("\n".join(("background",) * masks + PARTS) + "\n")
 
 
 def _centres(rng: np.random.Generator) -> list[tuple[float, float]]:

@@ -13,9 +13,10 @@ from training.engine.checkpoint import Checkpoint, read_checkpoint
 from training.tasks.classify.task import CLASSIFY
 from training.tasks.detect.task import DETECT
 from training.tasks.protocol import Summary, Timer, TrainSettings
+from training.tasks.segment.task import SEGMENT
 
 # Data is for the first task that it fits.
-TASKS = {"detect": DETECT, "classify": CLASSIFY}
+TASKS = {"segment": SEGMENT, "detect": DETECT, "classify": CLASSIFY}
 
 
 def train(

@@ -32,7 +32,7 @@ def describe(network: Backbone, data: Dataset, roots: Sequence[Path], seed: int,
         return (path.relative_to(folder) if path.is_relative_to(folder) else path.resolve()).as_posix()
 
     split = {
-        role: [[name(p.path), p.target, *map(list, p.boxes)] for p in getattr(data, role)]
+        role: [[name(p.path), p.target, *(list(box[:-1]) for box in p.boxes)] for p in getattr(data, role)]
         for role in ("train", "val")
     }
     return Checkpoint(network, metadata, [root.resolve() for root in roots], split, seed, data.set_aside)

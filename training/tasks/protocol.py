@@ -37,6 +37,8 @@ class TrainSettings(NamedTuple):
     # The share of good parts that may be called defects. None leaves it to the task.
     false_alarms: float | None = None
     unlabelled: Sequence[Path] = ()
+    # Classes of the masks that are neither learned nor scored.
+    ignore: Sequence[str] = ()
 
     def given(self) -> list[str]:
         """The options that not every task takes, as they were typed."""
@@ -45,6 +47,7 @@ class TrainSettings(NamedTuple):
             "--teacher": self.teacher,
             "--unlabelled": self.unlabelled,
             "--false-alarms": self.false_alarms is not None,
+            "--ignore": self.ignore,
             "--epochs": self.epochs,
             "--epochs 0": self.epochs == 0,
             "--grey": self.grey,

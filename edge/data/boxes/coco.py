@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from edge.data import LabelledBox
+from edge.data import LabelledBox, Outline
 from edge.data.boxes import Annotation, class_name
 from edge.data.boxes.geometry import around
 from edge.data.boxes.parsing import MALFORMED, cause_of
@@ -41,4 +41,6 @@ def _box(mark: Any, classes: dict[str, str]) -> LabelledBox:
     else:
         left, top, width, height = map(float, mark["bbox"])
         box = LabelledBox(label, left, top, left + width, top + height)
+    if shape := mark.get("segmentation"):
+        box = box._replace(outline=Outline(rle=shape) if isinstance(shape, dict) else Outline(shape))
     return box._replace(crowd=mark.get("iscrowd") in (1, "1"), difficult=mark.get("ignore") in (1, "1"))

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from edge.core.errors import UserError
 from edge.data import LabelledBox
 from edge.data.boxes import FORMATS, Annotation, class_name
-from edge.data.boxes.geometry import around, rotated
+from edge.data.boxes.geometry import outlined, rotated
 from edge.data.boxes.parsing import MALFORMED, cause_of
 from edge.data.names import role_of
 
@@ -36,7 +36,7 @@ def _box(shape: Element) -> LabelledBox:
 
     label = class_name(shape.get("label"))
     if shape.tag == "polygon":
-        return around(label, [float(value) for value in re.split("[,;]", shape.attrib["points"])])
+        return outlined(label, [float(value) for value in re.split("[,;]", shape.attrib["points"])])
     if shape.tag == "mask":
         left, top, width, height = numbers("left", "top", "width", "height")
         return LabelledBox(label, left, top, left + width, top + height)

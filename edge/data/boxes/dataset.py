@@ -32,20 +32,22 @@ def read_dataset(data: Path, skipped: Skipped, labels: Sequence[str]) -> BoxSet:
         raise UserError(
             f"{data} has no {'boxes that can be read' if contents.pictures else 'pictures'}. {FORMATS}"
         )
-    roles = _roles(contents, annotations, skipped)
-    if contents.named and len({role for role, _ in roles.values()}) == 1:
-        roles = dict.fromkeys(roles, ("train", contents.named))
+    roles = roles_of(contents, annotations, skipped)
     boxes = checked_boxes({picture: annotations[picture] for picture in roles}, skipped)
-    parts = {}
-    for role in {roles[picture][0] for picture in boxes}:
-        pictures = sorted(picture for picture in boxes if roles[picture][0] == role)
-        origins = list(dict.fromkeys(roles[picture][1] for picture in pictures))
-        origin = " and ".join(map(as_given, origins)) if len(origins) < 4 else as_given(data)
-        parts[role] = Part([Sample(picture, "", boxes=boxes[picture]) for picture in pictures], origin)
+    parts = by_role([Sample(picture, "", boxes=its) for picture, its in boxes.items()], roles, data)
     used = {box.label for each in boxes.values() for box in each}
     declared = [label for source in sources for label in source.labels if label in used]
     rest = sorted(used, key=lambda label: label.zfill(20) if label.isdecimal() else label)
     return BoxSet(list(dict.fromkeys(declared + rest)), parts)
+
+
+def by_role(samples: Sequence[Sample], roles: dict[Path, tuple[str, Path]], data: Path) -> dict[str, Part]:
+    parts = {}
+    for role in {roles[sample.path][0] for sample in samples}:
+        its = sorted((sample for sample in samples if roles[sample.path][0] == role), key=lambda s: s.path)
+        origins = list(dict.fromkeys(roles[sample.path][1] for sample in its))
+        parts[role] = Part(its, " and ".join(map(as_given, origins)) if len(origins) < 4 else as_given(data))
+    return parts
 
 
 def _backgrounds(
@@ -86,11 +88,11 @@ def _holds_backgrounds(folder: Path, contents: Contents) -> bool:
     return any(map(BACKGROUNDS.fullmatch, (contents.data.name.partition(".")[0], *inside)))
 
 
-def _roles(
-    contents: Contents, annotations: dict[Path, Annotation], skipped: Skipped
+def roles_of(
+    contents: Contents, annotations: dict[Path, Annotation], skipped: Skipped, image_sets: str = "main"
 ) -> dict[Path, tuple[str, Path]]:
     """Each picture's role and where it comes from, without those that the lists of a set leave out."""
-    listed = listed_roles(contents, list(annotations))
+    listed = listed_roles(contents, list(annotations), image_sets)
     # Where a list picks the training pictures of a folder, the rest of that folder is not wanted.
     picked = {picture.parent for picture, (role, _) in listed.items() if role == "train"}
     roles, loose = {}, []
@@ -111,4 +113,6 @@ def _roles(
         for folder in sorted(strays):
             skipped.ignore(folder, "it is in none of the splits; give it as DATA too to train on it")
         loose = [picture for picture in loose if picture.parent not in strays]
-    return {**roles, **{picture: ("train", contents.named or picture.parent) for picture in loose}}
+    roles.update({picture: ("train", contents.named or picture.parent) for picture in loose})
+    alone = contents.named and len({role for role, _ in roles.values()}) == 1
+    return dict.fromkeys(roles, ("train", contents.data)) if alone else roles

@@ -35,7 +35,7 @@ def find_boxes(paths: Sequence[Path], skipped: Skipped, labels: Sequence[str] = 
     except UserError as error:
         raise UserError(as_given(str(error))) from error
     if len(sets) > 1:
-        sets = list(map(_with_named_role, sets, paths))
+        sets = [each._replace(parts=with_named_role(each.parts, path)) for each, path in zip(sets, paths)]
     spelling = spellings([set(each.labels) for each in sets])
     names = list(dict.fromkeys(spelling[label] for each in sets for label in each.labels))
     if not names:
@@ -53,18 +53,18 @@ def find_boxes(paths: Sequence[Path], skipped: Skipped, labels: Sequence[str] = 
     return BoxSet(names, parts)
 
 
-def _with_named_role(found: BoxSet, path: Path) -> BoxSet:
+def with_named_role(parts: dict[str, Part], path: Path) -> dict[str, Part]:
     """Beside other sets, one without splits is held out if it is named as val or test."""
     name = bare_name(path) if path.is_dir() or bare_name(path) != path.name else path.stem
     in_split = is_storage(name) or "annotations" in name
     role = split_of(name) or (split_of(path.parent.name) if in_split else None)
-    return (
-        found._replace(parts={role: found.parts["train"]}) if role and [*found.parts] == ["train"] else found
-    )
+    return {role: parts["train"]} if role and [*parts] == ["train"] else parts
 
 
 def _respelt(photo: Sample, spelling: dict[str, str]) -> Sample:
-    return photo._replace(boxes=tuple(box._replace(label=spelling[box.label]) for box in photo.boxes))
+    """And without the outlines."""
+    boxes = (box._replace(label=spelling[box.label], outline=None) for box in photo.boxes)
+    return photo._replace(boxes=tuple(dict.fromkeys(boxes)))
 
 
 def _refuse_two_labellings(sets: Sequence[dict[str, Part]]) -> None:

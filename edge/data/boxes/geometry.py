@@ -5,12 +5,14 @@ from __future__ import annotations
 import cmath
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image
 
-from edge.data import LabelledBox, Skipped
+from edge.core.frame import Turn
+from edge.data import LabelledBox, Outline, Skipped
 from edge.data.boxes import Annotation
 from edge.imaging.loading import ORIENTATION_TAG, UnreadablePicture, opened_picture
 from edge.util.text import is_plain
@@ -42,6 +44,11 @@ def around(label: str, points: Sequence[float]) -> LabelledBox:
     return LabelledBox(label, min(xs), min(ys), max(xs), max(ys))
 
 
+def outlined(label: str, points: Sequence[float]) -> LabelledBox:
+    """As `around`, and it keeps the polygon."""
+    return around(label, points)._replace(outline=Outline([points]))
+
+
 def rotated(box: LabelledBox, degrees: float, pivot: complex) -> LabelledBox:
     """The bounding box of one that is turned clockwise about `pivot`."""
     if not degrees:
@@ -55,7 +62,7 @@ def checked_boxes(
     annotations: dict[Path, Annotation], skipped: Skipped
 ) -> dict[Path, tuple[LabelledBox, ...]]:
     """A picture with a broken box is left out whole, as its object would be learned as background."""
-    headers = {path: _header(path) for path, each in annotations.items() if each.size and each.boxes}
+    headers = {path: header_of(path) for path, each in annotations.items() if each.size and each.boxes}
     stored = {path: _is_of_stored(annotations[path], header) for path, header in headers.items() if header}
     # A half turn leaves the size as it is, so such a picture goes the way of the others.
     votes = list(stored.values())
@@ -82,7 +89,7 @@ def checked_boxes(
     return checked
 
 
-def _header(path: Path) -> Header | None:
+def header_of(path: Path) -> Header | None:
     try:
         with opened_picture(path) as image:
             tiff = getattr(image, "tag_v2", None)
@@ -140,7 +147,10 @@ def _in_shares(annotation: Annotation, header: Header, of_stored: bool) -> tuple
         xs, ys = (ys, xs) if swap else (xs, ys)
         xs = (1 - xs[1], 1 - xs[0]) if mirror_x else xs
         ys = (1 - ys[1], 1 - ys[0]) if mirror_y else ys
-        boxes.append(box._replace(left=xs[0], top=ys[0], right=xs[1], bottom=ys[1]))
+        outline = box.outline and replace(
+            box.outline, size=(width, height), turn=Turn(swap, mirror_x, mirror_y)
+        )
+        boxes.append(box._replace(left=xs[0], top=ys[0], right=xs[1], bottom=ys[1], outline=outline))
     return boxes, annotation.fault
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from edge.data import LabelledBox
 from edge.data.boxes import Annotation, class_name
-from edge.data.boxes.geometry import around, rotated
+from edge.data.boxes.geometry import around, outlined, rotated
 from edge.data.boxes.parsing import MALFORMED, cause_of
 from edge.data.labels.named_files import looks_like_picture
 
@@ -41,7 +41,7 @@ def _box(result: Any) -> LabelledBox:
     value = result["value"]
     label = class_name(value[result["type"]][0])
     if "points" in value:
-        return around(label, [each / 100 for point in value["points"] for each in point])
+        return outlined(label, [each / 100 for point in value["points"] for each in point])
     # A rotation is about the top left corner, and needs both axes on one scale.
     aspect = result["original_width"] / result["original_height"] if value.get("rotation") else 1
     left, top = value["x"] / 100 * aspect, value["y"] / 100

@@ -32,14 +32,14 @@ def is_for_detection(data: Path) -> bool:
     except UserError:
         return False
     with contextlib.redirect_stderr(io.StringIO()):
-        has_boxes = any(_shows_boxes(contents, suffix) for suffix in MARKS)
+        has_boxes = any(any_file_shows(contents, *pair) for pair in MARKS.items())
         has_both = has_boxes and _gives_classes(data)
     if has_both:
         say(f"{as_given(data)} has classes as well as boxes. To learn the boxes, give --task detect.")
     return has_boxes and not has_both
 
 
-def _shows_boxes(contents: Contents, suffix: str) -> bool:
+def any_file_shows(contents: Contents, suffix: str, mark: re.Pattern[str]) -> bool:
     files = contents.files(suffix)
     if contents.named and contents.named.suffix.lower() in MARKS:
         files = [contents.named] if contents.named.suffix.lower() == suffix else []
@@ -48,7 +48,7 @@ def _shows_boxes(contents: Contents, suffix: str) -> bool:
     files = [path for path in files if path.is_file() and path.stat().st_size]
     for path in files[:: 1 + len(files) // MOST_READ]:
         with contextlib.suppress(Unusable):
-            if MARKS[suffix].search(text_in(path)):
+            if mark.search(text_in(path)):
                 return True
     return False
 

@@ -17,11 +17,16 @@ from edge.data.names import split_of
 UNSPLIT = ("trainval", "default")
 
 
-def listed_roles(contents: Contents, pictures: Sequence[Path]) -> dict[Path, tuple[str, Path]]:
-    """Each listed picture's role, and the list or folder that gives it."""
+def listed_roles(
+    contents: Contents, pictures: Sequence[Path], image_sets: str
+) -> dict[Path, tuple[str, Path]]:
+    """Each listed picture's role, and the list or folder that gives it.
+
+    `image_sets` is the folder in which Pascal VOC keeps this task's lists.
+    """
     claims = list(_described(contents, pictures))
     taken = {picture for _, _, listed in claims for picture in listed}
-    for role, origin, listed in () if contents.named and claims else _lists(contents, pictures):
+    for role, origin, listed in () if contents.named and claims else _lists(contents, pictures, image_sets):
         claims.append((role, origin, [picture for picture in listed if picture not in taken]))
     trained = {picture for role, _, listed in claims if role == "train" for picture in listed}
     roles = {}
@@ -33,9 +38,11 @@ def listed_roles(contents: Contents, pictures: Sequence[Path]) -> dict[Path, tup
     return roles
 
 
-def _lists(contents: Contents, pictures: Sequence[Path]) -> Iterator[tuple[str, Path, list[Path]]]:
+def _lists(
+    contents: Contents, pictures: Sequence[Path], image_sets: str
+) -> Iterator[tuple[str, Path, list[Path]]]:
     for path in contents.files(".txt"):
-        of_another_task = path.parent.parent.name == "ImageSets" and path.parent.name.lower() != "main"
+        of_another_task = path.parent.parent.name == "ImageSets" and path.parent.name.lower() != image_sets
         role = path.stem.lower() if path.stem.lower() in UNSPLIT else split_of(path.stem)
         if role and not of_another_task and (listed := _listed_in(path, contents, pictures)):
             yield role, path, listed

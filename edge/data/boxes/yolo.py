@@ -9,7 +9,7 @@ from pathlib import Path
 from edge.data import LabelledBox, Skipped
 from edge.data.boxes import Annotation, Source
 from edge.data.boxes.contents import LABEL_FOLDERS, Contents
-from edge.data.boxes.geometry import around
+from edge.data.boxes.geometry import outlined
 from edge.data.boxes.pairing import NO_PICTURE, pair_by_stem
 from edge.data.boxes.parsing import text_in
 from edge.data.boxes.yolo_names import description_of
@@ -77,7 +77,7 @@ def _box(words: list[str], names: dict[int, str]) -> LabelledBox:
             x, y, width, height = values[:4]
             box = LabelledBox("", x - width / 2, y - height / 2, x + width / 2, y + height / 2)
         else:
-            box = around("", values)
+            box = outlined("", values)
     except ValueError:
         raise ValueError("is not a class number with a box or a polygon") from None
     if not number.is_integer() or number < 0 or (names and int(number) not in names):

@@ -21,7 +21,11 @@ from tests.edge.sinks.web.conftest import serve  # noqa: F401
 from tests.helpers import eventually, rows, tinted, write_video
 
 # For each task, the fixtures that give its data and the folder that `train` and `convert` made of it.
-FIXTURES = {"classify": ("colours", "trained"), "detect": ("boxes", "detector")}
+FIXTURES = {
+    "classify": ("colours", "trained"),
+    "detect": ("boxes", "detector"),
+    "segment": ("polygons", "segmenter"),
+}
 
 
 def leaves(nested):

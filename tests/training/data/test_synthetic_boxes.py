@@ -9,14 +9,14 @@ from edge.core.errors import UserError
 from edge.data import Skipped
 from edge.data.boxes.find import find_boxes, has_boxes
 from training.data.synthetic import is_synthetic
-from training.data.synthetic_boxes import draw_counting_clip, draw_detection_sample
+from training.data.synthetic_boxes import draw_counting_clip, draw_parts_sample
 
 BRIGHTER_THAN_THE_BELT = 135
 
 
 def test_the_sample_is_a_yolo_set_whose_boxes_hold_its_parts():
     folder, skipped = Path("sample"), Skipped()
-    draw_detection_sample(folder)
+    draw_parts_sample(folder)
     labels, parts = find_boxes([folder], skipped)
     photos = parts["train"].photos
     assert is_synthetic(folder) and has_boxes([folder]) and skipped == Skipped()
@@ -36,7 +36,7 @@ def test_the_sample_is_a_yolo_set_whose_boxes_hold_its_parts():
 def test_a_folder_of_the_user_is_left_alone():
     Path("mine.txt").touch()
     with pytest.raises(UserError, match="not our sample"):
-        draw_detection_sample(Path())
+        draw_parts_sample(Path())
 
 
 def test_as_many_parts_cross_the_middle_as_are_said_to():

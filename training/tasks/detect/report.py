@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from edge.report.chart import COLOURS, Line, chart, legend
 from edge.report.markup import box, figure, page, table, tag, warning
 from edge.tasks.detect.metrics import RECALLS, RIGHT, WRONG, corners, precision_curve
 from training.engine.loop import Row
+from training.tasks.dense import report
 from training.tasks.detect.dataset import BoxDataset
 from training.tasks.detect.evaluation import Validation
 
@@ -24,28 +24,9 @@ KEY = "Green boxes were found, yellow ones were missed, and red ones are false a
 
 
 def summary(path: Path, data: BoxDataset, validation: Validation) -> tuple[dict[str, Any], str]:
-    scores, report = validation.scores, path.with_suffix(".report.html")
-    figures = {
-        "classes": data.labels,
-        "counts": data.counts(),
-        "skipped": data.skipped.files,
-        "ignored": data.skipped.ignored,
-        **{f"val_{key}": value for key, value in asdict(scores).items() if key != "per_class"},
-        "val_learned_afterwards": data.set_aside,
-        "thresholds": dict(zip(data.labels, validation.thresholds)),
-        "copies": asdict(data.duplicates),
-        "warnings": _warnings(data, validation),
-        "report": str(report),
-        "per_class": scores.per_class,
-    }
-    warnings = [f"Warning: {each}" for each in _warnings(data, validation)]
-    lines = [
-        scores.table(),
-        *_findings(data, validation),
-        *warnings,
-        f"Wrote {path}, and a report in {report}",
-    ]
-    return figures, "\n".join(lines)
+    thresholds = dict(zip(data.labels, validation.thresholds))
+    notes = _findings(data, validation), _warnings(data, validation)
+    return report.summary(path, data, data.counts(), validation.scores, thresholds, *notes)
 
 
 def _findings(data: BoxDataset, validation: Validation) -> list[str]:
@@ -53,7 +34,7 @@ def _findings(data: BoxDataset, validation: Validation) -> list[str]:
         f"{validation.scores.summary('validation pictures')}.",
         "They also set each class's threshold, which flatters precision and recall a little, but not mAP.",
     ]
-    return lines + ["They were unseen when they were scored, and were then trained on too."] * data.set_aside
+    return lines + [report.LEARNED_AFTERWARDS] * data.set_aside
 
 
 def _warnings(data: BoxDataset, validation: Validation) -> list[str]:
@@ -77,10 +58,6 @@ def training_report(title: str, data: BoxDataset, validation: Validation, histor
 
     thresholds = dict(zip(data.labels, map(str, validation.thresholds)))
     titles, *rows, whole = validation.scores.rows()
-    curves = [
-        chart(name, "step", [Line([(row["step"], row[column]) for row in history])])
-        for name, column in (("training loss", "loss"), ("mAP50 on a sample of validation", "val_map50"))
-    ]
     parts = [
         tag("p", " ".join(_findings(data, validation))),
         *map(warning, _warnings(data, validation)),
@@ -90,8 +67,7 @@ def training_report(title: str, data: BoxDataset, validation: Validation, histor
         box("charts", _precision_charts(data, validation)),
         *gallery("The most misses", missed, "Label more objects like the missed ones."),
         *gallery("The worst false alarms", alarms, "A false alarm is often an object that has no box."),
-        tag("h2", "Training"),
-        box("charts", curves),
+        *report.curves(history, "val_map50", "mAP50"),
     ]
     return page(title, parts)
 

@@ -107,7 +107,7 @@ class Trainer(DenseTrainer[Sample]):
         size = in_steps(*(side * scale for side in data.inputs.size))
 
         def another() -> Labelled:
-            return data.labelled(order[rng.integers(len(order))])
+            return data.labelled(order[int(rng.integers(len(order)))])
 
         others = another if progress < 1 and rng.random() < MOSAIC_SHARE else None
         pixels, boxes = augment_boxes(data.labelled(order[number]), others, size, rng)

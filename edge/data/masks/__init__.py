@@ -1,0 +1,33 @@
+"""Pictures labelled with masks or polygons, for segmentation. `find.find_masks` is the way in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from edge.data import Part, Sample
+from edge.data.names import class_key
+
+# The number of a pixel that is neither learned nor scored.
+IGNORED = 255
+BACKGROUND, FOREGROUND = "background", "foreground"
+BACKGROUND_NAMES = re.compile(r"_*(?:background|bg)_*", re.IGNORECASE)
+FORMATS = "Give images/ beside masks/, with the same names in both, or COCO or YOLO polygons."
+
+
+class MaskSet(NamedTuple):
+    # In the set's own order.
+    labels: list[str]
+    # By role.
+    parts: dict[str, Part]
+
+
+def numbering(labels: Sequence[str]) -> Callable[[str], int]:
+    """From a class's name, in any spelling, to its number. Any other name is ignored."""
+    numbers = {name: number for spell in (class_key, str) for number, name in enumerate(map(spell, labels))}
+    return lambda name: numbers.get(name, numbers.get(class_key(name), IGNORED))
+
+
+def classes_in(sample: Sample) -> frozenset[str]:
+    return sample.mask.classes if sample.mask else frozenset()

@@ -1,0 +1,148 @@
+"""From what the user typed as DATA to its pictures and their masks, by role."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from edge.core.errors import UserError, say
+from edge.data import Mask, Part, Sample, Skipped
+from edge.data.boxes.contents import Contents, is_storage
+from edge.data.boxes.find import with_named_role
+from edge.data.folders import subfolders
+from edge.data.groups import with_augmented_grouped
+from edge.data.masks import BACKGROUND, BACKGROUND_NAMES, FORMATS, IGNORED, MaskSet, classes_in
+from edge.data.masks.outlined import read_outlined
+from edge.data.masks.painted import read_painted
+from edge.data.masks.pairing import Pairs, is_mask_folder, pair_masks
+from edge.data.masks.recognise import has_painted_masks, shows_outlines
+from edge.data.merge import merged, spellings
+from edge.data.names import class_key, split_of
+from edge.imaging.loading import is_picture, visible_files
+from edge.util.files import as_given
+
+VOID = re.compile(r"_*(?:void|unlabell?ed|ignored?)_*", re.IGNORECASE)
+MEASURED_MASKS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class _Renamed:
+    mask: Mask
+    names: dict[str, str]
+
+    @property
+    def classes(self) -> frozenset[str]:
+        return frozenset(filter(None, map(self.names.get, self.mask.classes)))
+
+    def draw(self, numbers: Callable[[str], int]) -> np.ndarray:
+        return self.mask.draw(lambda name: numbers(self.names.get(name, "")))
+
+
+def find_masks(
+    paths: Sequence[Path], skipped: Skipped, labels: Sequence[str] = (), ignore: Collection[str] = ()
+) -> MaskSet:
+    """Several sets are merged by class name. What is not split is "train".
+
+    `labels` are a model's classes, which name the class numbers of a set that has no names.
+    """
+    paths = list({path.resolve(): path for path in paths}.values())
+    try:
+        sets = [_read(path, skipped, labels) for path in paths]
+    except UserError as error:
+        raise UserError(as_given(str(error))) from error
+    spelling, unwanted = spellings([set(each.labels) for each in sets]), set(map(class_key, ignore))
+    for name in (name for name in ignore if not labels and class_key(name) not in map(class_key, spelling)):
+        raise UserError(f"--ignore: the masks have no class {name!r}. They have {', '.join(spelling)}.")
+    renamed, order = [], []
+    for found, path in zip(sets, paths):
+        names = {name: spelling[name] for name in found.labels if class_key(name) not in unwanted}
+        names.update({name: BACKGROUND for name in (*names, BACKGROUND) if BACKGROUND_NAMES.fullmatch(name)})
+        names.update(_voids(found, [name for name in names if VOID.fullmatch(name)], labels))
+        if class_key(BACKGROUND) in unwanted:
+            del names[BACKGROUND]
+        order += [names.get(name, "") for name in found.labels]
+        parts = with_named_role(found.parts, path) if len(sets) > 1 else found.parts
+        renamed.append(_each(parts, partial(_renamed, names)))
+    order, parts = list(dict.fromkeys(filter(None, order))), merged(renamed)
+    if not parts or len(order) >= IGNORED:
+        fault = f"over {IGNORED - 1} classes" if parts else "no picture with a mask"
+        raise UserError(f"{paths[0]} has {fault}. {FORMATS}")
+    return MaskSet(order, with_augmented_grouped(_with_targets(parts)))
+
+
+def _read(data: Path, skipped: Skipped, labels: Sequence[str]) -> MaskSet:
+    if not data.exists():
+        raise UserError(f"{data} does not exist. {FORMATS}")
+    contents = Contents(data)
+    pairs = Pairs({}, [], [], []) if contents.named else pair_masks(contents.pictures)
+    if not has_painted_masks(pairs) and not shows_outlines(contents) and not contents.named:
+        pairs = (
+            pairs
+            if pairs.masks
+            else pair_masks(contents.pictures + _masks_beside(contents.root))._replace(strays=[])
+        )
+        if pairs.masks and not has_painted_masks(pairs):
+            first = next(iter(pairs.masks.values()))[0]
+            raise UserError(
+                f"{first} and the files beside it look like photos, and not like masks. {FORMATS}"
+            )
+    if has_painted_masks(pairs):
+        return read_painted(contents, pairs, skipped, labels)
+    if not contents.files(".txt", ".json", ".xml"):
+        raise UserError(f"{data} has no masks that match its pictures' names. {FORMATS}")
+    return read_outlined(data, skipped, labels)
+
+
+def _masks_beside(folder: Path) -> list[Path]:
+    """The masks of a folder of pictures alone, such as images, photos/test or CamVid's test."""
+    found, folder = [], folder.resolve()
+    while (is_storage(folder.name) or split_of(folder.name)) and folder != folder.parent:
+        twins = (each for each in subfolders(folder.parent) if is_mask_folder(each.name) and each != folder)
+        found += [path for twin in twins for path in visible_files(twin) if is_picture(path)]
+        folder = folder.parent
+    return found
+
+
+def _voids(found: MaskSet, voids: Sequence[str], labels: Sequence[str]) -> dict[str, str]:
+    """What such classes become. Some tools give that name to the background, which has to be learned."""
+    if not voids:
+        return {}
+    if labels:
+        return dict.fromkeys(
+            voids, BACKGROUND if BACKGROUND in labels and BACKGROUND not in found.labels else ""
+        )
+    masks = [photo.mask for part in found.parts.values() for photo in part.photos if photo.mask]
+    shares = [
+        mask.draw(lambda name: int(name in voids)).mean()
+        for mask in masks[:: 1 + len(masks) // MEASURED_MASKS]
+    ]
+    has_background = any(map(BACKGROUND_NAMES.fullmatch, found.labels))
+    most = not has_background and (len(found.labels) - len(voids) < 2 or np.mean(shares) > 0.5)
+    fate = "are learned as the background" if most else "are neither learned nor scored"
+    say(f"The pixels of {' and '.join(voids)} {fate}.")
+    return dict.fromkeys(voids, BACKGROUND if most else "")
+
+
+def _renamed(names: dict[str, str], photo: Sample) -> Sample:
+    return photo._replace(mask=photo.mask and _Renamed(photo.mask, names))
+
+
+def _each(parts: dict[str, Part], change: Callable[[Sample], Sample]) -> dict[str, Part]:
+    return {role: Part(list(map(change, photos)), origin) for role, (photos, origin) in parts.items()}
+
+
+def _with_targets(parts: dict[str, Part]) -> dict[str, Part]:
+    counts = Counter(name for part in parts.values() for photo in part.photos for name in classes_in(photo))
+
+    def with_target(photo: Sample) -> Sample:
+        return photo._replace(
+            target=min(sorted(classes_in(photo) - {BACKGROUND}), key=counts.__getitem__, default="")
+        )
+
+    return _each(parts, with_target)

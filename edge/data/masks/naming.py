@@ -1,0 +1,87 @@
+"""Giving each value in a set's masks the name of its class."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+
+from edge.core.errors import UserError, say
+from edge.data.masks import BACKGROUND, BACKGROUND_NAMES, FORMATS, IGNORED
+from edge.data.masks.name_files import Names
+from edge.data.masks.palette import Palette
+from edge.util.files import as_given
+
+# Beside class numbers, the highest value of 8 or 16 bits marks what is ignored.
+IGNORED_CODES = (255, 65535)
+# Up to here, values are class numbers and not grey levels.
+LOW_NUMBERS = 40
+NAME_THEM = "To name them, put a classes.txt at the top of the set, with a line such as `{} road` for each."
+
+
+def class_names(
+    palette: Palette, names: Names, labels: Sequence[str], foreground: str, folder: Path
+) -> dict[int, str]:
+    """By code, in order; "" is ignored. It may name classes that no mask shows.
+
+    `labels` are a model's classes, and `foreground` is the name for an only class that has none.
+    """
+    codes = list(palette.codes)
+    if len(codes) > IGNORED:
+        raise UserError(
+            f"The pictures in {folder} have {len(codes):,} values, so they are no masks. {FORMATS}"
+        )
+    if palette.by_colour and names.by_colour:
+        return _covering(names.by_colour, codes, names, "the colours", "#{:06x}")
+    if len(set(codes) - {0}) <= 1 and len(names.by_number or labels) <= 2:
+        given = [*names.by_number.values()] or [*labels] or [foreground]
+        return dict(zip((0, max(*codes, 1)), [BACKGROUND, *given][-2:]))
+    if palette.by_colour:
+        say(f"{as_given(folder)} does not name its colours. {NAME_THEM.format('128 64 128')}")
+        return {code: f"#{code:06x}" if code else BACKGROUND for code in codes}
+    ignored = {codes[-1]: ""} if _marks_ignored(codes) and codes[-1] not in names.by_number else {}
+    codes = [code for code in codes if code not in ignored]
+    if names.by_number:
+        return {**_by_names(codes, names), **ignored}
+    if labels and not any(map(str.isdecimal, labels)) and codes[-1] < len(labels):
+        return {**dict(enumerate(labels)), **ignored}
+    if codes == [0, 1] and not labels:
+        return {0: BACKGROUND, 1: foreground, **ignored}
+    if not labels:
+        say(f"{as_given(folder)} does not name its classes, so their numbers are used. {NAME_THEM.format(3)}")
+    return {**{code: str(code) for code in codes}, **ignored}
+
+
+def _marks_ignored(codes: list[int]) -> bool:
+    """0, 1, 2 and 255 are three classes, while 0, 128 and 255 are three grey levels."""
+    return len(codes) > 1 and codes[-1] in IGNORED_CODES and codes[-2] <= max(LOW_NUMBERS, 2 * len(codes))
+
+
+def _by_names(codes: list[int], names: Names) -> dict[int, str]:
+    given = names.by_number
+    listed = [name for _, name in sorted(given.items())]
+    if set(codes) <= given.keys():
+        return dict(sorted(given.items()))
+    if len(codes) == len(given) and (names.listed or codes[-1] > LOW_NUMBERS):
+        return dict(zip(codes, listed))
+    if set(codes) - given.keys() == {0}:
+        return {0: BACKGROUND, **dict(sorted(given.items()))}
+    if names.listed and codes[-1] == len(given) and not any(map(BACKGROUND_NAMES.fullmatch, listed)):
+        if len(given) == 1:
+            return {0: BACKGROUND, 1: listed[0]}
+        raise UserError(
+            f"{names.path} names {len(given)} classes, but the masks go from 0 to {codes[-1]}. Add a first "
+            f"line `background` if 0 is that, or a last line `void` if {codes[-1]} marks unlabelled pixels."
+        )
+    return _covering(given, codes, names, "the values", "{}")
+
+
+def _covering(given: dict[int, str], codes: list[int], names: Names, kind: str, form: str) -> dict[int, str]:
+    """Black needs no name."""
+    if lacking := [form.format(code) for code in codes if code and code not in given]:
+        listing = textwrap.shorten(", ".join(lacking), 200)
+        raise UserError(
+            f"The masks have {kind} {listing}, which {names.path} does not name. "
+            "Add a line for each. The name `void` leaves those pixels out."
+        )
+    return given if 0 in given or 0 not in codes else {0: BACKGROUND, **given}

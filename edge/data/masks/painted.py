@@ -1,0 +1,207 @@
+"""A set whose masks are picture files."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from edge.core.errors import UserError, say
+from edge.core.frame import Turn
+from edge.data import Sample, Skipped
+from edge.data.boxes import Annotation
+from edge.data.boxes.contents import Contents, is_storage
+from edge.data.boxes.dataset import by_role, roles_of
+from edge.data.boxes.geometry import header_of
+from edge.data.masks import BACKGROUND, FOREGROUND, MaskSet
+from edge.data.masks.files import read_runs
+from edge.data.masks.name_files import Names, names_for
+from edge.data.masks.naming import LOW_NUMBERS, class_names
+from edge.data.masks.pairing import Pairs, is_mask_folder
+from edge.data.masks.palette import Palette, Survey, palette_of
+from edge.data.masks.turning import upright
+from edge.data.names import split_of
+from edge.imaging.loading import UnreadablePicture
+from edge.util.cores import available_cores
+from edge.util.files import as_given
+from edge.util.read_ahead import read_ahead
+from edge.util.text import label_of
+
+# A picture in such a folder needs no mask.
+CLEAN = re.compile(
+    r"good|ok|normal|\w*free|no[ _-]?(?:defects?|cracks?)|backgrounds?|negatives?", re.IGNORECASE
+)
+MOST_NAMED_SKIPS = 10
+
+
+class Layer(NamedTuple):
+    path: Path
+    # For each of the palette's codes.
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class PaintedMask:
+    """Each further layer is painted over the first. With none, it is all of its one class."""
+
+    classes: frozenset[str]
+    palette: Palette
+    layers: Sequence[Layer]
+    # Of a picture that has no layer.
+    shape: tuple[int, int] = (1, 1)
+    turn: Turn = Turn()  # noqa: RUF009 - it is immutable.
+
+    def draw(self, numbers: Callable[[str], int]) -> np.ndarray:
+        if not self.layers:
+            return np.full(self.shape, numbers(*self.classes), np.uint8)
+        mask, *more = (self._layer(layer, numbers) for layer in self.layers)
+        for over, layer in zip(more, self.layers[1:]):
+            over = np.asarray(Image.fromarray(over).resize(mask.shape[::-1], 0))
+            mask = np.where(over == numbers(layer.names[0]), mask, over)
+        return upright(mask, self.turn)
+
+    def _layer(self, layer: Layer, numbers: Callable[[str], int]) -> np.ndarray:
+        runs, table = read_runs(layer.path), np.array([*map(numbers, layer.names), numbers("")], np.uint8)
+        return (
+            table[self.palette.places(runs.values, runs.colours())].repeat(runs.lengths).reshape(runs.shape)
+        )
+
+
+def read_painted(contents: Contents, pairs: Pairs, skipped: Skipped, labels: Sequence[str]) -> MaskSet:
+    clean = _say_unpaired(pairs, contents, skipped)
+    annotations = {picture: Annotation(picture) for picture in (*pairs.masks, *clean)}
+    roles = roles_of(contents, annotations, skipped, "segmentation")
+    surveys = _surveys({p: masks for p, masks in pairs.masks.items() if p in roles}, skipped)
+    files = {mask: survey for its in surveys.values() for mask, survey in its.items()}
+    if not files:
+        raise UserError(f"{contents.data} has no mask that can be read. Save them again as PNG.")
+    folder, names = next(iter(files)).parent, _names(list(files), contents)
+    palette = palette_of(list(files.values()), names.by_colour)
+    if not palette.by_colour and any(s.lossy for s in files.values()) and 0 < _highest(files) < LOW_NUMBERS:
+        raise UserError(
+            f"The masks in {folder} are JPEGs, which blur class numbers. Export them again as PNG."
+        )
+    by_code = class_names(palette, names, labels, _foreground(list(surveys), clean), folder)
+    own = _classes_by_folder(surveys) if len(by_code) == 2 else {}
+    order = [*by_code.values()][: 1 if own else None] + sorted(set(own.values()))
+    background = BACKGROUND if BACKGROUND in order else order[0]
+    samples = []
+    for picture in roles:
+        layers: list[Layer] = []
+        classes: set[str] = set()
+        for path, survey in surveys.get(picture, {}).items():
+            its = tuple(own[path] if code and own else by_code[code] for code in palette.codes)
+            layers.append(Layer(path, its))
+            classes.update(its[n] for n in np.unique(palette.places(survey.values, survey.colours)) if n >= 0)
+        if layers or picture in clean:
+            fit = _fitted(picture, files[layers[0].path].shape if layers else None, skipped)
+            mask = fit and PaintedMask(
+                frozenset(classes - {""} if layers else [background]), palette, layers, *fit
+            )
+            samples += [Sample(picture, "", mask=mask)] if mask else []
+    return MaskSet(list(dict.fromkeys(filter(None, order))), by_role(samples, roles, contents.data))
+
+
+def _highest(files: dict[Path, Survey]) -> int:
+    return max(int(survey.values[-1]) for survey in files.values())
+
+
+def _say_unpaired(pairs: Pairs, contents: Contents, skipped: Skipped) -> set[Path]:
+    """Gives the pictures that need no mask."""
+    for folder in pairs.repeats:
+        skipped.ignore(folder, "other masks label the same pictures")
+    top = len(contents.root.parts) - 1
+    clean = {
+        picture for picture in pairs.unmasked if any(map(CLEAN.fullmatch, picture.parts[max(top, 0) : -1]))
+    }
+    cure = "; if they show only background, move them into a folder named good or backgrounds"
+    for paths, one, many in (
+        (
+            [p for p in pairs.unmasked if p not in clean],
+            "it has no mask",
+            f"pictures that have no mask{cure}",
+        ),
+        (pairs.strays, "there is no single picture of its name", "masks that match no single picture's name"),
+    ):
+        counts = Counter(path.parent for path in paths)
+        for path in (path for path in paths if counts[path.parent] <= MOST_NAMED_SKIPS):
+            skipped.add(path, one)
+        for folder in (folder for folder, count in counts.items() if count > MOST_NAMED_SKIPS):
+            skipped.ignore(folder, f"its {counts[folder]:,} {many}")
+    if clean:
+        say(f"{len(clean):,} pictures in folders such as {as_given(min(clean).parent)} are all background.")
+    return clean
+
+
+def _surveys(masks: dict[Path, list[Path]], skipped: Skipped) -> dict[Path, dict[Path, Survey]]:
+    def survey(picture: Path) -> dict[Path, Survey] | str:
+        try:
+            return {mask: Survey.of(read_runs(mask)) for mask in masks[picture]}
+        except UnreadablePicture as error:
+            return f"its mask {masks[picture][0]} cannot be read: {error.reason}"
+
+    found = {}
+    for picture, its in zip(masks, read_ahead(survey, masks, available_cores())):
+        if isinstance(its, str):
+            skipped.add(picture, its)
+        else:
+            found[picture] = its
+    return found
+
+
+def _names(masks: Sequence[Path], contents: Contents) -> Names:
+    folders = list(dict.fromkeys(mask.parent for mask in masks))
+    found = [names_for(folder, contents) for folder in folders[:: math.ceil(len(folders) / 8)]]
+    first = next((names for names in found if names.path), found[0])
+    for other in (names for names in found if names.path and names[1:] != first[1:]):
+        raise UserError(f"{first.path} and {other.path} name other classes. Make them agree.")
+    return first
+
+
+def _tells_class(name: str) -> bool:
+    return not (is_storage(name) or split_of(name) or is_mask_folder(name) or name.isdecimal())
+
+
+def _foreground(masked: Sequence[Path], clean: set[Path]) -> str:
+    """Beside good/, the folder of the other pictures names what their masks show."""
+    name, *more = {picture.parent.name for picture in masked}
+    return FOREGROUND if not clean else "defect" if more or not _tells_class(name) else label_of(name)
+
+
+def _classes_by_folder(surveys: dict[Path, dict[Path, Survey]]) -> dict[Path, str]:
+    """For binary masks that lie in a folder for each class, as masks/crack/1.png does for images/1.jpg."""
+    names = {
+        mask: mask.parent.name
+        for picture, masks in surveys.items()
+        for mask in masks
+        if _tells_class(mask.parent.name) and mask.parent.name not in picture.parts
+    }
+    every = len(names) == sum(map(len, surveys.values())) and len(set(names.values())) > 1
+    return {mask: label_of(name) for mask, name in names.items()} if every else {}
+
+
+def _fitted(
+    picture: Path, shape: tuple[int, ...] | None, skipped: Skipped
+) -> tuple[tuple[int, int], Turn] | None:
+    """The upright picture's shape, and the turn that its mask needs. One of another size is stretched."""
+    header = header_of(picture)
+    if header is None:
+        skipped.add(picture, "it cannot be read as a picture")
+        return None
+    width, height = map(int, header.upright)
+    lies_across = (
+        shape and width != height and math.isclose(shape[0] / shape[1], width / height, rel_tol=0.01)
+    )
+    if not lies_across or math.isclose(width, height, rel_tol=0.01):
+        return (height, width), Turn()
+    if header.turn[0]:
+        return (height, width), Turn(*header.turn)
+    skipped.add(picture, "its mask lies across it, so one of them was turned after it was labelled")
+    return None

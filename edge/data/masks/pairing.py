@@ -1,0 +1,135 @@
+"""Telling masks from pictures by their names, and finding the picture that each mask is of."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.data.folders import MASK_FOLDERS, PHOTO_FOLDERS
+from edge.data.names import split_of
+
+MASK_WORDS = r"masks?|labels?|lab|annot(?:ations?)?|gt|ground[ _-]?truth|seg(?:mentation)?"
+PHOTO_WORDS = r"images?|imgs?|photos?|rgb|sat|leftimg8bit"
+# As in train_masks, trainannot and labels_val.
+IN_FOLDER = re.compile(
+    rf"(?:(?:^|[ ._-]|(?<=train)|(?<=val)|(?<=test))(?:{MASK_WORDS})$|^(?:masks?|labels?|gt|ann)[ _-])"
+)
+IN_PHOTO_FOLDER = re.compile(rf"(?:^|[ ._-])(?:{PHOTO_WORDS})(?:$|[ ._-])")
+# As in 1_mask, 1_mask_2, mask_1, CamVid's 1_L and Cityscapes' 1_gtFine_labelIds.
+IN_STEM = re.compile(
+    rf"[ ._-](?:{MASK_WORDS}|l|m|gtfine_\w+)(?:_\d)?$|^(?:masks?|labels?|gt|seg)[ _-]?(?=\d)|^masks?[ _-]"
+)
+IN_PHOTO_STEM = re.compile(rf"[ ._-](?:{PHOTO_WORDS}|jpe?g|png|bmp|tiff?)$|^(?:{PHOTO_WORDS})[ _-]?")
+# They number the objects, and not the classes.
+OF_INSTANCES = re.compile(r"object|instance")
+
+
+class Pairs(NamedTuple):
+    # Each picture's masks.
+    masks: dict[Path, list[Path]]
+    unmasked: list[Path]
+    # Masks of no picture, and folders whose masks are of pictures that others label.
+    strays: list[Path]
+    repeats: list[Path]
+
+
+def is_mask_folder(name: str) -> bool:
+    name = name.casefold()
+    return bool(MASK_FOLDERS.fullmatch(name) or IN_FOLDER.search(name))
+
+
+def pair_masks(files: Sequence[Path]) -> Pairs:
+    """Of all the picture files of a set."""
+    top = len(Path(os.path.commonpath([os.path.abspath(path) for path in files])).parts) if files else 0
+
+    @lru_cache(maxsize=None)
+    def folders(folder: Path) -> tuple[str, ...]:
+        return tuple(name.casefold() for name in Path(os.path.abspath(folder)).parts[top:])
+
+    homes = {folder: _home(folders(folder)) for folder in {path.parent for path in files}}
+    # Where a PNG lies beside another file of its name, it is that one's mask.
+    twins = {path.with_suffix("") for path in files if path.suffix.lower() != ".png"}
+    stems = {IN_PHOTO_STEM.sub("", _stem(path)) for path in files}
+    series = {}
+    for path in files:
+        mark = IN_STEM.search(_stem(path))
+        marked = mark and (homes[path.parent] or IN_PHOTO_STEM.sub("", IN_STEM.sub("", _stem(path))) in stems)
+        if homes[path.parent] or marked or (path.suffix.lower() == ".png" and path.with_suffix("") in twins):
+            series[path] = f"{homes[path.parent]} {re.sub(r'_[0-9]$', '', mark[0]) if mark else ''}"
+    pictures = [path for path in files if path not in series]
+    by_stem: dict[str, list[Path]] = {}
+    for picture in pictures:
+        by_stem.setdefault(_stem(picture), []).append(picture)
+        by_stem.setdefault("/" + IN_PHOTO_STEM.sub("", _stem(picture)), []).append(picture)
+    found: dict[Path, list[Path]] = {}
+    strays = []
+    for mask in series:
+        bare = IN_STEM.sub("", _stem(mask))
+        names = _stem(mask), bare, "/" + IN_PHOTO_STEM.sub("", bare)
+        ranked = _nearest(
+            folders(mask.parent),
+            [(folders(p.parent), p) for p in next(filter(None, map(by_stem.get, names)), [])],
+        )
+        if ranked:
+            found.setdefault(ranked, []).append(mask)
+        else:
+            strays.append(mask)
+    masks, repeats = _one_series_each(found, series)
+    return Pairs(masks, [picture for picture in pictures if picture not in masks], strays, repeats)
+
+
+def _stem(path: Path) -> str:
+    return unicodedata.normalize("NFC", path.stem).casefold()
+
+
+def _home(folders: tuple[str, ...]) -> str:
+    """The folder that makes these files masks, without its split. The innermost that tells decides."""
+    for name in reversed(folders):
+        if is_mask_folder(name):
+            return re.sub(r"train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?", "", name)
+        if PHOTO_FOLDERS.fullmatch(name) or IN_PHOTO_FOLDER.search(name):
+            break
+    return ""
+
+
+@lru_cache(maxsize=4096)
+def _place(folders: tuple[str, ...]) -> tuple[frozenset[str], str | None]:
+    """What is left of the folders' names without the words for pictures and masks, and their split."""
+    names = [IN_PHOTO_FOLDER.sub("", IN_FOLDER.sub("", name)) for name in folders]
+    role = next(filter(None, map(split_of, reversed(names))), None)
+    return frozenset(name for name in names if name and not MASK_FOLDERS.fullmatch(name)), role
+
+
+def _nearest(folders: tuple[str, ...], pictures: Sequence[tuple[tuple[str, ...], Path]]) -> Path | None:
+    """None if two are as near."""
+    names, role = _place(folders)
+    ranked = sorted(
+        (len(names ^ _place(its)[0]), its != folders, picture)
+        for its, picture in pictures
+        if len({role, _place(its)[1]} - {None}) < 2
+    )
+    return ranked[0][2] if ranked and (len(ranked) == 1 or ranked[0][:2] != ranked[1][:2]) else None
+
+
+def _one_series_each(
+    found: dict[Path, list[Path]], series: dict[Path, str]
+) -> tuple[dict[Path, list[Path]], list[Path]]:
+    """Pascal VOC and Cityscapes have several kinds of mask for each picture."""
+    sizes = Counter(series[mask] for masks in found.values() for mask in masks)
+
+    def rank(name: str) -> tuple[bool, bool, int, str]:
+        return bool(OF_INSTANCES.search(name)), bool(re.search("colou?r|rgb|vis", name)), -sizes[name], name
+
+    kept: dict[Path, list[Path]] = {}
+    repeats: set[Path] = set()
+    for picture, masks in found.items():
+        best = min((series[mask] for mask in masks), key=rank)
+        kept[picture] = [mask for mask in masks if series[mask] == best]
+        repeats.update(mask.parent for mask in masks if series[mask] != best)
+    return kept, sorted(repeats - {mask.parent for masks in kept.values() for mask in masks})

@@ -1,0 +1,1 @@
+"""Segmentation on a board: masks, how much each class covers, and their scores."""

@@ -1,0 +1,27 @@
+"""Segmentation, as the pipeline sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from edge.core.metadata import ModelMetadata
+from edge.data import Part, Skipped
+from edge.tasks.maps import map_deviation
+from edge.tasks.segment.evaluation import Miou, score
+from edge.tasks.segment.postprocess import Postprocessor
+from edge.tasks.segment.smoothing import Smoother
+
+
+class Segment:
+    columns: tuple[str, ...] = ()
+    postprocessor, smoother, counter = Postprocessor, Smoother, None
+    score, headline, deviation = staticmethod(score), Miou, staticmethod(map_deviation)
+
+    def find(self, data: Path, skipped: Skipped, labels: Sequence[str]) -> dict[str, Part]:
+        from edge.data.masks.find import find_masks  # A camera has no use for the readers.
+
+        return find_masks([data], skipped, labels).parts
+
+    def learner(self, metadata: ModelMetadata, folder: Path | None, root: Path) -> None:
+        return None

@@ -1,0 +1,1 @@
+"""Training a segmenter: its data, loss, limits, report and verification."""

@@ -1,0 +1,112 @@
+"""What a segmenter's training tells the user: in the terminal, as JSON, and in its report."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from edge.data.masks import BACKGROUND, IGNORED
+from edge.report.chart import legend
+from edge.report.markup import box, figure, page, table, tag, warning
+from edge.tasks.segment.classes import colours_of, tinted
+from edge.tasks.segment.decode import resized
+from edge.tasks.segment.metrics import Tally
+from edge.tasks.segment.prediction import percent
+from training.engine.loop import Row
+from training.models.segmenter import Segmenter
+from training.tasks.dense import report
+from training.tasks.segment.dataset import MaskDataset
+from training.tasks.segment.evaluation import Validation, logits_of, mask_of
+
+WORST_PICTURES, TYPICAL_PICTURES, PICTURE_PX, GAP_PX = 6, 3, 400, 4
+LITTLE_IOU = 0.3
+KEY = "The true mask is on the left, and the model's on the right."
+
+
+def summary(path: Path, data: MaskDataset, validation: Validation) -> tuple[dict[str, Any], str]:
+    limits = dict(zip(data.labels, validation.limits))
+    notes = _findings(data, validation), _warnings(data, validation)
+    return report.summary(path, data, data.counts(), validation.scores, limits, *notes)
+
+
+def _findings(data: MaskDataset, validation: Validation) -> list[str]:
+    lines = [f"{validation.scores.summary('validation pictures')}."]
+    if any("found" in its for its in validation.scores.per_class.values()):
+        lines.append(
+            "They also set the share above which each class is present, which flatters the false alarms."
+        )
+    return lines + [report.LEARNED_AFTERWARDS] * data.set_aside
+
+
+def _warnings(data: MaskDataset, validation: Validation) -> list[str]:
+    ious = [its["iou"] for label, its in validation.scores.per_class.items() if label != BACKGROUND]
+    little = (
+        "The model's masks overlap little with yours. Look at the report for masks that are wrong, and "
+        "label more pictures. If the things are thin or small, give a larger --size."
+    )
+    return data.warnings + [little] * bool(ious and np.mean(ious) < LITTLE_IOU)
+
+
+def worst_pictures(network: Segmenter, data: MaskDataset, validation: Validation) -> list[str]:
+    """As HTML, with some typical ones. They are drawn before the model learns them."""
+    mious = np.nan_to_num([Tally(*its).miou() for its in zip(*validation.tally)], nan=1)
+    wrong = 1 - validation.tally.right.sum(1) / validation.tally.true.sum(1).clip(min=1)
+    # Of a burst, only the worst picture is shown.
+    ranked = list({data.val[n].group or n: int(n) for n in np.lexsort((wrong, -mious))}.values())
+    ranked.sort(key=lambda n: (mious[n], -wrong[n]))
+    worst, rest = ranked[:WORST_PICTURES], [n for n in ranked[WORST_PICTURES:] if data.val[n].target]
+    parts = []
+    for heading, numbers in (
+        ("The worst pictures", worst),
+        ("Typical pictures", rest[len(rest) // 2 :][:TYPICAL_PICTURES]),
+    ):
+        samples = [data.val[n] for n in numbers]
+        figures = [
+            figure(
+                _side_by_side(data, *data.labelled(sample), logits), f"mIoU {mious[n]:.2f}", sample.path.name
+            )
+            for n, sample, logits in zip(numbers, samples, logits_of(network, data, samples))
+        ]
+        parts += [tag("h2", heading), tag("p", KEY), _key(data.labels), box("photos wide", figures)] * bool(
+            figures
+        )
+    return parts
+
+
+def _side_by_side(
+    data: MaskDataset, picture: Image.Image, truth: np.ndarray, logits: np.ndarray
+) -> Image.Image:
+    width, height = (max(1, side * PICTURE_PX // max(picture.size)) for side in picture.size)
+    truth, both = resized(truth, (width, height)), Image.new("RGB", (2 * width + GAP_PX, height), "white")
+    for left, mask in ((0, truth), (width + GAP_PX, mask_of(logits, truth)[0])):
+        colours = Image.fromarray(tinted(np.where(truth == IGNORED, truth, mask), data.labels))
+        both.paste(picture.resize((width, height)), (left, 0))
+        both.paste(colours, (left, 0), colours)
+    return both
+
+
+def _key(labels: Sequence[str]) -> str:
+    pairs = ((label, colour) for label, colour in zip(labels, colours_of(labels)) if label != BACKGROUND)
+    return legend(*zip(*pairs))
+
+
+def training_report(
+    title: str, data: MaskDataset, validation: Validation, pictures: list[str], history: Sequence[Row]
+) -> bytes:
+    limits = {label: percent(limit) for label, limit in zip(data.labels, validation.limits)} | {
+        BACKGROUND: ""
+    }
+    titles, *rows = validation.scores.rows()
+    parts = [
+        tag("p", " ".join(_findings(data, validation))),
+        *map(warning, _warnings(data, validation)),
+        tag("h2", "Scores by class"),
+        table([[*titles, "present above"], *([*row, limits[row[0]]] for row in rows)]),
+        *pictures,
+        *report.curves(history, "val_miou", "mIoU"),
+    ]
+    return page(title, parts)

@@ -1,0 +1,60 @@
+"""One training run, from pictures with masks to a checkpoint and its scores."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from edge.core.errors import say
+from edge.tasks.segment.decode import OUTPUT
+from edge.tasks.segment.metrics import FALSE_ALARMS
+from training.engine import distributed
+from training.engine.checkpoint import checkpoint_bytes
+from training.engine.device import choose_device
+from training.models.segmenter import Segmenter
+from training.tasks.describe import describe
+from training.tasks.detect.pretrained import from_voc
+from training.tasks.protocol import Summary, Timer, TrainSettings
+from training.tasks.run_folder import RunFolder
+from training.tasks.segment.dataset import read_dataset
+from training.tasks.segment.evaluation import validate
+from training.tasks.segment.report import summary, training_report, worst_pictures
+from training.tasks.segment.trainer import Trainer, epochs_of
+
+SCORES = {"val_miou": "validation mIoU"}
+
+
+def from_detector(classes: int) -> Segmenter:
+    """With the shipped detector's backbone and neck."""
+    detector = from_voc(["object"])
+    network = Segmenter(detector.arch, classes, detector.layout)
+    network.stem, network.stages, network.neck = detector.stem, detector.stages, detector.neck
+    return network
+
+
+def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Timer) -> Summary:
+    """The scores and limits are the first stage's. The saved model also learns the held-out pictures."""
+    data = read_dataset(roots, settings.size_px, settings.seed, settings.grey, settings.ignore)
+    epochs, device = epochs_of(data, settings.epochs), choose_device()
+    job = {"classes": data.labels, "masks": data.counts(), "epochs": settings.epochs, "batch": settings.batch}
+    folder = RunFolder(out, roots, data, settings, **job)
+    torch.manual_seed(settings.seed)
+    network = from_detector(len(data.labels)).to(device)
+    say(f"Training a segmenter for {epochs:.0f} epochs on {device.type}")
+    trainer = Trainer(network, data, epochs, settings.batch, settings.seed)
+    history = trainer.fit(folder.first_state)
+    false_alarms = FALSE_ALARMS if settings.false_alarms is None else settings.false_alarms
+    validation = validate(network, data, false_alarms)
+    pictures = worst_pictures(network, data, validation)
+    trainer.learn_set_aside(folder.later_state("final"))
+    saved = describe(network, data, roots, settings.seed, folder.path)
+    metadata = replace(saved.metadata, task="segment", outputs=[OUTPUT], thresholds=validation.limits)
+    metadata = replace(metadata, ignored_labels=list(settings.ignore) or None)
+    if distributed.is_rank_zero():
+        title = f"{folder.path.name}, trained on {metadata.provenance}"
+        report = training_report(title, data, validation, pictures, history)
+        folder.finish(checkpoint_bytes(replace(saved, metadata=metadata)), report, history, SCORES)
+    return Summary(folder.path, metadata, *summary(folder.path, data, validation))
