@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw
 
 CLONE = Path(__file__).resolve().parent.parent
 RED, BLUE = (200, 30, 30), (30, 30, 200)
+HALVES = ("--region", "left=0,0,0.5,1", "--region", "right=0.5,0,1,1")
 
 
 def shared(name):
@@ -26,6 +27,11 @@ def tinted(rgb, seed=0, size=(96, 72)):
     rng = np.random.default_rng(seed)
     blotches = rng.normal(0, rng.uniform(0, 30), (6, 8, 3)) + rgb
     return Image.fromarray(blotches.clip(0, 255).astype(np.uint8)).resize(size, Image.BICUBIC)
+
+
+def side_by_side(left, right):
+    """Each of HALVES has its colour."""
+    return Image.fromarray(np.hstack([tinted(rgb, [0, *rgb]) for rgb in (left, right)]))
 
 
 def write_classes(root, colours, count=10):

@@ -29,6 +29,7 @@ TABLES: dict[str, list[Callable[[Any], Rows]]] = {
     "defaults": [speed.training_time, accuracy.quantisation],
     "speed": [speed.headline_speed, speed.speed],
     "loop": [live.loop, live.loop_streams],
+    "regions": [live.regions_accuracy, live.regions_speed],
     "counting": [detection.counting],
     "detection": [detection.detectors, detection.voc_classes],
     **{

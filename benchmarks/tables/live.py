@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from benchmarks.tables.cells import Rows
+from benchmarks.tables.cells import Rows, mean_share
 
 LOOP_COLUMNS = {
     "cpu_ms": "ms a frame",
@@ -44,6 +44,30 @@ def motion(figures: Any) -> Rows:
     return [
         ["frames classified with `--on-motion`", "every change of label was seen"],
         [f"{figures['classified']} of {figures['frames']}", same],
+    ]
+
+
+def regions_accuracy(figures: Any) -> Rows:
+    rows, keys = figures["accuracy"], ("right", "unknown", "best_guess_right")
+    return [
+        ["spaces", "models", "right and not unknown", "unknown", "best guess right"],
+        [str(rows[0]["spaces"]), str(len(rows)), *(mean_share(rows, key) for key in keys)],
+    ]
+
+
+def regions_speed(figures: Any) -> Rows:
+    return [
+        ["source", "regions", "ms a frame", "of which the model", "ratio"],
+        *(
+            [
+                name,
+                str(row["regions"]),
+                f"{row['frame_ms']:.0f}",
+                f"{row['model_ms']:.0f}",
+                f"{row['ratio']:.2f}",
+            ]
+            for name, row in figures["speed"].items()
+        ),
     ]
 
 

@@ -17,18 +17,19 @@ from edge.app.camera_options import add_arguments, read_settings
 from edge.app.camera_settings import CameraSettings
 from edge.app.camera_sinks import check_actions, open_actions, open_displays, open_log, open_page, open_totals
 from edge.core.errors import say
-from edge.core.metadata import ModelMetadata
 from edge.core.protocols import CountSettings, Source
-from edge.live.counts import as_json
+from edge.imaging.cutting import needed_px
+from edge.live.counts import summarised
 from edge.live.feed import feed_for
 from edge.live.loop import LiveLoop
 from edge.live.model_manager import ModelManager
 from edge.live.summary import describe, summarise
-from edge.live.zones import counter_for, require_detector
+from edge.live.zones import counter_for, cut_out, require_detector
 from edge.runtime.backends import RuntimeSettings
 from edge.runtime.model import Model
 from edge.runtime.selection import open_model, stale_warning
 from edge.runtime.threads import with_fewest_threads
+from edge.sinks.log import places_of
 from edge.sinks.triggers.sink import Triggers
 from edge.sinks.watchdog import Watchdog
 from edge.sources import NoCamera
@@ -39,8 +40,8 @@ from edge.util.command import add_json_option, run_command
 from edge.util.memory import share_one_heap
 from edge.util.stopping import on_stop
 
-# How much larger than the model's input a frame must be, to shrink as a photo does; and to be looked at.
-FRAME_MARGIN, SHOWN_PX = 1.5, 480
+# The shorter side of a frame that is looked at.
+SHOWN_PX = 480
 WAIT_S = 2.0
 
 
@@ -62,7 +63,7 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         address = os.environ.get("NOTIFY_SOCKET")
         # Ready already, or a missing camera would hold up the rest of the boot.
         watchdog = stack.enter_context(closing(Watchdog(address))) if address else None
-        source = _await_source(settings, model.metadata, watchdog)
+        source = _await_source(settings, model, watchdog)
         feed = stack.enter_context(closing(feed_for(source, settings.max_fps)))
         say(f"Reading {source.name}")
         model, runtime = _sparing_threads(model, source, settings)
@@ -75,7 +76,15 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
             stack.callback(totals.close)
             counting = replace(counting, totals=totals.totals, parked=totals.parked)
         counter = counter_for(model, source, counting)
-        loop = LiveLoop(manager.current, feed, monitor, settings.on_motion, settings.thresholds, counter)
+        loop = LiveLoop(
+            manager.current,
+            feed,
+            monitor,
+            settings.on_motion,
+            settings.thresholds,
+            counter,
+            settings.zones.regions,
+        )
         sinks = open_displays(settings, model.runtime, loop.stop, stack)
         actions = open_actions(settings, model, loop.stop)
         triggers = Triggers(actions, source, settings.settle, settings.rearm, settings.camera_id)
@@ -85,9 +94,9 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         sinks += filter(None, [view, log and stack.enter_context(closing(log)), totals, watchdog])
         sinks += [triggers] if actions else []
         with on_stop(loop.stop, triggers.release):
-            whole = loop.run(sinks, settings.limits, view.wants_heat if view else bool)
+            whole = loop.run(sinks, settings.limits, view.wants_heat if view else bool, triggers.ran)
     summary = summarise(manager.model, whole, idle_w, log.path if log else None)
-    summary.update(as_json(loop.counts) if counter else {})
+    summary.update(summarised(loop.last, bool(counter)))
     if settings.events and not settings.json:
         say(describe(summary))
     else:
@@ -99,7 +108,8 @@ def _sparing_threads(model: Model, source: Source, settings: CameraSettings) -> 
     runtime, needed_fps = settings.runtime, min(settings.max_fps, source.fps if source.live else math.inf)
     if settings.threads is not None or needed_fps == math.inf:
         return model, runtime
-    model, threads = with_fewest_threads(model, needed_fps, runtime)
+    runs_a_frame = len(cut_out(model, settings.zones)) or 1
+    model, threads = with_fewest_threads(model, needed_fps * runs_a_frame, runtime)
     if threads < runtime.threads:
         say(f"Using {threads} of {runtime.threads} CPU threads, enough for {needed_fps:g} FPS.")
     return model, replace(runtime, threads=threads)
@@ -133,9 +143,9 @@ def _introduce_meter(monitor: Monitor, idle_s: float | None) -> float | None:
     return monitor.idle_w(idle_s)
 
 
-def _await_source(settings: CameraSettings, metadata: ModelMetadata, watchdog: Watchdog | None) -> Source:
-    looked_at = bool(settings.show or settings.snapshots or settings.web)
-    least_px = max(math.ceil(FRAME_MARGIN * metadata.input.side_px), SHOWN_PX * looked_at)
+def _await_source(settings: CameraSettings, model: Model, watchdog: Watchdog | None) -> Source:
+    metadata, looked_at = model.metadata, bool(settings.show or settings.snapshots or settings.web)
+    least_px = max(needed_px(metadata.input.side_px, cut_out(model, settings.zones)), SHOWN_PX * looked_at)
     wanted = SourceSettings(
         settings.realtime, least_px, settings.framing, settings.root, settings.web, metadata.grey_bits,
         settings.max_fps, not settings.software_decoder,
@@ -159,7 +169,7 @@ def _context(
     settings: CameraSettings, model: Model, threads: int, source: Source, monitor: Monitor
 ) -> dict[str, Any]:
     kept = ("arch", "pruned", "size_px", "precision", "checkpoint_hash", "trained_on", "synthetic", "labels")
-    reading, stored, zones = monitor.first_reading, model.metadata.to_stored(), settings.zones
+    reading, stored = monitor.first_reading, model.metadata.to_stored()
     return {
         "board": asdict(detect_board(settings.root)),
         "model": {"file": model.path.name, **{key: stored[key] for key in kept}},
@@ -169,7 +179,7 @@ def _context(
         "on_motion": settings.on_motion,
         "source": source.name,
         "framing": asdict(settings.framing),
-        **({"lines": dict(zones.lines), "regions": dict(zones.regions)} if zones.all else {}),
+        **places_of(settings.zones),
         "power_mode": power_mode(settings.root),
         "meter": monitor.meter.name if monitor.meter else None,
         "meter_covers": reading.covers if reading else None,

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edge.app.camera_settings import CameraSettings
-from edge.app.config import Typed, apply_config
+from edge.app.config import OneCrop, Typed, apply_config
 from edge.app.model_options import add_model_options, model_options
 from edge.core.errors import UserError
 from edge.core.protocols import REARM_S, SETTLE_S, TAUGHT_ROOT
@@ -50,6 +50,30 @@ def add_sensors(parser: argparse.ArgumentParser) -> Callable[..., Any]:
     add("--meter", choices=list(METERS), help="default: the first that responds")
     add("--root", type=Path, default=ROOT, metavar="DIR", help="read sensors under DIR instead of /")
     return add
+
+
+def add_framing(add: Callable[..., Any]) -> None:
+    add("--rotate", type=int, choices=[0, 90, 180, 270], default=0, help="turn the picture clockwise")
+    add("--flip", choices=list(FLIPS), help="then mirror it")
+    add(
+        "--crop",
+        type=parse_crop,
+        action=OneCrop,
+        metavar="L,T,R,B",
+        help="then keep this part, in shares from 0 to 1",
+    )
+    add("--region", type=_zone(zones.region, "drive=0,0,0.5,1"), nargs="+", default=[],
+        metavar="NAME=L,T,R,B", help="judge this part by itself; a detector counts in it")  # fmt: skip
+
+
+def framing(arguments: argparse.Namespace) -> Framing:
+    return Framing(arguments.rotate, arguments.flip, arguments.crop)
+
+
+def add_config(parser: argparse.ArgumentParser) -> None:
+    """Before any other option, as it makes each record whether it was typed."""
+    parser.register("action", None, Typed)
+    parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of options; typed ones win")
 
 
 def add_thresholds(parser: argparse.ArgumentParser) -> None:
@@ -124,7 +148,7 @@ def read_settings(arguments: argparse.Namespace) -> CameraSettings:
         vars(arguments),
         runtime=RuntimeSettings(threads, arguments.cuda, arguments.precision, model_options(arguments)),
         thresholds=thresholds(arguments),
-        framing=Framing(arguments.rotate, arguments.flip, arguments.crop),
+        framing=framing(arguments),
         limits=Limits(arguments.frames, arguments.seconds),
         cap_bytes=int(arguments.cap * 10**6),
         web=bool(arguments.web or arguments.web_host),
@@ -136,14 +160,11 @@ def read_settings(arguments: argparse.Namespace) -> CameraSettings:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.register("action", None, Typed)
-    parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML file of options; typed ones win")
+    add_config(parser)
     model, add = add_engine_and_source(parser)
     model("--threads", type=number(int, 1, 256), metavar="N",
           help="CPU threads (default: as few as keep up with the source)")  # fmt: skip
-    add("--rotate", type=int, choices=[0, 90, 180, 270], default=0, help="turn the picture clockwise")
-    add("--flip", choices=list(FLIPS), help="then mirror it")
-    add("--crop", type=parse_crop, metavar="L,T,R,B", help="then keep this part, in shares from 0 to 1")
+    add_framing(add)
     add("--wait", action="store_true", help="if the camera is not there, wait for it")
     add("--realtime", action="store_true", help="pace a file like a camera")
     add("--software-decoder", action="store_true", help="do not use the board's video decoder for a stream")
@@ -174,8 +195,6 @@ def _add_counting(parser: argparse.ArgumentParser) -> None:
     ).add_argument
     add("--line", type=_zone(zones.line, "gate=0.5,0,0.5,1"), nargs="+", default=[],
         metavar="NAME=X1,Y1,X2,Y2", help="count what crosses it, by class and direction")  # fmt: skip
-    add("--region", type=_zone(zones.region, "drive=0,0,0.5,1"), nargs="+", default=[],
-        metavar="NAME=L,T,R,B", help="count what is inside, and for how long")  # fmt: skip
     add("--totals", type=Path, metavar="FILE",
         help="keep the totals over a restart (default: in totals/, and not for a recording)")  # fmt: skip
 

@@ -19,13 +19,16 @@ from edge.sinks.totals import DEFAULT_FOLDER, TotalsFile
 from edge.sinks.triggers import Action
 from edge.sinks.triggers.command import Command, parse_command
 from edge.sinks.triggers.lines import JsonLines
-from edge.sinks.triggers.mqtt import Mqtt, parse_broker
+from edge.sinks.triggers.mqtt import Mqtt
+from edge.sinks.triggers.mqtt_address import parse_broker
 from edge.sinks.triggers.pin import PINMUX_WARNING, Pins
 from edge.sinks.triggers.snapshot import Snapshots
 from edge.sinks.web.server import Server
 from edge.sinks.web.view import View
 from edge.sinks.window import Window
 from edge.system.board import detect_board, pinmux_is_fixed
+
+MOST_TOTALLED = 50
 
 
 def open_page(settings: CameraSettings, teaching: Teaching, stack: ExitStack) -> View | None:
@@ -91,7 +94,7 @@ def check_actions(settings: CameraSettings, values: list[str], teachable: bool =
         raise UserError("--only limits --command and --snapshots. Give one of them too.")
     for value in settings.wired - {*values, *[UNKNOWN] * teachable}:
         fault = f"The model has no class {value!r}. It can say {textwrap.shorten(', '.join(values), 200)}."
-        if "@" in value and not teachable:
+        if "@" in value:
             fault += " To name a place, write CLASS@REGION, CLASS@LINE or CLASS@LINE:DIRECTION"
             fault += f", such as {values[0]}{max(settings.zones.places)}." if settings.zones.all else "."
         if not (settings.web and teachable):
@@ -108,6 +111,8 @@ def open_actions(settings: CameraSettings, model: Model, stop: Callable[[], None
     if settings.gpio:
         actions.append(Pins(settings.gpio, detect_board(settings.root).kind == "jetson"))
     if settings.mqtt:
-        keys, classes = ([], model.values) if model.task.counter else (list(model.postprocessor.values), [])
+        keys = [] if model.task.counter or settings.zones.regions else list(model.postprocessor.values)
+        # Of ImageNet's thousand, only the classes that are seen get a sensor.
+        classes = model.values if model.task.counter or len(model.values) <= MOST_TOTALLED else []
         actions.append(Mqtt(parse_broker(settings.mqtt), keys, settings.camera_id, classes))
     return actions

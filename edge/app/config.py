@@ -17,6 +17,7 @@ from edge.util.text import read_text
 TYPED = "typed"
 # A TOML array serves for the value of these too.
 COMMA_SEPARATED = ("crop", "mean", "std", "input_size")
+REGION_CURE = "To watch several parts, name each with --region NAME=L,T,R,B"
 
 
 class Typed(argparse.Action):
@@ -27,11 +28,18 @@ class Typed(argparse.Action):
         setattr(namespace, TYPED, {*getattr(namespace, TYPED, ()), self.dest})
 
 
+class OneCrop(Typed):
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        if _is_typed(self, namespace):
+            raise argparse.ArgumentError(self, f"it can be given only once. {REGION_CURE}")
+        super().__call__(parser, namespace, values, option_string)
+
+
 def apply_config(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
     """Fills in the options of `parser` that were not typed: from the environment, else from --config."""
     _apply_environment(arguments, parser)
     if arguments.config is not None:
-        _apply_file(arguments.config, arguments, parser)
+        apply_file(arguments.config, arguments, parser)
 
 
 def _apply_environment(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
@@ -55,7 +63,7 @@ def _is_typed(option: argparse.Action, arguments: argparse.Namespace) -> bool:
     return option.dest in getattr(arguments, TYPED, ())
 
 
-def _apply_file(path: Path, arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
+def apply_file(path: Path, arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
     tomli = require("tomli", FIELD_CURE)
     try:
         stored = tomli.loads(read_text(path))
@@ -69,12 +77,14 @@ def _apply_file(path: Path, arguments: argparse.Namespace, parser: argparse.Argu
                 f" Is it {n.replace('_', '-')}?" for n in difflib.get_close_matches(name, options, 1)
             )
             raise UserError(
-                f"{path}: `{key}` is not an option.{near} Keys are the options' names, with no [table]."
+                f"{path}: `{key}` is not an option.{near} "
+                "Keys are the options' names, with no [table] but an option's own, such as [region]."
             )
         try:
             parsed = _parsed(options[name], value)
         except (argparse.ArgumentTypeError, ValueError) as error:
-            raise UserError(f"{path}: `{key}` is wrong: {error}. See --help.") from error
+            cure = "Other options must stand above the table" if isinstance(value, dict) else "See --help"
+            raise UserError(f"{path}: `{key}` is wrong: {error}. {cure}.") from error
         if not _is_typed(options[name], arguments):
             setattr(arguments, name, parsed)
 
@@ -89,8 +99,15 @@ def _parsed(option: argparse.Action, value: Any) -> Any:
             raise ValueError("it needs a value")
         return option.const if value else option.default
     items = value if isinstance(value, list) else [value]
+    if isinstance(value, dict) and option.nargs == "+":
+        items = [
+            f"{name}={','.join(map(str, its)) if isinstance(its, list) else its}"
+            for name, its in value.items()
+        ]
     if any(isinstance(item, (dict, list)) for item in items):
-        raise ValueError("it cannot be a table")
+        raise ValueError(
+            f"it is one part. {REGION_CURE}" if option.dest == "crop" else "it cannot be a table"
+        )
     texts = [str(item) for item in items]
     if option.nargs != "+" and len(texts) != 1 and option.dest not in COMMA_SEPARATED:
         raise ValueError("it takes one value")

@@ -97,6 +97,9 @@ class Counter(Protocol):
     def update(self, prediction: Any, now_s: float) -> Counts:
         """`now_s` is the time in the scene."""
 
+    def rezone(self, zones: Zones) -> None:
+        """A line or a region that is new or has moved starts from 0."""
+
 
 class Teachable(Protocol):
     """Few-shot learning as the page sees it."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from edge.core.counts import Counts, Found
+from edge.core.counts import Counts, Found, Zones
 from edge.core.frame import Frame
 
 # The value of an event key while the model cannot tell.
@@ -91,7 +91,7 @@ class Prediction(ABC):
 class Result(NamedTuple):
     frame: Frame
     prediction: Prediction
-    # None for the whole frame.
+    # None for the whole frame. A region's frame has the crop as its picture.
     region: str | None = None
     # From 0 to 1 over the model's input. It is computed only when it will be shown.
     heat: np.ndarray | None = None
@@ -122,9 +122,10 @@ class Row:
     skipped: int
     unknown: float | None
     model: str
+    zones: Zones = field(default_factory=Zones)
 
     def columns(self) -> dict[str, Any]:
         """In the log's order: the task's first two cells come before the figures, and the others after."""
-        figures = asdict(self)
-        time, _, cells, model = map(figures.pop, ("time", "caption", "cells", "model"))
+        figures = dict(vars(self))
+        time, cells, model, _, _ = map(figures.pop, ("time", "cells", "model", "caption", "zones"))
         return {"time": time, **dict(list(cells.items())[:2]), **figures, **cells, "model": model}

@@ -64,12 +64,23 @@ def draw_caption(image: Image.Image, caption: str) -> Image.Image:
     return pen.image
 
 
+def draw_key(image: Image.Image, key: Sequence[tuple[str, str]]) -> Image.Image:
+    """A copy with each title on its colour, down from the top right corner, in at most half of the height."""
+    pen, bottom = _Pen(image), 0
+    for title, colour in key:
+        bottom += pen.text_height
+        if bottom <= image.height / 2:
+            pen.caption(title, image.width, bottom, colour)
+    return pen.image
+
+
 class _Pen:
     def __init__(self, image: Image.Image) -> None:
         self.image = image.convert("RGB")
         self._draw = ImageDraw.Draw(self.image)
         text_px = max(LEAST_TEXT_PX, round(TEXT_SHARE * max(image.size)))
         self._font, self._line_px = _font(text_px), max(2, text_px // 7)
+        self.text_height = self._extent("Ág")[1] + 1
 
     def line(self, points: Sequence[tuple[float, float]], colour: str) -> None:
         width, height = self.image.size
@@ -82,7 +93,7 @@ class _Pen:
             return
         if not isinstance(self._font, ImageFont.FreeTypeFont):
             text = text.encode("latin-1", "replace").decode("latin-1")
-        width, height = self._extent(text)[0] + 2 * self._line_px, self._extent("Ág")[1] + 1
+        width, height = self._extent(text)[0] + 2 * self._line_px, self.text_height
         left, top = max(0, min(int(x), self.image.width - width)), max(0, int(y) - height)
         self._draw.rectangle((left, top, left + width, top + height), colour)
         self._draw.text((left + self._line_px, top), text, "black", self._font)

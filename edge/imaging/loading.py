@@ -35,6 +35,8 @@ VIDEO_SUFFIXES = {
 DEEP_SUFFIXES = {".png", ".tif", ".tiff", ".pgm", ".pnm", ".ppm", ".jp2"}
 # A large JPEG decodes several times faster at a fraction of its size. No model is larger than this.
 MAX_INPUT_PX = 640
+# As a least size, it keeps every picture whole.
+FULL_SIZE = 2**31 - 1
 MOST_PIXELS, HUGE_PIXELS, STRIP_PIXELS = 200_000_000, 30_000_000, 2_000_000
 MOST_DEPTH = 100
 ORIENTATION_TAG = 0x0112
@@ -105,21 +107,25 @@ def _video_cure(video: Path) -> str:
     return f"To classify a video, run `smobilenet camera --engine MODEL --source {shlex.quote(str(video))}`."
 
 
-def load_picture(path: Path, grey_bits: int | None = None) -> Image.Image:
+def load_picture(path: Path, grey_bits: int | None = None, least_px: int = MAX_INPUT_PX) -> Image.Image:
+    """A large picture is made smaller, but its shorter side keeps at least `least_px`."""
     if is_video(path) and path.exists():
         raise UnreadablePicture(path, "it is a video", _video_cure(path))
-    with reading(path) as image:
-        return upright_rgb(image, grey_bits)
+    with reading(path, least_px) as image:
+        return upright_rgb(image, grey_bits, least_px)
 
 
 def load_pictures(
-    paths: Sequence[Path], grey_bits: int | None, prepare: Callable[[Path, Image.Image], T]
+    paths: Sequence[Path],
+    grey_bits: int | None,
+    prepare: Callable[[Path, Image.Image], T],
+    least_px: int = MAX_INPUT_PX,
 ) -> Iterator[T | UnreadablePicture]:
     """In order, what `prepare` makes of each picture, or why there is none. It runs on several threads."""
 
     def load(path: Path) -> T | UnreadablePicture:
         try:
-            return prepare(path, load_picture(path, grey_bits))
+            return prepare(path, load_picture(path, grey_bits, least_px))
         except UnreadablePicture as error:
             return error
 
@@ -139,14 +145,13 @@ def grey_bits_of(paths: Iterable[Path]) -> int | None:
 
 
 @contextlib.contextmanager
-def reading(path: Path, whole: bool = False) -> Iterator[Image.Image]:
-    """Unless it is wanted `whole`, a large JPEG decodes at a fraction of its size."""
+def reading(path: Path, least_px: int = MAX_INPUT_PX) -> Iterator[Image.Image]:
+    """A large JPEG decodes at a fraction of its size, down to `least_px`."""
     try:
         with opened_picture(path) as image:
             if image.width * image.height > MOST_PIXELS:
                 raise Image.DecompressionBombError
-            if not whole:
-                image.draft(None, (MAX_INPUT_PX, MAX_INPUT_PX))
+            image.draft(None, (least_px, least_px))
             if image.width * image.height < HUGE_PIXELS:
                 yield image
             else:
@@ -176,7 +181,9 @@ def opened_picture(path: Path) -> Image.Image:
     return Image.open(path)
 
 
-def upright_rgb(image: Image.Image, grey_bits: int | None = None) -> Image.Image:
+def upright_rgb(
+    image: Image.Image, grey_bits: int | None = None, least_px: int = MAX_INPUT_PX
+) -> Image.Image:
     """The picture as a viewer shows it: turned by its orientation tag, in sRGB, on white if see-through.
 
     `grey_bits` is the scale of a grey picture of over 8 bits, from `grey_bits_of`.
@@ -186,7 +193,7 @@ def upright_rgb(image: Image.Image, grey_bits: int | None = None) -> Image.Image
     # Not ImageOps.exif_transpose, which rewrites every other tag and fails on an odd one.
     turn = UPRIGHT_TURNS.get(image.getexif().get(ORIENTATION_TAG, 1))
     profile = image.info.get("icc_profile")
-    image = _reduced(image, bits)
+    image = _reduced(image, bits, least_px)
     if profile:
         # A viewer, too, passes over a profile that is damaged or is for another kind of picture.
         with contextlib.suppress(ImageCms.PyCMSError, OSError):
@@ -203,9 +210,9 @@ def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform:
     return ImageCms.buildTransform(theirs, ImageCms.createProfile("sRGB"), mode, "RGB")
 
 
-def _reduced(image: Image.Image, bits: int | None) -> Image.Image:
+def _reduced(image: Image.Image, bits: int | None, least_px: int) -> Image.Image:
     """Always a new image, so that it outlives its file; and a small one, where the photo is huge."""
-    factor = max(1, min(image.size) // MAX_INPUT_PX)
+    factor = max(1, min(image.size) // least_px)
     see_through = not bits and (image.mode in {"RGBA", "LA", "PA"} or "transparency" in image.info)
     if image.mode in {"RGB", "CMYK"} and not see_through:
         return image.reduce(factor)

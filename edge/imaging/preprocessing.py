@@ -27,6 +27,15 @@ def as_image(picture: Picture) -> Image.Image:
     return picture
 
 
+def as_bgr(image: Image.Image) -> BgrFrame:
+    return BgrFrame(np.frombuffer(image.tobytes("raw", "BGR"), np.uint8).reshape(*image.size[::-1], 3))
+
+
+def as_frame(picture: Picture) -> BgrFrame | LazyFrame:
+    """In the form whose parts cost nothing to take, and little to resize."""
+    return as_bgr(picture) if isinstance(picture, Image.Image) else picture
+
+
 def as_jpeg(picture: Picture, quality: int, most_px: int | None = None) -> bytes:
     image, file = as_image(picture), io.BytesIO()
     if most_px and max(image.size) > most_px:
@@ -70,8 +79,11 @@ def _kept_part(size: tuple[int, int], spec: InputSpec) -> Transform:
 def stretch(picture: Picture, width: int, height: int | None = None) -> np.ndarray:
     """The whole picture as RGB bytes of shape (height, width, 3). Without a height, it is a square."""
     size = width, height or width
-    if not isinstance(picture, Image.Image) and all(side >= n for side, n in zip(picture.size, size)):
-        return _shrink_frame(picture, size)
+    if not isinstance(picture, Image.Image):
+        if all(side >= n for side, n in zip(picture.size, size)):
+            return _shrink_frame(picture, size)
+        if all(side <= n for side, n in zip(picture.size, size)):
+            return _enlarge_frame(picture, size)
     return stretch_part(as_image(picture), size, None)
 
 
@@ -80,6 +92,12 @@ def stretch_part(
 ) -> np.ndarray:
     # The gap lets Pillow first average whole blocks of pixels, which is much cheaper.
     return np.asarray(picture.resize(size, BILINEAR, box=box, reducing_gap=2.0))
+
+
+def _enlarge_frame(frame: BgrFrame | LazyFrame, size: tuple[int, int]) -> np.ndarray:
+    """When it enlarges, OpenCV's bilinear filter is the same as Pillow's, and several times quicker."""
+    cv2, pixels = import_opencv(), (frame.whole() if isinstance(frame, LazyFrame) else frame).pixels
+    return cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), size)
 
 
 def _shrink_frame(frame: BgrFrame | LazyFrame, size: tuple[int, int]) -> np.ndarray:

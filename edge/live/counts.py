@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from edge.core.counts import DWELL_S, ENTERED, Counts, Line, Region, Zones, counted
+from edge.core.regions import ByRegion, by_region, said
 from edge.core.results import Result
 
 
@@ -60,14 +61,40 @@ def cells(zones: Zones, counts: Counts | None) -> dict[str, Any]:
         for way in line.directions:
             numbers[f"line:{line.name}:{way}"] = counts and int(sum(counts.total(line.name, way).values()))
     keys = ["inside", "counts", *["regions"] * bool(zones.regions), *["crossings"] * bool(zones.lines)]
-    by_class = {
-        key: counts and json.dumps(named[key], ensure_ascii=False, separators=(",", ":")) for key in keys
-    }
+    by_class = {key: counts and _packed(named[key]) for key in keys}
     return {"objects": None, "inside": None, **numbers, **by_class}
 
 
+def region_cells(regions: Sequence[Region], result: Result | None) -> dict[str, Any]:
+    """For a model that judges each region alone."""
+    named: dict[str, Any] = dict.fromkeys(["totals", "counts", *(f"region:{name}" for name, _ in regions)])
+    if result and isinstance(whole := result.prediction, ByRegion):
+        named.update(totals=whole.caption(), counts=_packed(whole.counts()))
+        for (name, _), each in whole.results.items():
+            named[f"region:{name}"] = said(each.prediction)
+            named.update({f"region:{name}:{m.name}": float(m.value) for m in each.prediction.measures()})
+    return named
+
+
+def _packed(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def summarised(result: Result | None, counting: bool) -> dict[str, Any]:
+    """What the summary says of the last frame."""
+    if counting:
+        return as_json(result.counts if result else None)
+    return result.prediction.facts() if result and by_region(result) else {}
+
+
 def describe(named: Mapping[str, Any]) -> list[str]:
-    """The summary's lines, from `as_json`."""
+    """The summary's lines, from `summarised`."""
+    return [f"  {title:<17} {text}" for title, text in _summary_lines(named)]
+
+
+def _summary_lines(named: Mapping[str, Any]) -> list[tuple[str, str]]:
+    if "inside" not in named:
+        return [("regions", counted(named["counts"]))]
     lines = [("objects seen", counted(named["counts"]))]
     for name, region in named["regions"].items():
         entered, dwell_s = (sum(region[measure].values()) for measure in (ENTERED, DWELL_S))
@@ -75,4 +102,4 @@ def describe(named: Mapping[str, Any]) -> list[str]:
         lines.append((name, f"{counted(region[ENTERED])} entered{mean}; {counted(region['inside'])} inside"))
     for name, ways in named["crossings"].items():
         lines += [(f"{name}, {way}", counted(totals)) for way, totals in ways.items()]
-    return [f"  {title:<17} {text}" for title, text in lines]
+    return lines

@@ -35,15 +35,17 @@ class Period:
     def __init__(self) -> None:
         self.seconds = self.waited_s = self.power_sum_w = 0.0
         self.frames = self.dropped = self.skipped = self.power_samples = 0
-        # Frames that could be unknown, those that were, and those that came with advice.
-        self.judged = self.unknown = self.advised = 0
+        # Frames that could be unknown, those that were, and those that came with advice. A region
+        # counts as its share of a frame.
+        self.judged = self.unknown = self.advised = 0.0
         self.latency, self.inference = Durations(), Durations()
 
-    def add_frame(self, prediction: Prediction, latency_ms: float, inference_ms: float) -> None:
+    def add_frame(self, predictions: Sequence[Prediction], latency_ms: float, inference_ms: float) -> None:
+        """With a prediction for each run of the model."""
         self.frames += 1
-        self.judged += prediction.unknown is not None
-        self.unknown += bool(prediction.unknown)
-        self.advised += prediction.advice is not None
+        self.judged += sum(each.unknown is not None for each in predictions) / len(predictions)
+        self.unknown += sum(bool(each.unknown) for each in predictions) / len(predictions)
+        self.advised += sum(each.advice is not None for each in predictions) / len(predictions)
         self.latency.add(latency_ms)
         self.inference.add(inference_ms)
 

@@ -6,13 +6,14 @@ import math
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from edge.core.counts import Counts
+from edge.core.counts import Region, Zones
 from edge.core.errors import say
 from edge.core.protocols import Counter, Sink
+from edge.core.regions import parts
 from edge.core.results import Result, Row, Thresholds
-from edge.live.counts import caption, cells
+from edge.live.counts import caption, cells, region_cells
 from edge.live.feed import Feed
 from edge.live.figures import Period, Tally
 from edge.live.predictor import Predictor
@@ -38,15 +39,14 @@ class LiveLoop:
         on_motion: bool = False,
         thresholds: Thresholds = Thresholds(),  # noqa: B008 - It is immutable.
         counter: Counter | None = None,
+        regions: Sequence[Region] = (),
     ) -> None:
         """`current` is asked for the model before each frame."""
         self._current, self._feed, self._monitor = current, feed, monitor
-        self._predictor, self._counter = (
-            Predictor(current(), feed.source, thresholds, on_motion, counter),
-            counter,
-        )
+        self._predictor = Predictor(current(), feed.source, thresholds, on_motion, counter, regions)
+        self._wanted = self._predictor.zones, thresholds
         # The last frame's, for the summary.
-        self.counts: Counts | None = None
+        self.last: Result | None = None
         self._tally, self._skipped_by_feed = Tally(), 0
         self._latest: Result | None = None
         self._stopping = self._blamed_camera = self._blamed_scene = self._advised = False
@@ -55,9 +55,19 @@ class LiveLoop:
         """From any thread."""
         self._stopping = True
 
-    def run(self, sinks: Sequence[Sink], limits: Limits, wants_heat: Callable[[], bool] = bool) -> Period:
-        """`wants_heat` is asked before each frame whether its result needs a heat map."""
-        tally = self._tally
+    def reconfigure(self, zones: Zones, thresholds: Thresholds) -> None:
+        """From any thread. They apply from the next frame, and the sinks learn of them from its result."""
+        self._wanted = zones, thresholds
+
+    def run(
+        self,
+        sinks: Sequence[Sink],
+        limits: Limits,
+        wants_heat: Callable[[], bool] = bool,
+        ran: Callable[[], object] = bool,
+    ) -> Period:
+        """`wants_heat` is asked before each frame, and `ran` is called after each run of the model."""
+        tally, predictor = self._tally, self._predictor
         self._monitor.start()
         self._feed.start()
         start_s = now_s = perf_counter()
@@ -70,15 +80,15 @@ class LiveLoop:
             ):
                 frame = self._feed.take(POLL_S)
                 tally.current.waited_s += perf_counter() - now_s
-                if (model := self._current()) is not self._predictor.model:
-                    self._predictor.use(model)
+                if (model := self._current()) is not predictor.model:
+                    predictor.use(model)
                 if frame is not None:
-                    result = self._predictor.predict(frame, tally.current, wants_heat())
-                    self._latest, self.counts, self._feed.resting = (
-                        result,
-                        result.counts,
-                        self._predictor.still,
+                    if (wanted := self._wanted) != (predictor.zones, predictor.thresholds):
+                        predictor.reconfigure(*wanted)
+                    self._latest = self.last = result = predictor.predict(
+                        frame, tally.current, wants_heat(), ran
                     )
+                    self._feed.resting = predictor.still
                     for sink in sinks:
                         sink.result(result)
                 now_s = perf_counter()
@@ -103,12 +113,12 @@ class LiveLoop:
             self._latest = None
         result, model, recent = self._latest, self._predictor.model, tally.recent()
         latest = result.prediction if result else None
-        counted = cells(self._counter.zones, result.counts if result else None) if self._counter else {}
-        facts, unknown = (latest.facts(), latest.unknown) if latest else ({}, None)
+        judged = [each.prediction.unknown for each in parts(result)] if result else [None]
+        unknown = None if None in judged else sum(map(bool, judged)) / len(judged)
         row = Row(
             time=datetime.now().astimezone().isoformat(timespec="seconds"),
             caption=caption(result) if result else None,
-            cells={**counted, **{column: facts.get(column) for column in model.task.columns}},
+            cells=self._cells(result) if result else dict.fromkeys(self._cells(self.last)),
             fps=period.fps,
             latency_p50_ms=period.latency.percentile_ms(50),
             latency_p95_ms=period.latency.percentile_ms(95),
@@ -122,8 +132,9 @@ class LiveLoop:
             elapsed_s=elapsed_s,
             runtime=model.runtime,
             skipped=period.skipped,
-            unknown=period.unknown_share if period.frames or unknown is None else float(unknown),
+            unknown=period.unknown_share if period.frames or unknown is None else unknown,
             model=model.name,
+            zones=self._predictor.zones,
         )
         for sink in sinks:
             sink.second(row)
@@ -133,6 +144,18 @@ class LiveLoop:
             say(latest.advice)
         if recent.seconds >= JUDGE_SCENE_AFTER_S:
             self._say_if_scene_is_unknown(recent)
+
+    def _cells(self, result: Result | None) -> dict[str, Any]:
+        task, zones = self._predictor.model.task, self._predictor.zones
+        if zones.regions and not task.counter:
+            return region_cells(zones.regions, result)
+        counted = cells(zones, result.counts if result else None) if task.counter else {}
+        facts = result.prediction.facts() if result else {}
+        measures = result.prediction.measures() if result else []
+        measured = {
+            f"measure:{name}": float(value) for name, value, _ in measures if name not in task.columns
+        }
+        return {**counted, **{column: facts.get(column) for column in task.columns}, **measured}
 
     def _say_if_scene_is_unknown(self, period: Period) -> None:
         least = max(UNKNOWN_SCENE_FRAMES, UNKNOWN_SCENE_SHARE * period.frames)

@@ -46,5 +46,7 @@ def describe(summary: dict[str, Any]) -> str:
         "joules_above_idle": "  above idle        {joules_above_idle:.3f} J a frame; idle is {idle_w:.2f} W",
         "log": "  log               {log}",
     }
+    if "regions" in summary and "inside" not in summary:
+        lines["unknown"] = lines["unknown"].replace("frames", "regions")
     figures = [line.format(**summary) for key, line in lines.items() if summary[key] is not None]
     return "\n".join(figures + (counts.describe(summary) if "counts" in summary else []))

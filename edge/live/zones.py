@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from edge.core.counts import Line, Region, Zones
 from edge.core.errors import UserError
@@ -54,11 +54,26 @@ def zones(lines: Sequence[Line], regions: Sequence[Region]) -> Zones:
     return both
 
 
+def by_name(
+    lines: Mapping[str, Sequence[float]] | None, regions: Mapping[str, Sequence[float]] | None
+) -> Zones:
+    if not all(isinstance(given, Mapping) for given in (lines or {}, regions or {})):
+        raise UserError('Give lines and regions by name, as in regions={"left": (0, 0, 0.5, 1)}.')
+    return zones(
+        [line(*each) for each in (lines or {}).items()], [region(*each) for each in (regions or {}).items()]
+    )
+
+
+def cut_out(model: Model, wanted: Zones) -> tuple[Region, ...]:
+    """The regions that the model is run on. A detector has none, as it counts in its regions instead."""
+    return () if model.task.counter else wanted.regions
+
+
 def require_detector(model: Model, wanted: Zones, totals: object = None) -> None:
-    if (wanted.all or totals) and model.task.counter is None:
+    if (wanted.lines or totals) and model.task.counter is None:
         raise UserError(
-            f"--line, --region and --totals count objects, and {model.path.name} is not a detector. Run "
-            "`pretrained-detector` or a model trained on boxes; or classify one part with --crop."
+            f"--line and --totals count objects, and {model.path.name} is not a detector. Run "
+            "`pretrained-detector` or a model trained on boxes; or judge parts with --region or --crop."
         )
 
 

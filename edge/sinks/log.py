@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from edge.core.counts import Zones
 from edge.core.errors import UserError, naming
 from edge.core.results import Result, Row
 from edge.util.capped import Capped, unless_disk_is_full
@@ -26,12 +27,18 @@ DEFAULT_FOLDER = Path("logs")
 SYNC_EVERY_ROWS, BACKLOG_ROWS = 3, 600
 DEFAULT_CAP_BYTES, PARTS_IN_CAP = 200 * 10**6, 10
 CLOSING_S = 1.0
+PLACES = ("lines", "regions")
 
 
 def _cell(value: object) -> object:
     if isinstance(value, float):
         return f"{value:.5f}".rstrip("0").rstrip(".")
     return spreadsheet_text(value) if isinstance(value, str) else value
+
+
+def places_of(zones: Zones) -> dict[str, Any]:
+    """For the log's context."""
+    return dict(zip(PLACES, map(dict, zones))) if zones.all else {}
 
 
 def _line(cells: list[Any]) -> bytes:
@@ -41,7 +48,10 @@ def _line(cells: list[Any]) -> bytes:
 
 
 class CsvLog:
-    """A long run goes on in further files. No log is ever overwritten: a new one gets the next number."""
+    """A run goes on in a further file when one is full, and when its columns or its zones change.
+
+    No log is ever overwritten: a new one gets the next number.
+    """
 
     def __init__(
         self, path: Path | None, context: dict[str, Any], cap_bytes: int = DEFAULT_CAP_BYTES
@@ -63,6 +73,7 @@ class CsvLog:
         self._path, self._rows, self._bytes = next(self._free_names), 0, 0
         self._file: io.FileIO | None = None
         self._described = False
+        self._layout: tuple[list[str], Zones] | None = None
         with unless_disk_is_full():
             self._open_part()
         self.path, self._claim = self._path, claim(f"log {run}")
@@ -102,12 +113,16 @@ class CsvLog:
         self._worker.submit(partial(self._write, row))
 
     def _write(self, row: Row) -> None:
-        if self._bytes > self._part_bytes:
+        columns, earlier = row.columns(), self._layout
+        self._layout = list(columns), row.zones
+        if self._bytes > self._part_bytes or (self._bytes and earlier != self._layout):
             self._close_part()
             self._kept.add([self._path, self._path.with_suffix(".json")])
             self._path, self._file, self._bytes, self._described = next(self._free_names), None, 0, False
             self._kept.make_room(self._part_bytes)
-        columns = row.columns()
+        if (places := places_of(row.zones)) != {k: self._context[k] for k in PLACES if k in self._context}:
+            self._context = {**{k: v for k, v in self._context.items() if k not in PLACES}, **places}
+            self._described = False
         line = _line([_cell(value) for value in columns.values()])
         if not self._bytes:
             line = _line(list(columns)) + line

@@ -1,18 +1,24 @@
-"""What is drawn over a result's picture: its regions, lines and boxes."""
+"""What is drawn over a result's picture: its layer, regions, lines and boxes."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from PIL import Image
 
-from edge.core.counts import Found, Line
-from edge.core.results import Result
-from edge.imaging.drawing import colour_of, draw_boxes, draw_lines
+from edge.core.counts import Found, Line, Region
+from edge.core.regions import by_region, said
+from edge.core.results import Layer, Prediction, Result
+from edge.imaging.cutting import pixel_box
+from edge.imaging.drawing import colour_of, draw_boxes, draw_key, draw_lines
+from edge.imaging.preprocessing import BILINEAR
 from edge.live.counts import zone_caption
 
-ZONE_COLOUR = "#ffffff"
+ZONE_COLOUR, UNKNOWN_COLOUR = "#ffffff", "#c8c8c8"
+# Beyond this many, captions would hide the picture. Regions are then named, and a key explains their colours.
+MOST_CAPTIONED = 8
 
 
 class Mark(NamedTuple):
@@ -25,6 +31,9 @@ class Mark(NamedTuple):
 
 
 def marks(result: Result) -> list[Mark]:
+    if regions := by_region(result):
+        few = len(regions) <= MOST_CAPTIONED
+        return [_region(region, each.prediction, few) for region, each in regions.items()]
     if (counts := result.counts) is None:
         return list(map(_box, result.prediction.objects()))
     return [
@@ -35,14 +44,58 @@ def marks(result: Result) -> list[Mark]:
     ] + list(map(_box, counts.objects))
 
 
+def _region(region: Region, prediction: Prediction, captioned: bool) -> Mark:
+    caption = f"{region.name}: {prediction.caption()}" if captioned else region.name
+    return Mark("region", region.xyxy, caption, _colour(prediction))
+
+
+def _colour(prediction: Prediction) -> str:
+    if len(prediction.values()) != 1:
+        return ZONE_COLOUR
+    return UNKNOWN_COLOUR if prediction.unknown else colour_of(said(prediction))
+
+
 def _box(found: Found) -> Mark:
     identity = "" if found.tracker_id is None else f" #{found.tracker_id}"
     return Mark("box", found.xyxy, f"{found.label}{identity} {found.score:.0%}", colour_of(found.label))
 
 
-def draw_marks(image: Image.Image, drawn: Sequence[Mark]) -> Image.Image:
+def layer_of(result: Result, size: tuple[int, int]) -> Layer | None:
+    """The prediction's own, or else its regions' layers laid together over a picture of `size`."""
+    layers = {region: each.prediction.layer() for region, each in by_region(result).items()}
+    if not any(layers.values()):
+        return result.prediction.layer()
+    whole = Image.new("RGBA", size)
+    key: dict[str, str] = {}
+    for region, layer in layers.items():
+        if layer:
+            left, top, right, bottom = pixel_box(region.xyxy, size)
+            whole.alpha_composite(_stretched(layer, (right - left, bottom - top)), (left, top))
+            key.update(layer.key)
+    return Layer(np.asarray(whole), list(key.items()))
+
+
+def key_of(result: Result, layer: Layer | None) -> list[tuple[str, str]]:
+    """What the colours mean: those of the layer, and those of regions that have no caption."""
+    regions = by_region(result)
+    uncaptioned = [each.prediction for each in regions.values()] * (len(regions) > MOST_CAPTIONED)
+    colours = {said(each): _colour(each) for each in uncaptioned if len(each.values()) == 1}
+    return [*sorted(colours.items()), *(layer.key if layer else [])]
+
+
+def _stretched(layer: Layer, size: tuple[int, int]) -> Image.Image:
+    return Image.fromarray(layer.pixels).resize(size, BILINEAR)
+
+
+def draw_result(image: Image.Image, result: Result) -> Image.Image:
+    """`image` is the result's picture, at any size. It is left as it is."""
+    if layer := layer_of(result, image.size):
+        image, colours = image.convert("RGB"), _stretched(layer, image.size)
+        image.paste(colours, mask=colours)
+    drawn = marks(result)
     for kind, draw in (("region", draw_boxes), ("line", draw_lines), ("box", draw_boxes)):
         if some := [mark for mark in drawn if mark.kind == kind]:
             xyxy = [[share * side for share, side in zip(mark.xyxy, image.size * 2)] for mark in some]
             image = draw(image, xyxy, [mark.caption for mark in some], [mark.colour for mark in some])
-    return image
+    key = key_of(result, layer)
+    return draw_key(image, key) if key else image

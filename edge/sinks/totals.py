@@ -27,12 +27,8 @@ class TotalsFile:
     def __init__(self, path: Path, view: str, zones: Zones, own: bool = True) -> None:
         """`view` names the camera and its framing. A damaged file is set aside, if it is our `own` choice."""
         self.path, self._view = path, view
-        self._keys: dict[str | None, str] = {None: view}
-        self._keys.update(
-            {z.name: f"{view} {'line' if isinstance(z, Line) else 'region'} {z}" for z in zones.all}
-        )
         try:
-            self.totals, self.parked = self._ours(self._read())
+            self.totals, self.parked = self._ours(self._read(), self._keys(zones))
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             if not own:
                 raise UserError(
@@ -47,6 +43,12 @@ class TotalsFile:
         self._due_s = 0.0
         self._worker = Worker("Saving the totals", backlog=1, may_drop=True)
 
+    def _keys(self, zones: Zones) -> dict[str | None, str]:
+        keys: dict[str | None, str] = {None: self._view}
+        for zone in zones.all:
+            keys[zone.name] = f"{self._view} {'line' if isinstance(zone, Line) else 'region'} {zone}"
+        return keys
+
     def _read(self) -> dict[str, Any]:
         if not self.path.exists():
             return {"totals": {}, "parked": {}}
@@ -54,14 +56,14 @@ class TotalsFile:
         require_known_version(stored["format_version"], FORMAT_VERSION, self.path)
         return stored
 
-    def _ours(self, stored: dict[str, Any]) -> tuple[Totals, list[Parked]]:
+    def _ours(self, stored: dict[str, Any], keys: dict[str | None, str]) -> tuple[Totals, list[Parked]]:
         totals: Totals = {
             (zone, measure, label): _number(value) if measure == DWELL_S else int(_number(value))
-            for zone, key in self._keys.items()
+            for zone, key in keys.items()
             for measure, by_class in stored["totals"].get(key, {}).items()
             for label, value in by_class.items()
         }
-        zones = {key: zone for zone, key in self._keys.items()}
+        zones = {key: zone for zone, key in keys.items()}
         parked = []
         for each in stored["parked"].get(self._view, []):
             left, top, right, bottom = map(_number, each["box"])
@@ -88,14 +90,14 @@ class TotalsFile:
         if counts is None:
             return
         # Read again, as another process may count other lines of this camera.
-        stored = {"format_version": FORMAT_VERSION, **self._read()}
+        stored, keys = {"format_version": FORMAT_VERSION, **self._read()}, self._keys(counts.zones)
         for (zone, measure, label), value in counts.totals.items():
-            stored["totals"].setdefault(self._keys[zone], {}).setdefault(measure, {})[label] = round(value, 2)
+            stored["totals"].setdefault(keys[zone], {}).setdefault(measure, {})[label] = round(value, 2)
         stored["parked"][self._view] = [
             {
                 "label": label,
                 "box": list(box),
-                "stays_s": {self._keys[zone]: round(s, 2) for zone, s in stays_s},
+                "stays_s": {keys[zone]: round(s, 2) for zone, s in stays_s},
             }
             for label, box, stays_s in counts.parked
         ]

@@ -13,7 +13,7 @@ from edge.core.errors import UserError, require
 from edge.core.results import Result, Row
 from edge.imaging.preprocessing import as_image
 from edge.live.counts import caption
-from edge.sinks.overlay import draw_marks, marks
+from edge.sinks.overlay import draw_result
 from edge.sinks.status import NO_FRAMES, describe_figures
 
 REDRAW_EVERY_S = 1 / 25
@@ -48,7 +48,7 @@ class Window:
             return
         picture, ppm = as_image(result.frame.picture).copy(), io.BytesIO()
         picture.thumbnail(MAX_SIZE_PX)
-        draw_marks(picture, marks(result)).save(ppm, "PPM")
+        draw_result(picture, result).save(ppm, "PPM")
         self._photo.configure(data=ppm.getvalue(), width=picture.width, height=picture.height)
         self._caption["text"] = caption(result)
         self._drawn_s = time.monotonic()

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from edge.core.errors import UserError
 from edge.core.protocols import Source
-from edge.imaging.loading import is_picture, upright_rgb
+from edge.imaging.loading import MAX_INPUT_PX, is_picture, upright_rgb
 from edge.sources import NoCamera
 from edge.sources.folder import PictureFolder
 from edge.sources.framing import Framed, Framing
@@ -77,9 +77,11 @@ def source_opener(name: str | None, root: Path) -> Callable[[SourceSettings], So
 def _recording(path: Path, settings: SourceSettings) -> Source:
     source: PictureFolder | VideoFile
     if path.is_dir() or is_picture(path):
-        source = PictureFolder(path, settings.repeat, settings.grey_bits)
+        source = PictureFolder(path, settings.repeat, settings.grey_bits, settings.least_px)
     else:
-        scale = partial(upright_rgb, grey_bits=settings.grey_bits)
+        scale = partial(
+            upright_rgb, grey_bits=settings.grey_bits, least_px=max(settings.least_px, MAX_INPUT_PX)
+        )
         source = VideoFile(path, settings.least_px, settings.repeat, scale=scale)
     return Paced(source) if settings.realtime or settings.repeat else source
 

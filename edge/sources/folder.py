@@ -9,7 +9,7 @@ from pathlib import Path
 from edge.core.errors import UserError, say
 from edge.core.frame import Frame
 from edge.core.protocols import Wanted
-from edge.imaging.loading import UnreadablePicture, find_pictures, load_picture
+from edge.imaging.loading import MAX_INPUT_PX, UnreadablePicture, find_pictures, load_picture
 from edge.sources import NoFrameYet, always
 
 
@@ -19,8 +19,10 @@ class PictureFolder:
     # Under --realtime, a slide show.
     fps = step_s = 1.0
 
-    def __init__(self, path: Path, repeat: bool = False, grey_bits: int | None = None) -> None:
-        self.name, self._grey_bits = str(path), grey_bits
+    def __init__(
+        self, path: Path, repeat: bool = False, grey_bits: int | None = None, least_px: int = 0
+    ) -> None:
+        self.name, self._grey_bits, self._least_px = str(path), grey_bits, max(least_px, MAX_INPUT_PX)
         self._paths, self._repeat = deque(find_pictures(path)), repeat
         self._started = False
 
@@ -31,7 +33,7 @@ class PictureFolder:
         while self._paths:
             captured_s, path = time.perf_counter(), self._paths[0]
             try:
-                picture = load_picture(path, self._grey_bits)
+                picture = load_picture(path, self._grey_bits, self._least_px)
             except UnreadablePicture as error:
                 say(f"Skipped {self._paths.popleft()}: {error.reason}")
             else:

@@ -6,11 +6,9 @@ import argparse
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from edge.core.frame import BgrFrame, Frame, LazyFrame, Picture, Turn
 from edge.core.protocols import Source, Wanted
-from edge.imaging.opencv import import_opencv
+from edge.imaging.preprocessing import as_frame
 from edge.imaging.turning import turned
 from edge.sources import always
 
@@ -65,12 +63,8 @@ class Framing:
         size = turn.size(picture.size)
         left, top, right, bottom = (int(share * side) for share, side in zip(self.crop or Crop(), size * 2))
         box = turn.undo((left, top, max(right, left + 1), max(bottom, top + 1)), size)
-        if isinstance(picture, LazyFrame):
-            return picture.part(box).turned(turn)
-        if not isinstance(picture, BgrFrame):
-            cv2 = import_opencv()
-            picture = BgrFrame(cv2.cvtColor(np.asarray(picture), cv2.COLOR_RGB2BGR))
-        return BgrFrame(turned(picture.part(box).pixels, turn))
+        part = as_frame(picture).part(box)
+        return part.turned(turn) if isinstance(part, LazyFrame) else BgrFrame(turned(part.pixels, turn))
 
 
 class Framed:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import math
 import os
 import time
 from concurrent.futures import TimeoutError as CaptureTimedOut
@@ -14,12 +15,15 @@ import numpy as np
 from edge.core.errors import UserError
 from edge.core.frame import BgrFrame, Frame
 from edge.core.protocols import Source, Wanted
+from edge.imaging.cutting import FRAME_MARGIN
 from edge.sources import NoFrameYet, always
 from edge.sources.reconnecting import Reconnecting
 
 FPS, TIMEOUT_S = 30.0, 2.0
 # Some whole-sensor modes leave out a few pixels at the rim.
 FULL_VIEW_SHARE = 0.95
+# The buffers of a larger mode would not fit in a small Pi's camera memory.
+MOST_PIXELS = 5_100_000
 # libcamera's AfModeEnum.Continuous.
 CONTINUOUS_AUTOFOCUS = 2
 
@@ -72,17 +76,22 @@ def pi_camera(number: int, least_px: int) -> Source:
     )
 
 
-def _full_view_mode(modes: list[dict[str, Any]]) -> dict[str, Any]:
+def _full_view_mode(modes: list[dict[str, Any]], least_px: int) -> dict[str, Any]:
     """Left to itself, picamera2 meets a small frame size with a mode that is cropped."""
     areas = [mode["crop_limits"][2] * mode["crop_limits"][3] for mode in modes]
     full = [mode for mode, area in zip(modes, areas) if area >= FULL_VIEW_SHARE * max(areas)]
-    return min(full, key=lambda mode: (mode["size"][0] * mode["size"][1], -mode["fps"]))
+    chosen, *larger = sorted(full, key=lambda mode: (math.prod(mode["size"]), -mode["fps"]))
+    for mode in larger:
+        too_small = FRAME_MARGIN * chosen["size"][1] < least_px
+        if too_small and math.prod(chosen["size"]) < math.prod(mode["size"]) <= MOST_PIXELS:
+            chosen = mode
+    return chosen
 
 
 class _Link:
     def __init__(self, camera: Any, number: int, least_px: int) -> None:
         self._camera = camera
-        mode = _full_view_mode(camera.sensor_modes)
+        mode = _full_view_mode(camera.sensor_modes, least_px)
         width, height = mode["size"]
         self.name, self.fps = f"CSI camera {number}, mode {width}x{height}", min(FPS, mode["fps"])
         # Any other shape than the sensor's would be cropped to fit.

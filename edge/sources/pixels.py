@@ -39,7 +39,7 @@ class Converter:
         av = import_pyav()
         # Now, or the first frame would wait for it.
         import_opencv()
-        # One for each size of output, as each takes long to set up. The page's thread uses them too.
+        # One for each pair of sizes, as each takes long to set up. The page's thread uses them too.
         self._reformatters: dict[object, Any] = defaultdict(av.video.reformatter.VideoReformatter)
         self._lock = threading.Lock()
         # From PyAV 17 it would wake a thread on every core, for each frame.
@@ -75,7 +75,7 @@ class Converter:
 
     def reformat(self, frame: Any, width: int, height: int, pixel_format: str, **options: Any) -> Any:
         with self._lock:
-            reformatter = self._reformatters[width, height, pixel_format]
+            reformatter = self._reformatters[frame.width, frame.height, width, height, pixel_format]
             return reformatter.reformat(frame, width, height, pixel_format, **options, **self._options)
 
 

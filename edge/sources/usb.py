@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import sys
 from functools import partial
 from pathlib import Path
@@ -12,12 +13,15 @@ import numpy as np
 from PIL import Image
 
 from edge.core.protocols import Source
+from edge.imaging.cutting import FRAME_MARGIN
 from edge.imaging.opencv import import_opencv
+from edge.imaging.preprocessing import as_bgr
 from edge.sources.opencv import Connection, connected
 from edge.sources.reconnecting import Reconnecting
 from edge.system.board import ROOT, read_system_number
 
 FRAME_SIZE_PX = (640, 480)
+LARGER_SIZES_PX = ((800, 600), (960, 720), (1280, 960), (1600, 1200), (2048, 1536), (2592, 1944))
 # What to check, by sys.platform.
 PERMISSIONS = {
     "darwin": "allow your terminal to use it, in System Settings > Privacy & Security > Camera",
@@ -66,11 +70,31 @@ def _connect(device: int | str, least_px: int) -> Connection | None:
     if capture.isOpened():
         # Uncompressed frames would fill USB 2 and lower the rate.
         capture.set(cv2.CAP_PROP_FOURCC, mjpeg)
-        capture.set(cv2.CAP_PROP_FRAME_WIDTH, FRAME_SIZE_PX[0])
-        capture.set(cv2.CAP_PROP_FRAME_HEIGHT, FRAME_SIZE_PX[1])
+        _ask_for(capture, FRAME_SIZE_PX)
+        if least_px > FRAME_MARGIN * FRAME_SIZE_PX[1]:
+            _enlarge(capture, least_px)
         if on_v4l2 and capture.get(cv2.CAP_PROP_FOURCC) == mjpeg and capture.set(cv2.CAP_PROP_CONVERT_RGB, 0):
             decode = partial(_decode_jpeg, least_px=least_px)
     return connected(capture, f"camera {device}", decode)
+
+
+def _ask_for(capture: Any, size: tuple[float, float]) -> tuple[float, float]:
+    """Gives the nearest size that the camera has."""
+    cv2 = import_opencv()
+    capture.set(cv2.CAP_PROP_FRAME_WIDTH, size[0])
+    capture.set(cv2.CAP_PROP_FRAME_HEIGHT, size[1])
+    return capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
+
+
+def _enlarge(capture: Any, least_px: int) -> None:
+    """Only to a size of the same shape, as another would show another view, and move every region."""
+    best = _ask_for(capture, FRAME_SIZE_PX)
+    for size in LARGER_SIZES_PX:
+        if best[1] < least_px:
+            width, height = _ask_for(capture, size)
+            if height > best[1] and math.isclose(width * best[1], height * best[0], rel_tol=0.01):
+                best = width, height
+    _ask_for(capture, best)
 
 
 def _decode_jpeg(jpeg: np.ndarray, least_px: int) -> np.ndarray | None:
@@ -80,6 +104,6 @@ def _decode_jpeg(jpeg: np.ndarray, least_px: int) -> np.ndarray | None:
             # JPEG decodes faster at a half, a quarter or an eighth of its size, and shrinks without aliasing.
             opened.draft("RGB", (least_px, least_px))
             image = opened if opened.mode == "RGB" else opened.convert("RGB")
-            return np.frombuffer(image.tobytes("raw", "BGR"), np.uint8).reshape(image.height, image.width, 3)
+            return as_bgr(image).pixels
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
         return None

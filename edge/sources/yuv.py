@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -22,6 +23,8 @@ SUBSAMPLING = {
 }
 # The weights of red and blue in luma, by FFmpeg's number for a matrix. It takes 2, unspecified, for BT.601.
 LUMA_WEIGHTS = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593), **dict.fromkeys((2, 5, 6), (0.299, 0.114))}
+# A part is converted in whole blocks, which keep its chroma in place and suit FFmpeg's vector code.
+BLOCK_PX = 16
 # What the boards' decoders take.
 HARDWARE_FORMATS = ("yuv420p", "yuvj420p")
 
@@ -52,7 +55,14 @@ class YuvFrame(LazyFrame):
         return self._turn.size((right - left, bottom - top))
 
     def whole(self) -> BgrFrame:
-        kept = BgrFrame(self._converter.to_bgr(self._frame)).part(self._box)
+        frame, (left, top, right, bottom) = self._frame, self._box
+        x, y = (side // BLOCK_PX * BLOCK_PX for side in (left, top))
+        ends = (math.ceil(side / BLOCK_PX) * BLOCK_PX for side in (right, bottom))
+        end_x, end_y = map(min, ends, (frame.width, frame.height))
+        if (x, y, end_x, end_y) != (0, 0, frame.width, frame.height):
+            frame = copied(frame, (x, y, end_x, end_y))
+            frame.colorspace, frame.color_range = self._frame.colorspace, self._frame.color_range
+        kept = BgrFrame(self._converter.to_bgr(frame)).part((left - x, top - y, right - x, bottom - y))
         return BgrFrame(turned(kept.pixels, self._turn))
 
     def part(self, box: Box) -> YuvFrame:

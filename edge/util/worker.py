@@ -32,6 +32,11 @@ class Worker:
             self._jobs.append(job)
             self._changed.notify()
 
+    def widen(self, backlog: int) -> None:
+        with self._changed:
+            if backlog > (self._jobs.maxlen or math.inf):
+                self._jobs = deque(self._jobs, backlog)
+
     def finish(self, last_job: Callable[[], object]) -> None:
         with self._changed:
             self._jobs = deque([*self._jobs, last_job])

@@ -78,12 +78,7 @@ class Detector(Runner):
 
         `source` is as `camera --source`. Lines and regions are four shares of the frame each, by name.
         """
-        if not all(isinstance(given, Mapping) for given in (lines or {}, regions or {})):
-            raise UserError('Give lines and regions by name, as in lines={"gate": (0.5, 0, 0.5, 1)}.')
-        wanted = zones.zones(
-            [zones.line(*each) for each in (lines or {}).items()],
-            [zones.region(*each) for each in (regions or {}).items()],
-        )
+        wanted = zones.by_name(lines, regions)
         return (self._tracked(result) for result in self._results(source, CountSettings(wanted)))
 
     def _tracked(self, result: Result) -> Detections:

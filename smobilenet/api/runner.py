@@ -14,13 +14,14 @@ from PIL import Image
 from edge.core.errors import UserError
 from edge.core.protocols import CountSettings
 from edge.core.results import Prediction, Result, Thresholds
+from edge.imaging.cutting import needed_px
 from edge.imaging.loading import load_picture, upright_rgb
 from edge.imaging.original import in_original_pixels
 from edge.imaging.preprocessing import preprocess
 from edge.live.feed import Feed
 from edge.live.figures import Period
 from edge.live.predictor import Predictor
-from edge.live.zones import counter_for
+from edge.live.zones import counter_for, cut_out
 from edge.runtime.foreign.options import ModelOptions
 from edge.sources.choose import SourceSettings, open_source
 from smobilenet.models import open_for_scoring
@@ -68,11 +69,13 @@ class Runner:
 
     def _results(self, source: AnySource, counting: CountSettings) -> Iterator[Result]:
         name = None if source is None else str(source) if isinstance(source, int) else os.fspath(source)
-        settings = SourceSettings(grey_bits=self._model.metadata.grey_bits)
+        metadata, regions = self._model.metadata, cut_out(self._model, counting.zones)
+        least_px = max(SourceSettings.least_px, needed_px(metadata.input.side_px, regions))
+        settings = SourceSettings(least_px=least_px, grey_bits=metadata.grey_bits)
         with closing(Feed(open_source(name, settings))) as feed:
             counter = counter_for(self._model, feed.source, counting)
             predictor, period = (
-                Predictor(self._model, feed.source, self._thresholds, counter=counter),
+                Predictor(self._model, feed.source, self._thresholds, counter=counter, regions=regions),
                 Period(),
             )
             feed.start()

@@ -1,78 +1,175 @@
-"""Classify pictures or detect objects in them, a line each."""
+"""Run a model on pictures, or on their regions, a line each."""
 
 from __future__ import annotations
 
 import argparse
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from itertools import groupby
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from PIL import Image
 
-from edge.app.camera_options import add_thresholds, thresholds
+from edge.app import camera_options
+from edge.app.config import apply_file
 from edge.app.model_options import add_model_options, model_options
+from edge.core.counts import Zones
 from edge.core.errors import UserError, say
 from edge.core.frame import Frame, ModelInput
-from edge.core.results import Prediction, Result
-from edge.imaging.drawing import draw_caption
-from edge.imaging.loading import UnreadablePicture, find_pictures, load_pictures
+from edge.core.protocols import CountSettings
+from edge.core.regions import ByRegion, parts
+from edge.core.results import Result, Thresholds
+from edge.imaging.cutting import cut, needed_px
+from edge.imaging.loading import FULL_SIZE, MAX_INPUT_PX, find_pictures, is_video, load_pictures, upright_rgb
 from edge.imaging.original import in_original_pixels
-from edge.imaging.preprocessing import as_jpeg, preprocess
-from edge.sinks.overlay import draw_marks, marks
-from edge.util.command import MODEL_HELP, report
-from edge.util.files import numbered, write_whole
+from edge.imaging.preprocessing import preprocess
+from edge.live import zones
+from edge.live.counts import caption
+from edge.runtime.model import Model
+from edge.sinks.pictures import save_crop, save_drawn
+from edge.sources import NoFrameYet
+from edge.sources.framing import Framing
+from edge.sources.video import UnreadableVideo, VideoFile
+from edge.util.command import MODEL_HELP, number, report
 from smobilenet.commands import user_path
 from smobilenet.models import open_for_scoring
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
-    parser.add_argument(
-        "--out", type=user_path, metavar="DIR", help="save each picture with its boxes or its label"
-    )
-    add_thresholds(parser)
+    camera_options.add_config(parser)
+    add = parser.add_argument
+    add("model", metavar="MODEL", help=MODEL_HELP)
+    add("paths", type=Path, nargs="+", action="extend", metavar="PATH")
+    add("--out", type=user_path, metavar="DIR", help="save each picture drawn, and its mask if it has one")
+    add("--crops", type=user_path, metavar="DIR",
+        help="save each region's crop, sorted by class; PATH may then be a video")  # fmt: skip
+    add("--every", type=number(float, 0), default=1.0, metavar="SECONDS",
+        help="the time between a video's frames, for --crops (default: 1)")  # fmt: skip
+    camera_options.add_framing(parser.add_argument_group("the picture, as for `camera`").add_argument)
+    camera_options.add_thresholds(parser)
     add_model_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.config:
+        # The camera's file serves. What it says of sources and triggers is checked, and has no effect.
+        camera_options.add_arguments(camera := argparse.ArgumentParser())
+        apply_file(arguments.config, arguments, camera)
     files = [file for path in arguments.paths for file in find_pictures(path)]
-    out: Path | None = arguments.out
-    if out and out.exists() and not out.is_dir():
-        raise UserError(f"{out} is a file. Give --out a folder for the drawn pictures.")
+    for option, folder in (("--out", arguments.out), ("--crops", arguments.crops)):
+        if folder and folder.exists() and not folder.is_dir():
+            raise UserError(f"{folder} is a file. Give {option} a folder for the pictures.")
+    wanted = zones.zones([], arguments.region)
     notes: list[str] = []
     status, advice = 0, set()
     with closing(open_for_scoring(arguments.model, notes, model_options(arguments))) as model:
         for note in notes:
             say(note)
-        spec, limits = model.metadata.input, thresholds(arguments)
-
-        def prepare(file: Path, picture: Image.Image) -> tuple[ModelInput, Image.Image]:
-            model_input = preprocess(picture, spec)
-            return in_original_pixels(
-                model_input, picture, file
-            ) if model.task.counter else model_input, picture
-
-        for loaded, file in zip(load_pictures(files, model.metadata.grey_bits, prepare), files):
-            if isinstance(loaded, UnreadablePicture):
-                say(f"error: {loaded}")
+        judge = _Judge(model, wanted, camera_options.framing(arguments), arguments)
+        for prepared in judge.prepared(files):
+            if isinstance(prepared, UserError):
+                say(f"error: {prepared}")
                 status = 2
                 continue
-            model_input, picture = loaded
-            prediction = model.predict_from(model_input, limits)
-            facts, text = prediction.printed()
-            if out:
-                facts["out"] = str(_save_drawn(picture, prediction, out / f"{file.stem}.jpg"))
-            report(arguments, {"file": str(file), **facts}, f"{file}\t{text}")
-            advice.add(prediction.advice)
+            result = judge.result(prepared, camera_options.thresholds(arguments))
+            _report(result, arguments)
+            advice.add(result.prediction.advice)
     for note in filter(None, advice):
         say(note)
     return status
 
 
-def _save_drawn(picture: Image.Image, prediction: Prediction, wanted: Path) -> Path:
-    """No file is overwritten, as it may be an input or another of the user's photos."""
-    boxes = marks(Result(Frame(picture, 0.0), prediction))
-    drawn = draw_marks(picture, boxes) if boxes else draw_caption(picture, prediction.caption())
-    path = next(path for path in numbered(wanted) if not path.exists())
-    write_whole(path, as_jpeg(drawn, quality=90))
-    return path
+class _Prepared(NamedTuple):
+    frame: Frame
+    # Each region's crop, or else the frame itself, with the model's input.
+    inputs: list[tuple[Frame, ModelInput]]
+
+
+class _Judge:
+    def __init__(self, model: Model, wanted: Zones, framing: Framing, arguments: argparse.Namespace) -> None:
+        self._model, self._zones, self._framing = model, wanted, framing
+        self._regions, self._every_s = zones.cut_out(model, wanted), arguments.crops and arguments.every
+        # Boxes and masks are in the pixels of the original. A part of it has those only at full size.
+        exact = bool(model.task.counter or arguments.out or arguments.crops)
+        in_parts = bool(wanted.regions) or framing != Framing()
+        self._scaled_back = exact and not in_parts
+        needed = round(needed_px(model.metadata.input.side_px, self._regions) / framing.kept_share)
+        self._least_px = MAX_INPUT_PX if not in_parts else FULL_SIZE if exact else max(needed, MAX_INPUT_PX)
+
+    def prepared(self, files: Sequence[Path]) -> Iterator[_Prepared | UserError]:
+        for videos, some in groupby(files, lambda file: self._every_s is not None and is_video(file)):
+            if videos:
+                yield from (each for video in some for each in self._from_video(video))
+            else:
+                bits = self._model.metadata.grey_bits
+                yield from load_pictures(list(some), bits, self._from_photo, self._least_px)
+
+    def _from_photo(self, file: Path, picture: Image.Image) -> _Prepared:
+        prepared = self._prepare(Frame(picture, 0.0, file=str(file)))
+        if not self._scaled_back:
+            return prepared
+        return prepared._replace(
+            inputs=[(f, in_original_pixels(x, picture, file)) for f, x in prepared.inputs]
+        )
+
+    def _from_video(self, file: Path) -> Iterator[_Prepared | UserError]:
+        due_s = 0.0
+
+        def wanted() -> bool:
+            # Some formats round their times to a millisecond.
+            return video.position_s + 0.002 >= due_s
+
+        scale = partial(upright_rgb, grey_bits=self._model.metadata.grey_bits, least_px=FULL_SIZE)
+        try:
+            video = VideoFile(file, FULL_SIZE, scale=scale)
+        except UnreadableVideo as error:
+            yield error
+            return
+        with closing(video):
+            while True:
+                with suppress(NoFrameYet):
+                    if (frame := video.read(wanted)) is None:
+                        return
+                    due_s = video.position_s + self._every_s
+                    yield self._prepare(frame._replace(file=str(file)))
+
+    def _prepare(self, frame: Frame) -> _Prepared:
+        if self._framing != Framing():
+            frame = frame._replace(picture=self._framing.apply(frame.picture))
+        crops = cut(frame, self._regions)
+        return _Prepared(
+            frame, [(each, preprocess(each.picture, self._model.metadata.input)) for each in crops]
+        )
+
+    def result(self, prepared: _Prepared, thresholds: Thresholds) -> Result:
+        found = [Result(part, self._model.predict_from(given, thresholds)) for part, given in prepared.inputs]
+        if self._regions:
+            named = {region: each._replace(region=region.name) for region, each in zip(self._regions, found)}
+            return Result(prepared.frame, ByRegion(named))
+        if self._zones.regions and (counter := self._model.task.counter):
+            counts = counter(CountSettings(self._zones), False).update(found[0].prediction, 0.0)
+            return found[0]._replace(counts=counts)
+        return found[0]
+
+
+def _report(result: Result, arguments: argparse.Namespace) -> None:
+    facts, text = result.prediction.printed()
+    file, position_s = str(result.frame.file), result.frame.position_s
+    where: dict[str, Any] = {"file": file} if position_s is None else {"file": file, "position_s": position_s}
+    stem = Path(file).stem + ("" if position_s is None else f"-{position_s:.2f}s")
+    cuts = parts(result)
+    if counts := result.counts:
+        facts["regions"] = {name: {"inside": counts.inside[name]} for name, _ in counts.zones.regions}
+        text = caption(result)
+        crops = zip(counts.zones.regions, cut(result.frame, counts.zones.regions))
+        cuts = [Result(crop, result.prediction, region.name) for region, crop in crops]
+    if arguments.out:
+        facts.update(save_drawn(result, arguments.out, stem))
+    for part in cuts if arguments.crops else ():
+        (facts["regions"][part.region] if part.region else facts)["crop"] = save_crop(
+            part, arguments.crops, stem
+        )
+    start = "\t".join(map(str, where.values()))
+    report(arguments, {**where, **facts}, "\n".join(f"{start}\t{line}" for line in text.split("\n")))

@@ -1,5 +1,6 @@
 """A stand-in for cv2.VideoCapture on a V4L2 camera, a laptop's camera, or a Jetson's CSI camera."""
 
+import math
 import re
 import sys
 import threading
@@ -15,7 +16,7 @@ class Webcam:
     def __init__(self, rgb=(200, 30, 30), index=0, fps=30):
         self.rgb, self.index, self.fps = rgb, index, fps
         self.plugged_in = self.has_mjpeg = True
-        self.settings = {}
+        self.settings, self.sizes = {}, [(640, 480)]
         self.open_captures = self.decoded = 0
         # A Logitech C270 leaves bytes before a JPEG's markers.
         self.pads_jpegs = False
@@ -29,8 +30,14 @@ class Webcam:
             return _Capture(self, False)
         return _Capture(self, self.plugged_in and device == self.index)
 
+    @property
+    def size(self):
+        """V4L2 gives the nearest that it has."""
+        asked = [self.settings.get(key, 0) for key in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)]
+        return min(self.sizes, key=lambda size: math.dist(size, asked))
+
     def picture(self):
-        return np.full((480, 640, 3), self.rgb[::-1], np.uint8)
+        return np.full((*self.size[::-1], 3), self.rgb[::-1], np.uint8)
 
 
 class Argus(Webcam):
@@ -70,6 +77,7 @@ class _Capture:
 
     def get(self, key):
         fixed = {cv2.CAP_PROP_FPS: self._webcam.fps}
+        fixed[cv2.CAP_PROP_FRAME_WIDTH], fixed[cv2.CAP_PROP_FRAME_HEIGHT] = self._webcam.size
         if not self._webcam.has_mjpeg:
             fixed[cv2.CAP_PROP_FOURCC] = cv2.VideoWriter_fourcc(*"YUYV")
         return float({**self._webcam.settings, **fixed}.get(key, 0))

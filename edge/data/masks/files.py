@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from edge.imaging.loading import ORIENTATION_TAG, UPRIGHT_TURNS, reading
+from edge.imaging.loading import FULL_SIZE, ORIENTATION_TAG, UPRIGHT_TURNS, reading
 
 GREY, PALETTE, COLOUR = "grey", "palette", "colour"
 # Times a grey level, it gives that grey as 0xRRGGBB.
@@ -44,7 +44,7 @@ class Runs(NamedTuple):
 
 def read_runs(path: Path) -> Runs:
     """Upright. Raises UnreadablePicture."""
-    with reading(path, whole=True) as image:
+    with reading(path, FULL_SIZE) as image:
         image.load()
         lossy, turn = (
             image.format in ("JPEG", "MPO"),

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -34,6 +36,12 @@ def parse_command(text: str) -> list[str]:
     return [os.path.abspath(program), *words[1:]]
 
 
+def _text(value: object) -> str:
+    if isinstance(value, (dict, list)):
+        return json.dumps(value)
+    return "" if value is None else str(int(value) if isinstance(value, bool) else value)
+
+
 class Command(Action):
     name = "--command"
 
@@ -47,8 +55,8 @@ class Command(Action):
             return
         environment = {name: value for name, value in os.environ.items() if name not in SECRET_VARIABLES}
         for name, value in event.facts().items():
-            text = "" if value is None else str(int(value) if isinstance(value, bool) else value)
-            environment[f"SMOBILENET_{name.upper()}"] = text
+            # A mask's class may be called anything, and names a key.
+            environment["SMOBILENET_" + re.sub(r"\W", "_", name.upper())] = _text(value)
         # Its output goes with our messages, as standard output may be JSON.
         self._running = subprocess.Popen(
             self._words, env=environment, stdin=subprocess.DEVNULL, stdout=2, start_new_session=True

@@ -24,6 +24,9 @@ class Liveness:
     def heard_result(self) -> None:
         self._result_s = self._heard_s = time.monotonic()
 
+    def heard_run(self) -> None:
+        self._heard_s = time.monotonic()
+
     def second(self, row: Row) -> None:
         self._heard_s = time.monotonic()
         if row.caption is None:

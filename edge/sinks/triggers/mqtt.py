@@ -2,26 +2,36 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
-import re
-import socket
 import ssl
 import sys
 import threading
-from collections.abc import Iterable
-from typing import Any, NamedTuple
-from urllib.parse import unquote, urlsplit
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from edge.core.counts import Counts
-from edge.core.errors import FIELD_CURE, UserError, require, say
+from edge.core.counts import Counts, Zones
+from edge.core.errors import FIELD_CURE, require, say
 from edge.core.events import Event
-from edge.core.results import Row
-from edge.sinks.triggers import Action
+from edge.core.results import Measure, Row
+from edge.sinks.triggers import Action, Held
+from edge.sinks.triggers.mqtt_address import Broker
 from edge.sinks.triggers.mqtt_counts import count_sensors
 from edge.sinks.triggers.mqtt_name import claim_names
+from edge.sinks.triggers.mqtt_sensors import (
+    NOW,
+    REGION,
+    Group,
+    Sensor,
+    measure_group,
+    region_group,
+    state_group,
+)
 
-PORTS = {"mqtt": 1883, "mqtts": 8883}
 KEEPALIVE_S, FIGURES_EVERY_S = 15, 10
+# By then, two boards with one name have found out which of them keeps it.
+SWEEP_AFTER_S = 5.0
 HOME_ASSISTANT_STATUS = "homeassistant/status"
 # By the log's column.
 SENSORS = {
@@ -29,33 +39,6 @@ SENSORS = {
     "power_w": {"name": "Power", "unit_of_measurement": "W", "device_class": "power"},
     "temperature_c": {"name": "Temperature", "unit_of_measurement": "°C", "device_class": "temperature"},
 }
-
-
-class Broker(NamedTuple):
-    host: str
-    port: int
-    tls: bool
-    user: str | None
-    password: str | None
-    node: str
-
-
-def parse_broker(address: str) -> Broker:
-    """No message repeats the address, as it may hold a password."""
-    try:
-        url = urlsplit(address if "://" in address else f"mqtt://{address}")
-        node = url.path.strip("/") or re.sub(r"[^\w-]", "_", socket.gethostname(), flags=re.ASCII)
-        if not url.hostname or url.query or url.fragment or not re.fullmatch(r"[\w-]+", node, re.ASCII):
-            raise ValueError
-        user, password = (text and unquote(text) for text in (url.username, url.password))
-        return Broker(
-            url.hostname, url.port or PORTS[url.scheme], url.scheme == "mqtts", user, password, node
-        )
-    except (KeyError, ValueError):
-        raise UserError(
-            "--mqtt takes mqtt://USER:PASSWORD@HOST:PORT/NAME, or mqtts://, where only HOST is needed. "
-            "NAME has letters, digits, - and _. In a password, @ / ? # are written %40 %2F %3F %23."
-        ) from None
 
 
 class Mqtt(Action):
@@ -69,22 +52,28 @@ class Mqtt(Action):
     def __init__(
         self, broker: Broker, keys: Iterable[str], camera: str = "", classes: Iterable[str] = ()
     ) -> None:
-        """Each event key, or detector's class, is a sensor. `camera` tells it from the machine's others."""
+        """Each of the whole frame's event keys is a sensor, and each of `classes` is counted.
+
+        `camera` tells it from the machine's others.
+        """
         self._classes = list(classes)
         self._paho, self._broker = require("paho.mqtt.client", FIELD_CURE), broker
         self._names = claim_names(broker.node, broker.port, camera)
         self._lock, self._warned, self._closed, self._figures_due_s = threading.RLock(), False, False, 0.0
         self._values: dict[str, str | None] = dict.fromkeys(keys)
-        # The sensors by their keys, and the payloads by the last level of their topics.
-        self._sensors = {key: ("state", {"name": key.title()}) for key in self._values}
-        self._payloads = {"status": "offline"}
-        self._sent: dict[str, str] = {}
+        self._groups, self._online = {"state": state_group(self._values, None)}, False
+        self._held: Held = {}
+        self._zones = Zones()
         self._connect()
 
     def _connect(self) -> None:
         """Under the next name. The last will holds the name, so each needs a connection of its own."""
         broker, (self._node, self._claim) = self._broker, next(self._names)
-        self._topic = f"smobilenet/{self._node}"
+        self._topic, self._device = f"smobilenet/{self._node}", f"smobilenet_{self._node}"
+        # The retained payloads by their topics: ours, and those that an earlier run left for its regions.
+        self._sent: dict[str, str] = {}
+        self._left_over: dict[str, str] = {}
+        self._connected_s = time.monotonic()
         if self._node != broker.node:
             say(
                 f"Publishing to {self._topic}, as another camera has the name {broker.node}. "
@@ -101,25 +90,30 @@ class Mqtt(Action):
         client.connect_async(broker.host, broker.port, KEEPALIVE_S)
         client.loop_start()
 
-    def _discovery(self, key: str, topic: str, details: dict[str, str]) -> tuple[str, str]:
-        device = f"smobilenet_{self._node}"
+    def _config_topic(self, key: str) -> str:
+        return f"homeassistant/sensor/{self._device}/{key}/config"
+
+    def _discovery(self, key: str, sensor: Sensor) -> tuple[str, str]:
+        topic = f"{self._topic}/{sensor.topic}"
         config = {
-            "unique_id": f"{device}_{key}",
-            "state_topic": f"{self._topic}/{topic}",
-            "value_template": f"{{{{ value_json.{key} }}}}",
+            "unique_id": f"{self._device}_{key}",
+            "state_topic": topic,
+            "value_template": f"{{{{ value_json[{json.dumps(sensor.field, ensure_ascii=False)}] }}}}",
             "availability_topic": f"{self._topic}/status",
-            "device": {"identifiers": [device], "name": self._node, "model": "smobilenet"},
-            **({"json_attributes_topic": f"{self._topic}/state"} if topic == "state" else {}),
-            **details,
+            "device": {"identifiers": [self._device], "name": self._node, "model": "smobilenet"},
+            **({"json_attributes_topic": topic} if sensor.attributes else {}),
+            **sensor.details,
         }
-        return f"homeassistant/sensor/{device}/{key}/config", json.dumps(config)
+        return self._config_topic(key), json.dumps(config)
 
     def _connected(self, client: Any, _data: None, _flags: Any, reason: Any, _properties: Any) -> None:
         if reason.is_failure:
             self._warn(f"refuses us: {reason}")
             return
         self._warned = False
-        client.subscribe([(HOME_ASSISTANT_STATUS, 0), (f"{self._topic}/claim", 0)])
+        self._connected_s = time.monotonic()
+        topics = HOME_ASSISTANT_STATUS, f"{self._topic}/claim", self._config_topic("+")
+        client.subscribe([(topic, 0) for topic in topics])
         client.publish(f"{self._topic}/claim", self._claim)
         self._send(again=True)
 
@@ -127,6 +121,14 @@ class Mqtt(Action):
         """Two boards with one name tell each other their claims, and the later one takes the next name."""
         with self._lock:
             if self._closed or client is not self._client or message.payload == self._claim:
+                return
+            if message.topic.endswith("/config"):
+                with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
+                    state = json.loads(message.payload)["state_topic"]
+                    if message.retain and state.startswith(
+                        (f"{self._topic}/{REGION}", f"{self._topic}/totals")
+                    ):
+                        self._left_over.update({message.topic: "", state: ""})
                 return
             if message.topic != HOME_ASSISTANT_STATUS and len(message.payload) == len(self._claim):
                 # Said on leaving too, so that the other board restores the topics that we overwrote.
@@ -151,52 +153,72 @@ class Mqtt(Action):
             self._warned = True
             say(f"Warning: the MQTT broker at {self._broker.host}:{self._broker.port} {fault}. Trying on.")
 
-    def _send(self, again: bool = False, **payloads: str) -> None:
-        """Publishes what has changed, or everything `again`."""
+    def _send(self, again: bool = False, online: bool | None = None, **groups: Group) -> None:
+        """Publishes what has changed, or everything `again`. What has gone is removed from the broker."""
         with self._lock:
-            self._payloads.update(payloads)
-            messages = dict(self._discovery(key, *sensor) for key, sensor in list(self._sensors.items()))
+            self._groups.update(groups)
+            self._online = self._online if online is None else online
+            if not self._client.is_connected():
+                return
+            every = self._groups.values()
+            messages = dict(self._discovery(*each) for group in every for each in group.sensors.items())
+            for group in every:
+                messages.update({f"{self._topic}/{level}": text for level, text in group.payloads.items()})
             # The status last, so that an earlier run's state is never shown as available.
-            for level in sorted(self._payloads, key="status".__eq__):
-                messages[f"{self._topic}/{level}"] = self._payloads[level]
+            messages[f"{self._topic}/status"] = "online" if self._online else "offline"
+            if self._online and time.monotonic() - self._connected_s > SWEEP_AFTER_S:
+                self._sent, self._left_over = {**self._left_over, **self._sent}, {}
+            for topic in self._sent:
+                if topic not in messages:
+                    self._client.publish(topic, "", retain=True)
             for topic, payload in messages.items():
-                if (again or self._sent.get(topic) != payload) and self._client.is_connected():
+                if again or self._sent.get(topic) != payload:
                     self._client.publish(topic, payload, retain=True)
             self._sent = messages
 
     def changed(self, event: Event) -> None:
-        if event.change:
+        if event.change or event.region:
             # Not retained, or it would fire an automation again whenever that reconnects.
             self._client.publish(f"{self._topic}/event", json.dumps(event.facts()))
-            return
-        self._values[event.key] = event.value
-        if any(value is not None for value in self._values.values()):
-            self._send(state=json.dumps({**event.facts(), **self._values}), status="online")
-        else:
-            self._send(status="offline")
+        elif not self._held:
+            self._values[event.key] = event.value
+            if any(value is not None for value in self._values.values()):
+                self._send(online=True, state=state_group(self._values, event.facts()))
+            else:
+                self._send(online=False)
+
+    def holding(self, held: Held) -> None:
+        values = [event.value for its in held.values() for event in its.values() if event and event.value]
+        # A class keeps its sensor, at 0, when no region holds it any longer.
+        self._held, self._values, self._classes = held, {}, list(dict.fromkeys([*self._classes, *values]))
+        self._send(online=bool(values), state=region_group(held, self._classes) if held else Group({}, {}))
+
+    def measured(self, measures: Mapping[str | None, Sequence[Measure]]) -> None:
+        self._send(measures=measure_group(measures))
 
     def counted(self, counts: Counts | None) -> None:
         if counts is None:
-            self._send(status="offline")
+            self._send(online=False)
             return
-        sensors = list(count_sensors(counts, self._classes))
-        with self._lock:
-            self._sensors.update({key: ("counts", details) for key, details, _ in sensors})
-            values = {key: 0 for key, (topic, _) in list(self._sensors.items()) if topic == "counts"}
-            values.update({key: value for key, _, value in sensors})
-            self._send(counts=json.dumps(values), status="online")
+        found = list(count_sensors(counts, self._classes))
+        earlier = self._groups.get("counts") if counts.zones == self._zones else None
+        sensors = dict(earlier.sensors if earlier else {})
+        sensors.update({key: Sensor("counts", key, details) for key, details, _ in found})
+        values = {**dict.fromkeys(sensors, 0), **{key: value for key, _, value in found}}
+        self._zones = counts.zones
+        self._send(online=True, counts=Group(sensors, {"counts": json.dumps(values)}))
 
     def second(self, row: Row) -> None:
         if row.elapsed_s >= self._figures_due_s:
             self._figures_due_s = row.elapsed_s + FIGURES_EVERY_S
             figures = {key: round(getattr(row, key), 2) for key in SENSORS if getattr(row, key) is not None}
-            for key in figures:
-                self._sensors[key] = "figures", {**SENSORS[key], "state_class": "measurement"}
-            self._send(figures=json.dumps(figures))
+            sensors = dict(self._groups["figures"].sensors if "figures" in self._groups else {})
+            sensors.update({key: Sensor("figures", key, {**SENSORS[key], **NOW}) for key in figures})
+            self._send(figures=Group(sensors, {"figures": json.dumps(figures)}))
 
     def close(self) -> None:
         self._closed = True
-        self._send(status="offline")
+        self._send(online=False)
         self._client.disconnect()
         self._client.loop_stop()
         self._names.close()

@@ -2,55 +2,47 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from edge.core.counts import ENTERED, Counts
-from edge.util.files import sha256
+from edge.sinks.triggers.mqtt_sensors import NOW, sensor_id
 
-NOW = {"state_class": "measurement"}
 # Home Assistant takes a fall in such a sensor for a reset, and keeps its own statistics whole.
 TOTAL = {"state_class": "total_increasing"}
 DURATION = {**NOW, "device_class": "duration", "unit_of_measurement": "s"}
 
 
-class Sensor(NamedTuple):
+class Count(NamedTuple):
     key: str
     details: dict[str, str]
     value: int
 
 
-def count_sensors(counts: Counts, labels: Iterable[str]) -> Iterator[Sensor]:
+def count_sensors(counts: Counts, labels: Iterable[str]) -> Iterator[Count]:
     """Each of `labels` is counted in the frame. Elsewhere, a class gets its sensor when it is first there."""
     seen = counts.total(None, ENTERED)
     inside = {**dict.fromkeys([*labels, *seen], 0), **counts.inside[None]}
     yield from _with_classes("objects", "Objects", NOW, inside)
     yield from _with_classes("seen", "Seen", TOTAL, seen)
     for name, _ in counts.zones.regions:
-        entered, key = counts.total(name, ENTERED), _key(name)
+        entered, key = counts.total(name, ENTERED), sensor_id(name)
         yield from _with_classes(
             f"region_{key}", name, NOW, {**dict.fromkeys(entered, 0), **counts.inside[name]}
         )
         yield from _with_classes(f"entered_{key}", f"{name} entered", TOTAL, entered)
-        yield Sensor(
-            f"dwell_{key}", {"name": f"{name} longest stay", **DURATION}, int(counts.longest_s[name])
-        )
+        yield Count(f"dwell_{key}", {"name": f"{name} longest stay", **DURATION}, int(counts.longest_s[name]))
     for line in counts.zones.lines:
         for way in line.directions:
             totals = counts.total(line.name, way)
-            yield from _with_classes(f"line_{_key(line.name)}_{way}", f"{line.name} {way}", TOTAL, totals)
+            yield from _with_classes(
+                f"line_{sensor_id(line.name)}_{way}", f"{line.name} {way}", TOTAL, totals
+            )
 
 
 def _with_classes(
     key: str, name: str, kind: dict[str, str], by_class: Mapping[str, float]
-) -> Iterator[Sensor]:
-    yield Sensor(key, {"name": name, **kind}, int(sum(by_class.values())))
+) -> Iterator[Count]:
+    yield Count(key, {"name": name, **kind}, int(sum(by_class.values())))
     for label, value in by_class.items():
-        yield Sensor(f"{key}_{_key(label)}", {"name": f"{name}: {label}", **kind}, int(value))
-
-
-def _key(name: str) -> str:
-    """Fit for a discovery topic and a template. It has no underscore, so no two sensors share a key."""
-    plain = re.sub("[^a-z0-9]", "", name.lower())
-    return name if plain == name else f"{plain}X{sha256(ascii(name).encode())[:6]}"
+        yield Count(f"{key}_{sensor_id(label)}", {"name": f"{name}: {label}", **kind}, int(value))

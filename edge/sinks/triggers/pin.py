@@ -10,7 +10,7 @@ from typing import Any
 from edge.core.counts import Counts, selectors
 from edge.core.errors import UserError, require
 from edge.core.events import Event
-from edge.sinks.triggers import Action
+from edge.sinks.triggers import Action, Held
 
 # Only root can read the pinmux, so we cannot tell whether it has been set.
 PINMUX_WARNING = (
@@ -29,7 +29,7 @@ class Pins(Action):
     def __init__(self, wiring: Sequence[tuple[int, str]], on_jetson: bool) -> None:
         """Pins go by their BCM numbers, which name the same places on both boards' headers."""
         self._wiring = wiring
-        self._values: dict[tuple[str | None, str], str | None] = {}
+        self._values: dict[str, str | None] = {}
         self._present: set[str] = set()
         self._pulse_s = PULSE_S
         self._pins: dict[int, Any] = {}
@@ -49,8 +49,9 @@ class Pins(Action):
 
     def changed(self, event: Event) -> None:
         if (change := event.change) is None:
-            self._values[event.region, event.key] = event.value
-            self._switch()
+            if event.region is None:
+                self._values[event.key] = event.value
+                self._switch()
         elif change.line:
             crossed = selectors(change.found.label, change.line, change.direction)
             if any(value in crossed for _, value in self._wiring):
@@ -65,6 +66,17 @@ class Pins(Action):
             if region or not (counts and counts.zones.all)
             for label in by_class
             for name in selectors(label, region)
+        }
+        self._switch()
+
+    def holding(self, held: Held) -> None:
+        """All at once, so that a pin stays high while one region takes over from another."""
+        self._present = {
+            name
+            for region, events in held.items()
+            for event in events.values()
+            if event and event.value
+            for name in selectors(event.value, region)
         }
         self._switch()
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,9 +13,11 @@ from edge.core.counts import LEAVE, Counts, selectors
 from edge.core.errors import say
 from edge.core.events import Event
 from edge.core.protocols import Source
+from edge.core.regions import parts
 from edge.core.results import Result, Row
+from edge.imaging.cutting import detached
 from edge.live.clock import SceneClock
-from edge.sinks.triggers import Action
+from edge.sinks.triggers import Action, Held
 from edge.sinks.triggers.liveness import Liveness
 from edge.sinks.triggers.settle import Arrivals, Debouncer
 from edge.util.worker import Worker
@@ -46,12 +47,10 @@ class Triggers:
         self._workers = {action: Worker(action.name, action.backlog) for action in actions}
         self._source, self._camera = source, camera
         self._clock, self._liveness = SceneClock(source), Liveness()
-        self._channels: dict[tuple[str | None, str], _Channel] = defaultdict(
-            lambda: _Channel(
-                Debouncer(settle_s, source.continuous),
-                {each: Arrivals(each.only, rearm_s) for each in actions if each.only is not None},
-            )
-        )
+        self._settle_s, self._rearm_s = settle_s, rearm_s
+        self._channels: dict[tuple[str | None, str], _Channel] = {}
+        self._latest: Result | None = None
+        self._held: Held = {}
         self._counts: Counts | None = None
         self._lock, self._finished, self._released = threading.Lock(), threading.Event(), False
         if actions:
@@ -62,11 +61,27 @@ class Triggers:
         with self._lock:
             self._liveness.heard_result()
             self._clock.advance(result.frame)
-            for key, value in result.prediction.values().items():
-                self._channels[result.region, key].debouncer.update(value, self._clock.now_s)
-                self._tell(result, key)
+            self._latest, earlier, self._channels = result, self._channels, {}
+            events, added = [], False
+            for part in parts(result):
+                for key, value in part.prediction.values().items():
+                    added |= (part.region, key) not in earlier
+                    channel = earlier.pop((part.region, key), None) or self._channel(part.region)
+                    self._channels[part.region, key] = channel
+                    channel.debouncer.update(value, self._clock.now_s)
+                    events += self._news(channel, part, key)
+            if added:
+                for action, worker in self._workers.items():
+                    worker.widen(action.backlog * len(parts(result)) + len(self._channels) - 1)
+            # What is left is of regions, or of a mask's classes, that have gone.
+            if events or added or earlier:
+                self._tell([*self._withdrawals(earlier.values()), *events])
             if result.counts:
                 self._tell_objects(result, result.counts)
+
+    def ran(self) -> None:
+        """The model has run, so the loop is at work, however many regions the frame has left."""
+        self._liveness.heard_run()
 
     def second(self, row: Row) -> None:
         for action in self._workers:
@@ -77,6 +92,20 @@ class Triggers:
                 self._withdraw()
             elif self._counts:
                 self._show(self._counts)
+            elif self._latest:
+                measures = {part.region: part.prediction.measures() for part in parts(self._latest)}
+                if any(measures.values()):
+                    self._broadcast(lambda action: action.measured(measures))
+
+    def _channel(self, region: str | None) -> _Channel:
+        return _Channel(
+            Debouncer(self._settle_s, self._source.continuous),
+            {
+                each: Arrivals(each.only, self._rearm_s, region)
+                for each in self._workers
+                if each.only is not None
+            },
+        )
 
     def _await_room(self, workers: Collection[Worker]) -> None:
         while self._worth_waiting_for(worker for worker in workers if worker.full):
@@ -98,28 +127,51 @@ class Triggers:
 
     def _withdraw(self) -> bool:
         """Whether any value held."""
-        held = [each.told for each in self._channels.values() if each.told and each.told.value is not None]
-        for event in held:
-            self._channels[event.region, event.key].debouncer.withdraw()
-            self._tell(event.result, event.key)
+        if events := self._withdrawals(self._channels.values()):
+            self._tell(events)
         counted = self._counts is not None
         if counted:
             self._show(None)
-        return counted or bool(held)
+        return counted or bool(events)
 
-    def _tell(self, result: Result, key: str) -> None:
-        channel = self._channels[result.region, key]
+    def _withdrawals(self, channels: Iterable[_Channel]) -> list[tuple[_Channel, Event]]:
+        events = []
+        for channel in channels:
+            if channel.told and channel.told.value is not None:
+                channel.debouncer.withdraw()
+                events += self._news(channel, channel.told.result, channel.told.key)
+        return events
+
+    def _news(self, channel: _Channel, result: Result, key: str) -> list[tuple[_Channel, Event]]:
+        """Its event, if its value has changed."""
         previous, value = channel.told.value if channel.told else None, channel.debouncer.settled
-        if value == previous or self._finished.is_set():
-            return
-        channel.told = event = Event(_now(), self._camera, result.region, key, value, previous, result)
-        for action, worker in self._workers.items():
-            arrivals = channel.arrivals.get(action)
-            if arrivals is None or arrivals.is_one(previous, value, self._clock.now_s):
-                worker.submit(partial(action.changed, event))
+        if value == previous:
+            return []
+        if result.region:
+            result = result._replace(frame=result.frame._replace(picture=detached(result.frame.picture)))
+        channel.told = Event(_now(), self._camera, result.region, key, value, previous, result)
+        return [(channel, channel.told)]
+
+    def _tell(self, events: Iterable[tuple[_Channel, Event]]) -> None:
+        held: Held = {}
+        for (region, key), channel in self._channels.items():
+            if region:
+                held.setdefault(region, {})[key] = channel.told
+        if held or self._held:
+            self._held = held
+            self._broadcast(lambda action: action.holding(held))
+        for channel, event in events:
+            for action in self._workers:
+                arrivals = channel.arrivals.get(action)
+                if arrivals is None or arrivals.is_one(event.previous, event.value, self._clock.now_s):
+                    self._submit(action, partial(action.changed, event))
 
     def _tell_objects(self, result: Result, counts: Counts) -> None:
-        if counts.changes or self._counts is None or counts.inside != self._counts.inside:
+        if (
+            counts.changes
+            or self._counts is None
+            or (counts.inside, counts.zones) != (self._counts.inside, self._counts.zones)
+        ):
             self._show(counts)
         self._counts = counts
         for change in counts.changes:
@@ -133,12 +185,15 @@ class Triggers:
 
     def _show(self, counts: Counts | None) -> None:
         self._counts = counts
+        self._broadcast(lambda action: action.counted(counts))
+
+    def _broadcast(self, tell: Callable[[Action], None]) -> None:
         for action in self._workers:
             if action.shows_counts:
-                self._submit(action, partial(action.counted, counts))
+                self._submit(action, partial(tell, action))
 
     def _submit(self, action: Action, job: Callable[[], None]) -> None:
-        """One frame may hold more objects than the action's backlog."""
+        """One frame may hold more events than the action's backlog."""
         worker = self._workers[action]
         self._await_room([worker])
         if not self._finished.is_set():

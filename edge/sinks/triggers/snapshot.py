@@ -1,4 +1,4 @@
-"""Keeping the picture of each event."""
+"""Keeping the picture of each event, which for a region is its crop."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 from edge.core.errors import naming
 from edge.core.events import Event
 from edge.imaging.preprocessing import as_image, as_jpeg
-from edge.sinks.overlay import draw_marks, marks
+from edge.sinks.overlay import draw_result
 from edge.sinks.triggers import Action
 from edge.util.capped import Capped, unless_disk_is_full
 from edge.util.files import timestamp, write_whole
@@ -17,8 +17,8 @@ from edge.util.text import file_name
 
 # Numbered first, as a board's clock may run backwards.
 NUMBERED = re.compile(r"snapshot-(\d{7,})-\d{8}-\d{6}-(.*)\.jpg")
-# For the value, and for a source file's name: a whole name may have 255 bytes.
-PART_BYTES = 80
+# For each of the value, the region and a source file's name: a whole name may have 255 bytes.
+PART_BYTES = 56
 
 
 class Snapshots(Action):
@@ -40,7 +40,7 @@ class Snapshots(Action):
         if event.value is not None:
             self._number += 1
             name = f"snapshot-{self._number:07}-{timestamp()}-{self._camera}-{_subject(event)}.jpg"
-            drawn = draw_marks(as_image(event.result.frame.picture), marks(event.result))
+            drawn = draw_result(as_image(event.result.frame.picture), event.result)
             path, jpeg = self._folder / name, as_jpeg(drawn, quality=90)
             self._kept.make_room(len(jpeg))
             with naming(path):
@@ -51,7 +51,7 @@ class Snapshots(Action):
 def _subject(event: Event) -> str:
     frame = event.result.frame
     position = None if frame.position_s is None else f"{frame.position_s:.2f}s"
-    parts = filter(None, [frame.file and Path(frame.file).stem, position, event.value])
+    parts = filter(None, [frame.file and Path(frame.file).stem, position, event.region, event.value])
     return "-".join(
         file_name(part).encode(errors="ignore")[:PART_BYTES].decode(errors="ignore") for part in parts
     )

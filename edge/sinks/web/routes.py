@@ -15,6 +15,7 @@ import bottle
 from edge.core.errors import UserError
 from edge.core.frame import Picture
 from edge.core.protocols import Teaching
+from edge.core.regions import parts
 from edge.core.results import Result
 from edge.imaging.preprocessing import as_jpeg
 from edge.sinks.web.access import Access
@@ -101,11 +102,14 @@ class Routes:
         return {"held": key, **described(result)}
 
     def _save(self) -> dict[str, Any]:
-        self._saved.add(self._result(_text("held")), _text("note"))
+        for part in parts(self._result(_text("held"))):
+            self._saved.add(part, _text("note"))
         return self._changed()
 
     def _teach(self) -> dict[str, Any]:
-        result, step = self._result(_text("held")), _text("step")
+        (result, *others), step = parts(self._result(_text("held"))), _text("step")
+        if others:
+            raise UserError("Tap a region in the picture first, to say which one to learn from.")
         # A slow camera may still show the picture of the last shot.
         repeated = step and result is self._last_shots.pop(step, None)
         reply = self._edit("teach", None if repeated else result.frame.picture)
@@ -129,10 +133,16 @@ class Routes:
         return {}
 
     def _result(self, held: str) -> Result:
+        """Of the region that the request names, if it names one."""
         result = self._held.get(held) if held else self._view.shown.result
         if result is None:
             raise UserError("That picture is gone. Take another." if held else "The camera gives no picture.")
-        return result
+        if not (name := _text("region")):
+            return result
+        for part in parts(result):
+            if part.region == name:
+                return part
+        raise UserError(f"There is no region {name}. Tap another.")
 
 
 def _newest(items: dict[Any, Any], most: int = MOST_HELD) -> dict[Any, Any]:
@@ -152,7 +162,7 @@ def _failure(status: int, message: str) -> str:
 
 
 def _body() -> dict[str, Any]:
-    return dict(json.load(bottle.request.body))
+    return dict(json.loads(bottle.request.body.read() or "{}"))
 
 
 def _text(name: str) -> str:

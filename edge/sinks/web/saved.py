@@ -34,6 +34,7 @@ class Saved:
         facts = {
             "format_version": FORMAT_VERSION,
             "time": datetime.now().astimezone().isoformat(timespec="seconds"),
+            **({"region": result.region} if result.region else {}),
             **result.prediction.facts(),
             "note": note,
         }

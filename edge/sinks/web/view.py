@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import base64
+import io
+import math
 import threading
 import time
 from collections import deque
 from typing import Any, NamedTuple
 
+from PIL import Image
+
+from edge.core.regions import ByRegion
 from edge.core.results import Result, Row
 from edge.imaging.preprocessing import as_jpeg
 from edge.live.counts import as_json, caption
-from edge.sinks.overlay import marks
+from edge.sinks.overlay import key_of, layer_of, marks
 
 MOST_FPS, WATCHED_FOR_S, WAIT_S = 15, 1.0, 1.0
 HISTORY_ROWS, SHOWN_PX = 120, 800
+# The browser stretches a layer, which is smooth and slow to compress.
+LAYER_PX = 400
 
 
 class Shown(NamedTuple):
@@ -75,17 +82,48 @@ class View:
 
 
 def described(result: Result) -> dict[str, Any]:
-    prediction, jpeg = result.prediction, as_jpeg(result.frame.picture, 75, SHOWN_PX)
+    """A frame, or one region's crop."""
+    prediction, picture = result.prediction, result.frame.picture
+    width, height = (max(1, side * LAYER_PX // max(picture.size)) for side in picture.size)
+    layer = layer_of(result, (width, height))
+    frame = {
+        **_judged(result),
+        "picture": _data_url("jpeg", as_jpeg(picture, 75, SHOWN_PX)),
+        "layer": layer and _data_url("png", _as_png(Image.fromarray(layer.pixels))),
+        "key": key_of(result, layer),
+        "region": result.region,
+    }
+    if isinstance(prediction, ByRegion):
+        regions = {name: {**_judged(each), "xyxy": xyxy} for (name, xyxy), each in prediction.results.items()}
+        frame.update(regions=regions, counts=prediction.counts(), order=list(regions))
+    elif result.counts:
+        frame.update(as_json(result.counts))
+    else:
+        return frame
+    return {**frame, "marks": [mark._asdict() for mark in marks(result)]}
+
+
+def _judged(result: Result) -> dict[str, Any]:
+    prediction = result.prediction
     return {
-        "picture": "data:image/jpeg;base64," + base64.b64encode(jpeg).decode(),
+        **prediction.values(),
+        **prediction.details(),
+        "values": prediction.values(),
+        "measures": [
+            {"name": name, "value": round(float(value), 3) if math.isfinite(value) else None, "unit": unit}
+            for name, value, unit in prediction.measures()
+        ],
         "caption": caption(result),
         "unknown": prediction.unknown,
         "heat": None if result.heat is None else result.heat.astype(float).round(2).tolist(),
-        **(
-            {"marks": [mark._asdict() for mark in marks(result)], **as_json(result.counts)}
-            if result.counts
-            else {}
-        ),
-        **prediction.values(),
-        **prediction.details(),
     }
+
+
+def _as_png(image: Image.Image) -> bytes:
+    file = io.BytesIO()
+    image.save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -4,7 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from edge.core.counts import CROSS, DWELL_S, ENTER, ENTERED, LEAVE, Change, Counts, Found, Parked, Totals
+from edge.core.counts import (
+    CROSS,
+    DWELL_S,
+    ENTER,
+    ENTERED,
+    LEAVE,
+    Change,
+    Counts,
+    Found,
+    Parked,
+    Totals,
+    Zones,
+)
 from edge.core.protocols import CountSettings
 from edge.tasks.detect.passage import Crossing, Stay
 from edge.tasks.detect.prediction import Detected
@@ -34,6 +46,18 @@ class Counter:
             track.missed < MISSED_FRAMES and (track.missed or track.frames < CONFIRM_FRAMES)
             for track in self._tracker.tracks
         )
+
+    def rezone(self, zones: Zones) -> None:
+        kept: set[str | None] = {None, *(line.name for line in zones.lines if line in self.zones.lines)}
+        kept.update(region.name for region in zones.regions if region in self.zones.regions)
+        self.zones, self._regions = zones, {None: WHOLE_FRAME, **dict(zones.regions)}
+        self._totals = {key: total for key, total in self._totals.items() if key[0] in kept}
+        earlier, self._passages = self._passages, {}
+        for track, (old_stays, old_crossings) in earlier.items():
+            stays, crossings = self._passages_of(track)
+            stays.update({name: stay for name, stay in old_stays.items() if name in kept})
+            same = {each.line: each for each in old_crossings}
+            crossings[:] = [same.get(each.line, each) for each in crossings]
 
     def update(self, prediction: Detected, now_s: float) -> Counts:
         inside: dict[str | None, dict[str, int]] = {name: {} for name in self._regions}

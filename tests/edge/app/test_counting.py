@@ -187,5 +187,5 @@ def test_a_mistake_is_explained(cli, monkeypatch, options, phrase):
 
 
 def test_a_classifier_cannot_count(cli, models):
-    for option in (GATE, BAY):
+    for option in (GATE, ("--totals", "a.json")):
         assert cli("camera", "--engine", "smobilenet.tflite", *option).refused("is not a detector", "--crop")

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from edge.core.frame import Frame
 from edge.live import feed
-from edge.live.motion import Motion
+from edge.live.motion import Motion, grid
 from edge.runtime import threads
 from edge.runtime.backends import RuntimeSettings
 from edge.runtime.backends.cpu import open_file
@@ -77,12 +76,12 @@ def noisy(picture, seed):
 
 def test_noise_is_still_but_small_things_slow_changes_and_time_are_not():
     scene, motion = tinted((120, 120, 120), size=(640, 480)), Motion()
-    assert [motion.needs_inference(Frame(noisy(scene, n), n / 10)) for n in range(4)] == [True] + [False] * 3
+    assert [motion.needs_inference(grid(noisy(scene, n)), n / 10) for n in range(4)] == [True] + [False] * 3
     ImageDraw.Draw(scene).rectangle((300, 200, 312, 212), fill=RED)
-    assert motion.needs_inference(Frame(scene, 0.5))
-    dusk = [motion.needs_inference(Frame(Image.eval(scene, lambda v, n=n: v - n), 0.6)) for n in range(10)]
+    assert motion.needs_inference(grid(scene), 0.5)
+    dusk = [motion.needs_inference(grid(Image.eval(scene, lambda v, n=n: v - n)), 0.6) for n in range(10)]
     assert sum(dusk) == 1
-    assert motion.needs_inference(Frame(Image.eval(scene, lambda v: v - 9), 2.7)) and motion.still
+    assert motion.needs_inference(grid(Image.eval(scene, lambda v: v - 9)), 2.7) and motion.still
 
 
 @pytest.mark.parametrize(("fps", "wanted"), [(10, 1), (30, 2), (40, 3), (55, 4), (200, 4)])

@@ -9,14 +9,24 @@ import socket
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import paho.mqtt.client as paho
 import pytest
 
-from edge.sinks.triggers.mqtt import Mqtt, parse_broker
+from edge.core.counts import Region
+from edge.core.frame import Frame
+from edge.core.results import Thresholds
+from edge.live.figures import Period
+from edge.live.predictor import Predictor
+from edge.runtime.backends import RuntimeSettings
+from edge.runtime.selection import open_model
+from edge.sinks.triggers.mqtt import Mqtt
+from edge.sinks.triggers.mqtt_address import parse_broker
+from edge.sinks.triggers.sink import Triggers
 from tests.edge.sinks import ROW, event
-from tests.fakes import detector
-from tests.helpers import RED, eventually, write_video
+from tests.fakes import detector, stains
+from tests.helpers import BLUE, RED, eventually, side_by_side, write_video
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
 pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto")
@@ -236,3 +246,45 @@ def test_home_assistant_gets_a_detectors_counts_and_each_event_once(broker, cli,
     assert shown["gate right: car"] == shown["gate right"] == (2, "total_increasing")
     assert shown["Objects: car"] == shown["Café bay: car"] == (1, "measurement")
     assert shown["Objects: =<b>café</b>"] == (0, "measurement") and "Café bay longest stay" in shown
+
+
+def sensors(heard):
+    """What Home Assistant would show, by name."""
+    configs = [json.loads(text) for topic, text in list(heard.items()) if topic.endswith("/config") and text]
+    return {
+        config["name"]: pytest.importorskip("jinja2")
+        .Template(config["value_template"])
+        .render(value_json=json.loads(state))
+        for config in configs
+        if (state := heard.get(config["state_topic"]))
+    }
+
+
+def test_regions_and_their_measures_are_sensors_that_come_and_go(broker, trained, monkeypatch):
+    source = SimpleNamespace(live=False, continuous=False, fps=1)
+    left, right = Region("Café/#1", (0, 0, 0.5, 1)), Region("right", (0.5, 0, 1, 1))
+    model = open_model(str(stains.install(monkeypatch, trained)), RuntimeSettings(1), [])
+
+    def start():
+        return contextlib.closing(
+            Triggers([Mqtt(parse_broker(broker.url), [], classes=model.values)], source, 0, 60, "a")
+        )
+
+    def show(triggers, *regions):
+        predictor = Predictor(model, source, Thresholds(), regions=regions)
+        triggers.result(predictor.predict(Frame(side_by_side(RED, BLUE), 0.0), Period()))
+        triggers.second(ROW)
+
+    with contextlib.closing(model), broker.running() as (heard, _):
+        with start() as triggers:
+            show(triggers, left, right)
+            wanted = {"Café/#1: rust": "rust", "right: wet = paint (%)": "100.0", "Total: no rust": "1"}
+            eventually(lambda: wanted.items() <= sensors(heard).items() and heard[STATUS] == "online")
+            show(triggers, left)
+            eventually(lambda: not any("right" in topic and text for topic, text in list(heard.items())))
+            eventually(lambda: sensors(heard)["Total: no rust"] == "0")
+        # The next run has no regions, and clears away what this one left.
+        monkeypatch.setattr("edge.sinks.triggers.mqtt.SWEEP_AFTER_S", 0)
+        with start() as triggers:
+            wanted = {"FPS", "Rust", "Wet = Paint", "rust (%)", "wet = paint (%)"}
+            eventually(lambda: show(triggers) or sensors(heard).keys() == wanted)

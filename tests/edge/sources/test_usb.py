@@ -109,3 +109,9 @@ def test_a_read_that_never_returns_is_left_behind_and_the_camera_reopened(webcam
     freed.set()
     eventually(lambda: not stuck.isOpened())
     camera.close()
+
+
+@pytest.mark.parametrize(("least_px", "size"), [(720, (640, 480)), (800, (1280, 960)), (9000, (1280, 960))])
+def test_small_regions_get_a_larger_frame_of_the_same_view(webcam, least_px, size):
+    webcam.sizes = [(640, 480), (800, 600), (1280, 720), (1280, 960), (1920, 1080)]
+    assert usb_camera(0, least_px).read().picture.size == size

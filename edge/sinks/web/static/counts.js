@@ -26,11 +26,12 @@ function tag({ xyxy: [x, y], caption, colour }) {
   return element;
 }
 
-export function showCounts({ marks = [], counts, regions = {}, crossings = {} }) {
+export function showCounts({ marks = [], counts, regions = {}, crossings = {}, order }) {
   $("shapes").replaceChildren(...marks.map(shape));
   $("tags").replaceChildren(...marks.map(tag));
-  const rows = counts ? [["seen", listed(counts)]] : [];
-  for (const [name, { inside, entered, longest_s }] of Object.entries(regions)) {
+  // A detector counts in its regions. Other models judge each one, and give their `order`.
+  const rows = order?.map((name) => [name, regions[name].caption]) ?? (counts ? [["seen", listed(counts)]] : []);
+  for (const [name, { inside, entered, longest_s }] of Object.entries(order ? {} : regions)) {
     const stay = longest_s ? `, for ${Math.round(longest_s)} s` : "";
     rows.push([`${name}, inside`, listed(inside) + stay], [`${name}, entered`, listed(entered)]);
   }

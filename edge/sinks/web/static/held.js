@@ -1,6 +1,7 @@
 // Saving a picture, and correcting its prediction. The picture is the one at the moment of the tap.
 
 import { $, address, get, make, oneAtATime, post, toast } from "./board.js";
+import { chosen } from "./regions.js";
 
 const MOST_CHOICES = 12;
 const MANY_CLASSES = 1000;
@@ -9,7 +10,8 @@ let classes = [];
 let taught = [];
 
 const hold = oneAtATime(async (form) => {
-  const frame = await post("hold");
+  const frame = await post("hold", { region: chosen() });
+  if (form === "correcting" && frame.order?.length > 1) return toast("Tap the region that is wrong first.");
   held = frame.held;
   $("held").querySelector("img").src = frame.picture;
   $("held-answer").textContent = `It says: ${frame.caption}.${form === "correcting" ? " What is it?" : ""}`;

@@ -4,6 +4,7 @@ import { $, get, make, pause, percent } from "./board.js";
 import { listed, showCounts } from "./counts.js";
 import { showHeld } from "./held.js";
 import { addRows, forgetRows, lastSecond, showNoFigures } from "./plots.js";
+import { chosen, showRegions } from "./regions.js";
 import { showShots } from "./teach.js";
 
 function showNothing(why) {
@@ -12,6 +13,7 @@ function showNothing(why) {
   $("guess").textContent = "";
   $("top").replaceChildren();
   showCounts({});
+  showRegions({});
 }
 
 function showOffline(why) {
@@ -22,15 +24,17 @@ function showOffline(why) {
 }
 
 function showFrame(frame) {
-  const { picture, caption, marks, label = marks ? listed(frame.inside) : caption, unknown, top = [], heat } = frame;
+  const { picture, inside } = frame;
+  const { caption, values, unknown, top = [], heat } = showRegions(frame);
+  const label = inside ? listed(inside) : (values.label ?? caption);
   const [best, score] = top[0] ?? [];
   document.body.className = unknown ? "unknown" : "";
   $("picture").src = picture;
-  $("label").textContent = label;
+  $("label").textContent = chosen() ? `${chosen()}: ${label}` : label;
   $("guess").textContent = !best ? "" : unknown ? `best guess: ${best}, ${percent(score)}` : percent(score);
   $("top").replaceChildren(...top.map(bar));
   showHeat(heat || [[0.5]]);
-  $("heat-switch").hidden = Boolean(marks);
+  $("heat-switch").hidden = Boolean(inside);
   showCounts(frame);
 }
 
@@ -48,7 +52,10 @@ function showHeat(heat) {
 }
 
 $("picture").onload = ({ target }) => $("screen").style.setProperty("--shape", target.naturalWidth / target.naturalHeight);
-$("show-heat").onchange = ({ target }) => ($("heat").hidden = !target.checked);
+$("show-heat").onchange = ({ target }) => {
+  $("heat").hidden = !target.checked;
+  $("layer").style.visibility = target.checked ? "" : "hidden";
+};
 
 let seen = { number: -1 };
 for (;;) {

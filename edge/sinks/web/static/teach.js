@@ -1,6 +1,7 @@
 // Holding the button to take shots, and looking them over.
 
 import { $, address, complain, make, oneAtATime, pause, post, toast } from "./board.js";
+import { chosen } from "./regions.js";
 
 const SHOT_EVERY_MS = 200;
 let holding = false;
@@ -17,7 +18,7 @@ async function capture() {
   $("capture").classList.add("on");
   const step = String(Math.random());
   try {
-    while (holding) await Promise.all([post("teach", { label: $("name").value, step }), pause(SHOT_EVERY_MS)]);
+    while (holding) await Promise.all([post("teach", { label: $("name").value, step, region: chosen() }), pause(SHOT_EVERY_MS)]);
   } catch (error) {
     complain(error);
   }

@@ -1,14 +1,19 @@
 """In real Chromium."""
 
+import io
+import json
 import shutil
 import time
 import zipfile
+from pathlib import Path
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
+from PIL import Image
 
-from tests.fakes import detector
-from tests.helpers import stripes
+from tests.fakes import detector, stains
+from tests.helpers import BLUE, RED, eventually, side_by_side, stripes
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -147,3 +152,37 @@ def test_a_detectors_boxes_lines_and_regions_are_shown_and_names_stay_text(serve
         page.json("/save", {"note": ""})
         assert not faults and page.json("/state")["saved"] == 1
         tab.close()
+
+
+def test_a_tap_chooses_the_region_that_is_saved_and_taught(serve, browser):
+    tab, faults = browser.new_page(), []
+    tab.on("pageerror", lambda error: faults.append(error))
+    with serve("--region", "left=0,0,0.5,1", f"{NAME}=0.5,0,1,1", "--no-unknown") as page:
+        page.scene.draw = lambda _: side_by_side(RED, BLUE)
+        tab.goto(page.address)
+        expect(tab.locator("#label")).to_have_text("1 blue, 1 red")
+        assert b"Tap a region" in page.ask("/teach", {"label": "sky"}).content
+        assert b"no region" in page.ask("/hold", {"region": "middle"}).content
+        tab.click("#screen", position={"x": tab.locator("#screen").bounding_box()["width"] - 20, "y": 50})
+        expect(tab.locator("#label")).to_have_text(f"{NAME}: blue")
+        tab.click("#save")
+        tab.click("#saving button", delay=500)
+        (photo,) = eventually(lambda: list(Path("saved").glob("*.jpg")))
+        assert Image.open(photo).size == (96, 72)
+        assert json.loads(photo.with_suffix(".json").read_text())["region"] == NAME
+        tab.fill("#name", "sky")
+        tab.click("#capture", delay=500)
+        shot = Image.open(eventually(lambda: list(Path("taught").rglob("sky/*.*g")))[0])
+        assert np.asarray(shot).mean(axis=(0, 1)) == pytest.approx(BLUE, abs=25)
+        page.json("/save", {})
+        assert page.json("/state")["saved"] == 3 and not faults
+
+
+def test_a_layer_lies_over_its_region(serve, browser, trained, monkeypatch):
+    with serve("--region", "left=0,0,0.5,1", engine=stains.install(monkeypatch, trained)) as page:
+        (tab := browser.new_page()).goto(page.address)
+        expect(tab.locator("#key")).to_have_text("stain")
+        expect(tab.locator("#layer")).to_be_visible()
+        screen = Image.open(io.BytesIO(tab.locator("#screen").screenshot())).convert("RGB").resize((4, 4))
+        assert [screen.getpixel((x, 1))[1] > 200 for x in (0, 3)] == [True, False]
+        assert page.json("/live")["frame"]["regions"]["left"]["measures"][0]["value"] == 100

@@ -1,0 +1,59 @@
+"""The files that `predict` writes. None is overwritten, as it may be one of the user's own photos."""
+
+from __future__ import annotations
+
+import io
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from edge.core.regions import by_region
+from edge.core.results import Result
+from edge.imaging.cutting import pixel_box
+from edge.imaging.drawing import draw_caption
+from edge.imaging.preprocessing import as_image, as_jpeg
+from edge.sinks.overlay import draw_result
+from edge.util.files import numbered, write_whole
+from edge.util.text import file_name
+
+# In a mask, a pixel that lies in no region. Data sets use this number for pixels without a label.
+NOT_JUDGED = 255
+
+
+def save_drawn(result: Result, folder: Path, stem: str) -> dict[str, str]:
+    """Gives the paths: `out`, and `mask` if the model makes one. They have the same stem."""
+    drawn, mask = draw_result(as_image(result.frame.picture), result), _mask_of(result)
+    if not result.prediction.objects():
+        drawn = draw_caption(drawn, result.prediction.caption())
+    path = next(
+        path
+        for path in numbered(folder / f"{stem}.jpg")
+        if not path.exists() and (mask is None or not path.with_suffix(".png").exists())
+    )
+    write_whole(path, as_jpeg(drawn, quality=90))
+    if mask is None:
+        return {"out": str(path)}
+    Image.fromarray(mask).save(file := io.BytesIO(), "PNG")
+    write_whole(path.with_suffix(".png"), file.getvalue())
+    return {"out": str(path), "mask": str(path.with_suffix(".png"))}
+
+
+def _mask_of(result: Result) -> np.ndarray | None:
+    whole, size = result.prediction.mask(), result.frame.picture.size
+    for region, each in by_region(result).items():
+        if (mask := each.prediction.mask()) is not None:
+            whole = np.full(size[::-1], NOT_JUDGED, np.uint8) if whole is None else whole
+            left, top, right, bottom = pixel_box(region.xyxy, size)
+            whole[top:bottom, left:right] = mask
+    return whole
+
+
+def save_crop(part: Result, folder: Path, stem: str) -> str:
+    """In the folder of its best class, if the model gives one. Gives the path."""
+    label = part.prediction.printed()[0].get("label")
+    name = f"{stem}-{file_name(part.region)}" if part.region else stem
+    wanted = (folder / file_name(label) if label else folder) / f"{name}.jpg"
+    path = next(path for path in numbered(wanted) if not path.exists())
+    write_whole(path, as_jpeg(part.frame.picture, quality=95))
+    return str(path)

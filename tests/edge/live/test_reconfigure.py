@@ -1,0 +1,122 @@
+"""Replacing the zones and the thresholds while the loop runs."""
+
+import json
+import threading
+from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from edge.core.counts import Line, Region, Zones
+from edge.core.frame import Frame
+from edge.core.protocols import CountSettings
+from edge.core.regions import parts
+from edge.core.results import Thresholds
+from edge.live.feed import Feed
+from edge.live.figures import Period
+from edge.live.loop import Limits, LiveLoop
+from edge.live.predictor import Predictor
+from edge.report.log_file import read_runs
+from edge.runtime.backends import RuntimeSettings
+from edge.runtime.selection import open_model
+from edge.sinks.log import CsvLog
+from edge.sinks.totals import TotalsFile
+from edge.sinks.triggers.pin import Pins
+from edge.sinks.triggers.sink import Triggers
+from edge.sources.video import VideoFile
+from edge.system.power.monitor import Monitor
+from tests.edge.sinks.test_triggers import CAMERA, VIDEO, Recorder
+from tests.fakes import detector
+from tests.helpers import BLUE, RED, eventually, rows, side_by_side, write_clip
+
+LEFT, RIGHT = Region("left", (0, 0, 0.5, 1)), Region("right", (0.5, 0, 1, 1))
+SURE = Thresholds(enabled=False)
+FRAME = Frame(side_by_side(RED, BLUE), 0.0)
+
+
+@pytest.fixture
+def model(trained):
+    with closing(open_model(str(trained / "smobilenet.tflite"), RuntimeSettings(1), [])) as opened:
+        yield opened
+
+
+def test_an_unchanged_region_keeps_its_state_until_the_thresholds_change(model):
+    predictor, runs = Predictor(model, VIDEO, SURE, on_motion=True, regions=[LEFT]), []
+
+    def step(regions, thresholds):
+        runs.clear()
+        predictor.reconfigure(Zones(regions=regions), thresholds)
+        result = predictor.predict(FRAME, Period(), ran=lambda: runs.append(1))
+        return [part.region for part in parts(result)], len(runs)
+
+    assert [step((LEFT,), SURE), step((LEFT,), SURE)] == [(["left"], 1), (["left"], 0)]
+    assert step((LEFT, RIGHT), SURE) == (["left", "right"], 1)
+    assert step((LEFT, RIGHT), Thresholds(min_score=0.5)) == (["left", "right"], 2)
+    assert step((), SURE) == ([None], 1)
+
+
+def test_each_region_has_the_heat_of_its_own_run(model):
+    both = Predictor(model, VIDEO, SURE, on_motion=True, regions=[LEFT, RIGHT])
+    alone = Predictor(model, VIDEO, SURE, regions=[LEFT]).predict(FRAME, Period(), True)
+    for _ in range(2):
+        left, right = parts(both.predict(FRAME, Period(), True))
+        assert np.allclose(left.heat, parts(alone)[0].heat) and not np.allclose(left.heat, right.heat)
+
+
+def test_the_log_and_the_pins_follow_the_regions(model, monkeypatch, tmp_path):
+    mock = pytest.importorskip("gpiozero.pins.mock")
+    monkeypatch.setattr("gpiozero.Device.pin_factory", factory := mock.MockFactory())
+    pin, source = factory.pin(17), VideoFile(write_clip(Path("a.avi"), [FRAME.picture] * 200))
+    recorder, log = Recorder(), CsvLog(Path("a.csv"), {})
+    triggers = Triggers([Pins([(17, "red@left")], False), recorder], source, 0, 60, "camera")
+    with (
+        closing(Feed(source, 20)) as feed,
+        closing(Monitor(tmp_path)) as monitor,
+        closing(triggers),
+        closing(log),
+    ):
+        loop = LiveLoop(lambda: model, feed, monitor, thresholds=SURE, regions=[LEFT, RIGHT])
+
+        def second(row):
+            if "region:left" not in row.cells:
+                loop.stop()
+            elif len(recorder.labels) == 2:
+                loop.reconfigure(Zones(regions=(RIGHT,)), SURE)
+
+        loop.run([triggers, log, SimpleNamespace(result=bool, second=second)], Limits())
+        eventually(lambda: [state.state for state in pin.states] == [False, True, False])
+    assert recorder.labels == ["red", "blue", None]
+    assert [rows(name)[-1]["totals"] for name in ("a.csv", "a-2.csv")] == ["1 blue, 1 red", "1 blue"]
+    assert list(json.loads(Path("a-2.json").read_text())["regions"]) == ["right"]
+    assert len(read_runs([Path("a.csv"), Path("a-2.csv")])) == 1
+
+
+def test_forty_regions_that_change_at_once_lose_no_event(model):
+    regions = [Region(str(n), (n / 100, 0, n / 100 + 0.1, 1)) for n in range(40)]
+    result, slow, go = (
+        Predictor(model, CAMERA, SURE, regions=regions).predict(FRAME, Period()),
+        Recorder(),
+        threading.Event(),
+    )
+    slow.backlog, slow.changed = 8, lambda event: (go.wait(), slow.labels.append(event.region))
+    with closing(Triggers([slow], CAMERA, 0, 60, "camera")) as triggers:
+        for _ in range(3):
+            triggers.result(result)
+        go.set()
+    assert slow.labels == [region.name for region in regions]
+
+
+def test_a_detector_keeps_the_totals_of_the_zones_that_stay():
+    model, zones = detector.detector("fake"), Zones(regions=(LEFT, RIGHT))
+    predictor = Predictor(model, VIDEO, Thresholds(), counter=model.task.counter(CountSettings(zones), True))
+    frame = Frame(detector.scene((0, (0.1, 0.2, 0.4, 0.6)), (1, (0.6, 0.2, 0.9, 0.6))), 0.0)
+    with closing(TotalsFile(Path("totals.json"), "view", zones)) as file:
+        for wanted in (zones, Zones((Line("gate", (0.5, 0, 0.5, 1)),), (LEFT, RIGHT._replace(name="bay")))):
+            predictor.reconfigure(wanted, Thresholds())
+            results = [predictor.predict(frame, Period()) for _ in range(10)]
+            file.result(results[-1])
+    assert [change.region for result in results for change in result.counts.changes] == ["bay"]
+    entered = [results[-1].counts.total(name, "entered") for name in ("left", "right", "bay")]
+    assert entered == [{"car": 1}, {}, {"person": 1}] and "region bay=" in Path("totals.json").read_text()
