@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeVar, Union
+from typing import Any, Generic, TypeVar, Union, overload
 
 import numpy as np
 from PIL import Image
 
 from edge.core.errors import UserError
+from edge.core.frame import Picture
 from edge.core.protocols import CountSettings
+from edge.core.regions import by_region
 from edge.core.results import Prediction, Result, Thresholds
 from edge.imaging.cutting import needed_px
 from edge.imaging.loading import load_picture, upright_rgb
@@ -21,7 +24,7 @@ from edge.imaging.preprocessing import preprocess
 from edge.live.feed import Feed
 from edge.live.figures import Period
 from edge.live.predictor import Predictor
-from edge.live.zones import counter_for, cut_out
+from edge.live.zones import by_name, counter_for, cut_out
 from edge.runtime.foreign.options import ModelOptions
 from edge.sources.choose import SourceSettings, open_source
 from smobilenet.models import open_for_scoring
@@ -29,6 +32,7 @@ from smobilenet.models import open_for_scoring
 AnyPicture = Union[str, "os.PathLike[str]", Image.Image, np.ndarray]
 AnySource = Union[int, str, "os.PathLike[str]", None]
 Self = TypeVar("Self", bound="Runner")
+Answer = TypeVar("Answer")
 # By task.
 CLASS_NAMES = {"classify": "Classifier", "detect": "Detector", "segment": "Segmenter"}
 
@@ -91,3 +95,35 @@ class Runner:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class RegionRunner(Runner, Generic[Answer], ABC):
+    """For a model that judges a picture as a whole, and so can judge each region of a frame."""
+
+    @overload
+    def live(self, source: AnySource = None) -> Iterator[Answer]: ...
+
+    @overload
+    def live(
+        self, source: AnySource = None, *, regions: Mapping[str, Sequence[float]]
+    ) -> Iterator[dict[str, Answer]]: ...
+
+    def live(
+        self, source: AnySource = None, *, regions: Mapping[str, Sequence[float]] | None = None
+    ) -> Iterator[Answer | dict[str, Answer]]:
+        """Smoothed predictions for a camera's newest frames, or for every frame of a file.
+
+        `source` is as `camera --source`. A camera that is lost is waited for. With `regions`, which are
+        four shares of the frame each, a frame gives its regions' predictions by name.
+        """
+        results = self._results(source, CountSettings(by_name(None, regions)))
+        if regions is None:
+            return (self._prediction(each.prediction, each.frame.picture) for each in results)
+        return (
+            {name: self._prediction(each.prediction, each.frame.picture) for (name, _), each in named.items()}
+            for named in map(by_region, results)
+        )
+
+    @abstractmethod
+    def _prediction(self, got: Prediction, frame: Picture | None = None) -> Answer:
+        """As the Python interface gives it."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,11 +11,10 @@ from PIL import Image
 
 from edge.core.errors import UserError
 from edge.core.frame import Picture
-from edge.core.protocols import CountSettings
 from edge.core.results import Prediction, Thresholds
 from edge.imaging.preprocessing import as_image
 from edge.tasks.segment.prediction import Segmented
-from smobilenet.api.runner import AnyPicture, AnySource, Runner
+from smobilenet.api.runner import AnyPicture, RegionRunner
 
 
 class Segmentation:
@@ -40,7 +39,7 @@ class Segmentation:
         return f"Segmentation({self._prediction.caption()})"
 
 
-class Segmenter(Runner):
+class Segmenter(RegionRunner[Segmentation]):
     """A model's file, or a folder of them. For one thread at a time."""
 
     def __init__(self, model: str | os.PathLike[str], above: Mapping[str, float] | None = None) -> None:
@@ -54,8 +53,5 @@ class Segmenter(Runner):
         """Takes a file, a Pillow image, or a uint8 array in RGB order (OpenCV's frames are BGR)."""
         return Segmentation(self._predict_in_original_pixels(picture))
 
-    def live(self, source: AnySource = None) -> Iterator[Segmentation]:
-        """For a camera's newest frames, or for every frame of a file. `source` is as `camera --source`."""
-        return (
-            Segmentation(its.prediction, its.frame.picture) for its in self._results(source, CountSettings())
-        )
+    def _prediction(self, got: Prediction, frame: Picture | None = None) -> Segmentation:
+        return Segmentation(got, frame)

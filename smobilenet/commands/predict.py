@@ -67,13 +67,14 @@ def run(arguments: argparse.Namespace) -> int:
     with closing(open_for_scoring(arguments.model, notes, model_options(arguments))) as model:
         for note in notes:
             say(note)
+        model.require_fit(thresholds := camera_options.thresholds(arguments))
         judge = _Judge(model, wanted, camera_options.framing(arguments), arguments)
         for prepared in judge.prepared(files):
             if isinstance(prepared, UserError):
                 say(f"error: {prepared}")
                 status = 2
                 continue
-            result = judge.result(prepared, camera_options.thresholds(arguments))
+            result = judge.result(prepared, thresholds)
             _report(result, arguments)
             advice.add(result.prediction.advice)
     for note in filter(None, advice):

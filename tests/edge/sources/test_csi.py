@@ -2,6 +2,7 @@ import re
 import sys
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from edge.imaging.preprocessing import as_image
 from edge.live.feed import Feed
 from edge.sources import NoFrameYet, gstreamer
 from edge.sources.choose import SourceSettings, open_source
+from tests.fakes import picamera2
 from tests.fakes.board import ORIN_NANO, PI_5, write_tree
 from tests.fakes.camera import Argus
 from tests.fakes.picamera2 import SENSOR_DELAY_S, WEBCAM
@@ -34,6 +36,14 @@ def test_a_pi_takes_its_csi_camera_first_with_the_full_view(csi, webcam, on_a_pi
         assert time.perf_counter() - frame.captured_s >= SENSOR_DELAY_S * 0.99
     assert source.name == "CSI camera 0, mode 1640x1232" and csi.mode["crop_limits"][:2] == (0, 0)
     assert as_image(frame.picture).size == (320, 240) and csi.open_cameras == 0
+
+
+@pytest.mark.parametrize(("least_px", "mode"), [(700, "640x480"), (800, "1296x972"), (9000, "2592x1944")])
+def test_small_regions_get_a_larger_mode_that_fits_in_memory(csi, on_a_pi, monkeypatch, least_px, mode):
+    sizes = [(640, 480), (1296, 972), (2592, 1944), (4056, 3040)]
+    monkeypatch.setattr(picamera2, "MODES", [{**picamera2.MODES[1], "size": size} for size in sizes])
+    with closing(open_source("csi", replace(on_a_pi, least_px=least_px))) as source:
+        assert source.name.endswith(mode)
 
 
 def test_frames_that_are_not_wanted_are_given_back(csi, on_a_pi):
