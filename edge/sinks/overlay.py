@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from edge.core.counts import Found, Line, Region
+from edge.core.counts import Found, Line
 from edge.core.regions import by_region, said
-from edge.core.results import Layer, Prediction, Result
+from edge.core.results import UNKNOWN, Layer, Result
 from edge.imaging.cutting import pixel_box
-from edge.imaging.drawing import colour_of, draw_boxes, draw_key, draw_lines
+from edge.imaging.drawing import PALETTE, colour_of, draw_boxes, draw_key, draw_lines
 from edge.imaging.preprocessing import BILINEAR
 from edge.live.counts import zone_caption
 
@@ -32,8 +32,16 @@ class Mark(NamedTuple):
 
 def marks(result: Result) -> list[Mark]:
     if regions := by_region(result):
-        few = len(regions) <= MOST_CAPTIONED
-        return [_region(region, each.prediction, few) for region, each in regions.items()]
+        colours, few = _value_colours(result), len(regions) <= MOST_CAPTIONED
+        return [
+            Mark(
+                "region",
+                xyxy,
+                f"{name}: {each.prediction.caption()}" if few else name,
+                colours.get(said(each.prediction), ZONE_COLOUR),
+            )
+            for (name, xyxy), each in regions.items()
+        ]
     if (counts := result.counts) is None:
         return list(map(_box, result.prediction.objects()))
     return [
@@ -44,15 +52,14 @@ def marks(result: Result) -> list[Mark]:
     ] + list(map(_box, counts.objects))
 
 
-def _region(region: Region, prediction: Prediction, captioned: bool) -> Mark:
-    caption = f"{region.name}: {prediction.caption()}" if captioned else region.name
-    return Mark("region", region.xyxy, caption, _colour(prediction))
-
-
-def _colour(prediction: Prediction) -> str:
-    if len(prediction.values()) != 1:
-        return ZONE_COLOUR
-    return UNKNOWN_COLOUR if prediction.unknown else colour_of(said(prediction))
+def _value_colours(result: Result) -> dict[str, str]:
+    """For regions that have one value each. Two values share a colour only once the palette is used up."""
+    predictions = [each.prediction for each in by_region(result).values()]
+    colours: dict[str, str] = {}
+    for value in sorted({said(each) for each in predictions if len(each.values()) == 1}):
+        own = UNKNOWN_COLOUR if value == UNKNOWN else colour_of(value)
+        colours[value] = next((each for each in (own, *PALETTE) if each not in colours.values()), own)
+    return colours
 
 
 def _box(found: Found) -> Mark:
@@ -77,10 +84,8 @@ def layer_of(result: Result, size: tuple[int, int]) -> Layer | None:
 
 def key_of(result: Result, layer: Layer | None) -> list[tuple[str, str]]:
     """What the colours mean: those of the layer, and those of regions that have no caption."""
-    regions = by_region(result)
-    uncaptioned = [each.prediction for each in regions.values()] * (len(regions) > MOST_CAPTIONED)
-    colours = {said(each): _colour(each) for each in uncaptioned if len(each.values()) == 1}
-    return [*sorted(colours.items()), *(layer.key if layer else [])]
+    colours = _value_colours(result) if len(by_region(result)) > MOST_CAPTIONED else {}
+    return [*colours.items(), *(layer.key if layer else [])]
 
 
 def _stretched(layer: Layer, size: tuple[int, int]) -> Image.Image:

@@ -67,7 +67,10 @@ def run(arguments: argparse.Namespace) -> int:
     with closing(open_for_scoring(arguments.model, notes, model_options(arguments))) as model:
         for note in notes:
             say(note)
-        model.require_fit(thresholds := camera_options.thresholds(arguments))
+        thresholds = camera_options.thresholds(arguments)
+        # A file may be meant for a model that is yet to be trained on these crops.
+        if not arguments.config:
+            model.require_fit(thresholds)
         judge = _Judge(model, wanted, camera_options.framing(arguments), arguments)
         for prepared in judge.prepared(files):
             if isinstance(prepared, UserError):

@@ -1,16 +1,13 @@
 """A toy task with a layer, a mask, measures and an event key for each class. It runs no model."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
-from types import SimpleNamespace
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
 from edge.core.frame import Transform
 from edge.core.results import Layer, Measure, Prediction, Thresholds
-from edge.runtime.model_file import read_metadata, with_metadata, without_metadata
-from edge.tasks import TASKS
+from tests.fakes.toy_task import ToyTask
 
 # By the channel that is bright. A name need not suit a template, a topic or a variable.
 CLASSES = {"rust": 0, "wet = paint": 2}
@@ -47,31 +44,13 @@ class Stained(Prediction):
         return np.asarray(Image.fromarray(self.classes).resize(size, Image.NEAREST))
 
 
-class Stains:
-    columns, description, taught, counter = (), "It finds stains.", False, None
+class Stains(ToyTask):
+    columns, description = (), "It finds stains."
     values = {name: [name, f"no {name}"] for name in CLASSES}  # noqa: RUF012
-
-    def postprocessor(self, metadata):
-        return self
-
-    def smoother(self, continuous):
-        return SimpleNamespace(update=lambda prediction, captured_s: prediction)
-
-    def learner(self, metadata, folder, root):
-        return None
 
     def decode(self, output, model_input, thresholds):
         bright = [model_input.pixels[:, :, channel] > 128 for channel in CLASSES.values()]
         return Stained(np.select(bright, [1, 2]).astype(np.uint8), model_input.transform, thresholds)
 
-    def heat(self, output, prediction):
-        return None
 
-
-def install(monkeypatch, trained):
-    """Gives its model file."""
-    monkeypatch.setitem(TASKS, "stains", Stains())
-    source, toy = trained / "smobilenet.tflite", Path("stains.tflite").absolute()
-    metadata = replace(read_metadata(source), task="stains", labels=[], head=None, rejection=None, check=None)
-    toy.write_bytes(with_metadata(source, without_metadata(source, source.read_bytes()), metadata))
-    return toy
+install = Stains().install

@@ -4,8 +4,7 @@ import itertools
 import json
 import math
 from contextlib import closing
-from dataclasses import dataclass, replace
-from types import SimpleNamespace
+from dataclasses import dataclass
 
 import pytest
 
@@ -13,11 +12,11 @@ from edge.core.results import UNKNOWN, Prediction
 from edge.imaging.loading import find_pictures, load_picture
 from edge.imaging.preprocessing import preprocess
 from edge.runtime.backends import RuntimeSettings
-from edge.runtime.model_file import read_metadata, with_metadata, without_metadata
 from edge.runtime.self_test import DEVIATION_LIMITS
 from edge.tasks import TASKS
 from smobilenet.models import open_any_model
 from tests.edge.sinks.web.conftest import serve  # noqa: F401
+from tests.fakes.toy_task import ToyTask
 from tests.helpers import eventually, rows, tinted, write_video
 
 # For each task, the fixtures that give its data and the folder that `train` and `convert` made of it.
@@ -95,36 +94,20 @@ class Light(Prediction):
         return {"lux": 2 * self.level}
 
 
-class LightMeter:
+class LightMeter(ToyTask):
     """A task and its postprocessor. It has no labels, and two event keys."""
 
-    columns, description, taught, counter = ("level",), "It measures light.", False, None
+    columns, description = ("level",), "It measures light."
     values = {"light": ["bright", "dark"], "tone": ["warm", "cold"]}  # noqa: RUF012
-
-    def postprocessor(self, metadata):
-        return self
-
-    def smoother(self, continuous):
-        return SimpleNamespace(update=lambda prediction, captured_s: prediction)
-
-    def learner(self, metadata, folder, root):
-        return None
 
     def decode(self, output, model_input, thresholds):
         red, _, blue = model_input.pixels.mean(axis=(0, 1))
         return Light(float(model_input.pixels.mean()), bool(red > blue))
 
-    def heat(self, output, prediction):
-        return None
-
 
 @pytest.fixture
 def toy(models, monkeypatch):
-    monkeypatch.setitem(TASKS, "light", LightMeter())
-    source, toy = models / "smobilenet.tflite", models / "toy.tflite"
-    metadata = replace(read_metadata(source), task="light", labels=[], head=None, rejection=None, check=None)
-    toy.write_bytes(with_metadata(source, without_metadata(source, source.read_bytes()), metadata))
-    return toy
+    return LightMeter().install(monkeypatch, models)
 
 
 def test_a_new_task_reaches_the_log_the_status_line_the_events_and_the_pins(toy, cli, monkeypatch):

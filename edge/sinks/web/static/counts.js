@@ -18,10 +18,10 @@ function shape({ kind, xyxy: [x1, y1, x2, y2], colour }) {
   return element;
 }
 
-function tag({ xyxy: [x, y], caption, colour }) {
+function tag({ xyxy: [x, y, end], caption, colour }) {
   const element = make("span", {}, caption);
   // Near the right edge, it runs to the left.
-  const side = x > 0.8 ? { right: 0 } : { left: at(x) };
+  const side = x > 0.8 ? { right: at(1 - Math.max(x, end)) } : { left: at(x) };
   Object.assign(element.style, { ...side, top: `max(0px, ${at(y)} - 1rem)`, background: colour });
   return element;
 }
