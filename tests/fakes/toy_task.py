@@ -30,5 +30,5 @@ class ToyTask:
         metadata = replace(
             read_metadata(source), task="toy", labels=[], head=None, rejection=None, check=None
         )
-        toy.write_bytes(with_metadata(source, without_metadata(source, source.read_bytes()), bare))
+        toy.write_bytes(with_metadata(source, without_metadata(source, source.read_bytes()), metadata))
         return toy
