@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from smobilenet.api import (
+        AnomalyDetector,
         Classifier,
         Detections,
         Detector,
+        Inspection,
         Prediction,
         Segmentation,
         Segmenter,
@@ -16,9 +18,11 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "AnomalyDetector",
     "Classifier",
     "Detections",
     "Detector",
+    "Inspection",
     "Prediction",
     "Segmentation",
     "Segmenter",

@@ -13,7 +13,7 @@ from smobilenet.cli import main
 from tests.fakes.camera import Webcam
 from tests.fakes.gpu import Gpu, libcudart, pycuda_driver
 from tests.fakes.picamera2 import Sensor, make_picamera2
-from tests.helpers import BLUE, RED, Result, write_boxes, write_classes, write_polygons
+from tests.helpers import BLUE, RED, Result, write_boxes, write_classes, write_plates, write_polygons
 
 
 def pytest_configure(config):
@@ -80,8 +80,9 @@ def colours(made_once):
     return made_once("colours", lambda folder: write_classes(folder, {"red": RED, "blue": BLUE}, 20))
 
 
-def train_and_convert(data, out, epochs):
-    assert main(["train", str(data), "--out", str(out), "--size", "64", "--epochs", str(epochs)]) == 0
+def train_and_convert(data, out, epochs=None, size=64):
+    options = ["--size", str(size)] + ["--epochs", str(epochs)] * (epochs is not None)
+    assert main(["train", str(data), "--out", str(out), *options]) == 0
     assert main(["convert", str(out / "smobilenet.pt")]) == 0
 
 
@@ -117,6 +118,17 @@ def polygons(made_once):
 def segmenter(polygons, made_once):
     """A checkpoint that marks red and blue shapes, and its converted files. Not to be changed."""
     return made_once("segmenter", lambda out: train_and_convert(polygons, out, epochs=20))
+
+
+@pytest.fixture(scope="session")
+def plates(made_once):
+    return made_once("plates", lambda folder: write_plates(folder / "good", range(40)))
+
+
+@pytest.fixture(scope="session")
+def inspector(plates, made_once):
+    """An anomaly model that knows good plates, and its converted files. Not to be changed."""
+    return made_once("inspector", lambda out: train_and_convert(plates, out, size=160))
 
 
 @pytest.fixture

@@ -93,6 +93,27 @@ def write_polygons(root, seeds):
     return root
 
 
+def plate(seed, stain=False, present=True, size=(160, 128)):
+    """A mottled plate with a hole, lying loosely on a belt. A stain is at about (0.69, 0.38)."""
+    rng = np.random.default_rng(seed)
+    picture, (x, y) = Image.new("RGB", (160, 128), (40, 44, 50)), rng.integers(-3, 4, 2).tolist()
+    mottle = Image.fromarray(rng.normal(170, 9, (22, 28)).astype(np.uint8)).resize((112, 88), Image.BICUBIC)
+    pen = ImageDraw.Draw(picture)
+    if present:
+        picture.paste(mottle, (24 + x, 20 + y))
+        pen.ellipse((40 + x, 66 + y, 64 + x, 90 + y), (40, 44, 50))
+    if stain:
+        pen.line([(100, 40), (120, 56), (104, 54), (118, 42)], (150, 20, 20), 4)
+    return picture.resize(size)
+
+
+def write_plates(folder, seeds, **options):
+    folder.mkdir(parents=True)
+    for seed in seeds:
+        plate(seed, **options).save(folder / f"{seed:03}.png")
+    return folder
+
+
 def write_clip(path, pictures, fps=30):
     writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), fps, pictures[0].size)
     for picture in pictures:

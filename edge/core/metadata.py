@@ -69,6 +69,8 @@ class ModelMetadata:
     thresholds: list[float] | None = None
     # The classes of its masks that a segmenter was told to leave out.
     ignored_labels: list[str] | None = None
+    # For an anomaly model, what good looks like. None until it has been shown.
+    memory: dict[str, Any] | None = None
     pruned: bool = False
     # Format 2's digests of a few training photos. Later formats have `photos` instead.
     digests: list[str] | None = None

@@ -47,6 +47,12 @@ def find_datasets(paths: Sequence[Path], skipped: Skipped) -> dict[str, Part]:
     return merged([found[path] for path in paths])
 
 
+def require_train(paths: Sequence[Path], parts: dict[str, Part]) -> None:
+    if "train" not in parts:
+        named = " and ".join(map(str, paths))
+        raise UserError(f"{named} has {' and '.join(parts)} photos but no train folder. Add one.")
+
+
 def _is_wrapped(path: Path) -> bool:
     return path.is_dir() and (not subfolders(path) or past_wrappers(path) != path)
 

@@ -3,8 +3,14 @@
 from __future__ import annotations
 
 from edge.core.protocols import Task
+from edge.tasks.anomaly.task import Anomaly
 from edge.tasks.classify.task import Classify
 from edge.tasks.detect.task import Detect
 from edge.tasks.segment.task import Segment
 
-TASKS: dict[str, Task] = {"classify": Classify(), "detect": Detect(), "segment": Segment()}
+TASKS: dict[str, Task] = {
+    "classify": Classify(),
+    "detect": Detect(),
+    "segment": Segment(),
+    "anomaly": Anomaly(),
+}

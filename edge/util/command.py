@@ -15,7 +15,7 @@ from typing import Any
 from edge.core.errors import UserError, say
 from edge.util.stopping import Stopped, guarded
 
-MODEL_HELP = "a .pt, .tflite, .onnx or .trt file, a folder of them, `pretrained` or `pretrained-detector`"
+MODEL_HELP = "a .pt, .tflite, .onnx or .trt file, a folder of them, or a shipped model such as `pretrained`"
 STDOUT, STDERR = 1, 2
 
 

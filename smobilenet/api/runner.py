@@ -34,7 +34,12 @@ AnySource = Union[int, str, "os.PathLike[str]", None]
 Self = TypeVar("Self", bound="Runner")
 Answer = TypeVar("Answer")
 # By task.
-CLASS_NAMES = {"classify": "Classifier", "detect": "Detector", "segment": "Segmenter"}
+CLASS_NAMES = {
+    "classify": "Classifier",
+    "detect": "Detector",
+    "segment": "Segmenter",
+    "anomaly": "AnomalyDetector",
+}
 
 
 class Runner:

@@ -10,7 +10,7 @@ import os
 from pathlib import Path
 
 from edge.imaging.loading import MAX_INPUT_PX
-from edge.util.command import number
+from edge.util.command import number, percentage
 from smobilenet.models import ARCHITECTURES, STEM_SIZES_PX, require_stem
 
 
@@ -31,6 +31,13 @@ def add_out(parser: argparse.ArgumentParser, default: str = ".") -> None:
 
 def add_seed(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=number(int, 0, 2**32), default=0, metavar="N", help="default: 0")
+
+
+def add_false_alarms(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--false-alarms", type=percentage, metavar="PERCENT",
+        help="how many good parts may be called defects (default: 5%%)",
+    )  # fmt: skip
 
 
 def add_arch(parser: argparse.ArgumentParser) -> None:

@@ -1,21 +1,23 @@
-"""Teach a converted model new classes from photos, in seconds and without torch."""
+"""Teach a converted model new classes, or what good parts look like, in seconds and without torch."""
 
 from __future__ import annotations
 
 import argparse
 import time
 from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, Dict, Tuple
 
 import numpy as np
 from PIL import Image
 
 from edge.core.errors import UserError, say
 from edge.core.metadata import ModelMetadata
-from edge.data import Skipped, load_photos
-from edge.data.find import CLASS_OR_SET, find_dataset
+from edge.data import Sample, Skipped, load_photos
+from edge.data.find import CLASS_OR_SET, find_dataset, require_train
 from edge.data.folders import past_wrappers
 from edge.data.names import data_name
 from edge.data.provenance import with_taught_photos
@@ -28,16 +30,27 @@ from edge.runtime.model import Model
 from edge.runtime.model_file import is_ours, with_metadata, without_metadata
 from edge.runtime.selection import variants_of
 from edge.runtime.self_test import reference_outputs, reference_picture
+from edge.tasks.anomaly.learning import learn, to_learn_from
+from edge.tasks.anomaly.memory import FEATURES, GOOD
+from edge.tasks.anomaly.photos import find_for_fitting
 from edge.tasks.classify.few_shot.export import taught_graph
 from edge.tasks.classify.few_shot.fit import NOT_TEACHABLE, keeps_its_classes, shows_grey, taught
 from edge.tasks.classify.few_shot.shots import class_name
 from edge.util.command import report
 from edge.util.files import replace_keeping_earlier, sha256
-from smobilenet.commands import user_path
+from smobilenet.commands import add_false_alarms, user_path
+
+# The new file's content, and the JSON and the text to print.
+Taught = Tuple[bytes, Dict[str, Any], str]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a .tflite or .onnx file, a folder, or `pretrained`")
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help="a .tflite or .onnx file, a folder, `pretrained` or `pretrained-anomaly`",
+    )
+    add_false_alarms(parser)
     parser.add_argument("data", type=user_path, metavar="DATA", help="in any form that `train` takes")
     parser.add_argument(
         "--out", type=user_path, required=True, metavar="FILE", help="a .tflite or .onnx file"
@@ -48,58 +61,100 @@ def run(arguments: argparse.Namespace) -> int:
     out: Path = arguments.out
     source, skipped = _source(arguments.model, out), Skipped()
     with closing(open_file(source, RuntimeSettings())) as model:
-        base = model.metadata
-        if model.task.counter:
+        if (task := model.metadata.task) not in TEACHERS:
             raise UserError(
-                f"{source.name} is a detector, and only a classifier can be taught from a few photos. "
-                "Label boxes, and run `smobilenet train` on them."
+                f"{source.name} is a {'detector' if task == 'detect' else 'segmenter'}, and only a "
+                "classifier or an anomaly model can be taught from a few photos. Label more, and run "
+                "`smobilenet train` on them."
             )
-        kept = base.labels if keeps_its_classes(base) else []
-        parts = find_dataset(arguments.data, skipped, kept)
-        inner = past_wrappers(arguments.data, kept) if arguments.data.is_dir() else arguments.data
-        if inner != arguments.data and any(part.origin == str(inner) for part in parts.values()):
-            raise UserError(f"{inner} {CLASS_OR_SET}")
-        if "train" not in parts:
-            raise UserError(
-                f"{arguments.data} has {' and '.join(parts)} photos but no train folder. Add one."
-            )
-        say(f"Teaching {source.name} from {len(parts['train'].photos)} photos of {parts['train'].origin}")
-        in_order = sorted(parts["train"].photos, key=lambda photo: (photo.group, photo.path))
-        known = {label: class_name(label, kept) for label in {photo.target for photo in in_order}}
-        grey_bits = base.grey_bits or grey_bits_of(photo.path for photo in in_order)
-        shots, hashes, grey = [], {}, False
+        content, result, text = TEACHERS[task](model, arguments, skipped)
+    replace_keeping_earlier({out: content})
+    report(arguments, {**result, "skipped": skipped.files, "model": str(out)}, text)
+    return 0
+
+
+class _Photos:
+    """Runs a model on the photos that it is taught, and records them in its metadata."""
+
+    def __init__(self, model: Model, data: Path, photos: Sequence[Sample], skipped: Skipped) -> None:
+        self._model, self._data, self._photos, self._skipped = model, data, photos, skipped
+        self._grey_bits = model.metadata.grey_bits or grey_bits_of(photo.path for photo in photos)
+        self._hashes: dict[Path, np.ndarray] = {}
+
+    def outputs(self) -> Iterator[tuple[Sample, np.ndarray, dict[str, np.ndarray]]]:
+        """Each readable photo, with its pixels."""
 
         def prepare(path: Path, picture: Image.Image) -> np.ndarray:
-            hashes[path] = perceptual_hash(picture)
-            return preprocess(picture, base.input).pixels
+            self._hashes[path] = perceptual_hash(picture)
+            return preprocess(picture, self._model.metadata.input).pixels
 
-        for photo, pixels in load_photos(in_order, skipped, grey_bits, prepare):
-            shots.append((photo.path, known[photo.target], model.outputs(pixels)["embedding"]))
-            grey |= shows_grey(pixels)
-    if not shots:
-        raise UserError(f"No picture in {arguments.data} can be read. Save them again as JPEG or PNG.")
-    paths, names, embeddings = zip(*shots)
-    start_s = time.perf_counter()
-    metadata = taught(base, np.stack(embeddings), names, grey)
-    fit_s = time.perf_counter() - start_s
-    metadata = replace(
-        metadata, trained_on=f"{base.trained_on} + {data_name(arguments.data)}", grey_bits=grey_bits
+        for photo, pixels in load_photos(self._photos, self._skipped, self._grey_bits, prepare):
+            yield photo, pixels, self._model.outputs(pixels)
+        if not self._hashes:
+            raise UserError(f"No picture in {self._data} can be read. Save them again as JPEG or PNG.")
+
+    def recorded_in(
+        self, metadata: ModelMetadata, paths: Sequence[Path], labels: Iterable[str]
+    ) -> ModelMetadata:
+        base = self._model.metadata
+        trained_on = f"{base.trained_on} + {data_name(self._data)}"
+        metadata = replace(metadata, trained_on=trained_on, grey_bits=self._grey_bits)
+        return with_taught_photos(metadata, base, paths, labels, self._hashes)
+
+
+def _teach_classes(model: Model, arguments: argparse.Namespace, skipped: Skipped) -> Taught:
+    if arguments.false_alarms is not None:
+        raise UserError(f"{model.path.name} is a classifier, which has no --false-alarms. Leave it out.")
+    base, data = model.metadata, arguments.data
+    kept = base.labels if keeps_its_classes(base) else []
+    parts = find_dataset(data, skipped, kept)
+    inner = past_wrappers(data, kept) if data.is_dir() else data
+    if inner != data and any(part.origin == str(inner) for part in parts.values()):
+        raise UserError(f"{inner} {CLASS_OR_SET}")
+    require_train([data], parts)
+    say(f"Teaching {model.path.name} from {len(parts['train'].photos)} photos of {parts['train'].origin}")
+    in_order = sorted(parts["train"].photos, key=lambda photo: (photo.group, photo.path))
+    known = {label: class_name(label, kept) for label in {photo.target for photo in in_order}}
+    photos = _Photos(model, data, in_order, skipped)
+    paths, names, embeddings, grey = zip(
+        *(
+            (p.path, known[p.target], got["embedding"], shows_grey(pixels))
+            for p, pixels, got in photos.outputs()
+        )
     )
-    metadata = with_taught_photos(metadata, base, paths, names, hashes)
-    content = _taught_file(source, metadata, np.stack(embeddings))
-    replace_keeping_earlier({out: content})
+    start_s = time.perf_counter()
+    metadata = taught(base, np.stack(embeddings), names, any(grey))
+    fit_s = time.perf_counter() - start_s
+    content = _taught_file(model.path, photos.recorded_in(metadata, paths, names), np.stack(embeddings))
     counts: Counter[str] = Counter(names)
-    result = {
-        "classes": metadata.labels,
-        "counts": counts,
-        "skipped": skipped.files,
-        "fit_s": fit_s,
-        "model": str(out),
-    }
     summary = ", ".join(f"{label} ({count})" for label, count in sorted(counts.items()))
-    text = f"Taught {summary} in {fit_s:.2f} s. Wrote {out}, with {len(metadata.labels)} classes."
-    report(arguments, result, text)
-    return 0
+    text = f"Taught {summary} in {fit_s:.2f} s. Wrote {arguments.out}, with {len(metadata.labels)} classes."
+    return content, {"classes": metadata.labels, "counts": counts, "fit_s": fit_s}, text
+
+
+def _teach_good_parts(model: Model, arguments: argparse.Namespace, skipped: Skipped) -> Taught:
+    base, source = model.metadata, model.path
+    part = find_for_fitting([arguments.data], skipped)["train"]
+    say(f"Teaching {source.name} from {len(part.photos)} photos of {part.origin}")
+    photos = _Photos(model, arguments.data, to_learn_from(part.photos, base.input), skipped)
+    features = {photo: got[FEATURES].astype(np.float16) for photo, _, got in photos.outputs()}
+    start_s = time.perf_counter()
+    learned = learn(features, arguments.false_alarms, base.memory)
+    fit_s = time.perf_counter() - start_s
+    good = [photo.path for photo in features if photo.target == GOOD]
+    metadata = photos.recorded_in(replace(base, memory=learned.memory.to_stored()), good, [GOOD])
+    if not base.memory:
+        metadata = replace(metadata, trained_on=data_name(arguments.data))
+    content = _as_new_model(source, without_metadata(source, source.read_bytes()), metadata)
+    lines = [
+        *learned.findings(),
+        *(f"Warning: {each}" for each in learned.warnings()),
+        f"Wrote {arguments.out}.",
+    ]
+    return content, {**learned.as_json(), "fit_s": fit_s}, "\n".join(lines)
+
+
+TEACHERS = {"classify": _teach_classes, "anomaly": _teach_good_parts}
 
 
 def _taught_file(source: Path, metadata: ModelMetadata, shots: np.ndarray) -> bytes:
@@ -109,9 +164,12 @@ def _taught_file(source: Path, metadata: ModelMetadata, shots: np.ndarray) -> by
 
     bare = without_metadata(source, source.read_bytes())
     bare, new, got = taught_graph(source, bare, metadata, shots, outputs)
-    new = replace(new, check=reference_outputs(got))
-    # It is another model, and must not be taken for a variant of the one that it came from.
-    return with_metadata(source, bare, replace(new, checkpoint_hash=sha256(new.to_json().encode())))
+    return _as_new_model(source, bare, replace(new, check=reference_outputs(got)))
+
+
+def _as_new_model(source: Path, bare: bytes, metadata: ModelMetadata) -> bytes:
+    """It must not be taken for a variant of the one that it came from."""
+    return with_metadata(source, bare, replace(metadata, checkpoint_hash=sha256(metadata.to_json().encode())))
 
 
 def _source(name: str, out: Path) -> Path:

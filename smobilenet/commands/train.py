@@ -5,11 +5,12 @@ from __future__ import annotations
 import argparse
 
 from edge.tasks import TASKS
-from edge.util.command import percentage, report
+from edge.util.command import report
 from smobilenet.commands import (
     add_arch,
     add_batch,
     add_epochs,
+    add_false_alarms,
     add_out,
     add_resume,
     add_seed,
@@ -41,10 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also learn from these folders, archives and videos, which a teacher labels",
     )  # fmt: skip
     add_teacher(parser)
-    parser.add_argument(
-        "--false-alarms", type=percentage, metavar="PERCENT",
-        help="how many good parts may be called defects (default: 5%%)",
-    )  # fmt: skip
+    add_false_alarms(parser)
     parser.add_argument(
         "--ignore", nargs="+", default=[], metavar="CLASS",
         help="names or numbers in the masks that mark unlabelled pixels",

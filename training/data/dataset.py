@@ -8,6 +8,7 @@ from pathlib import Path
 
 from edge.core.errors import UserError, say
 from edge.data import Part, Sample, Skipped
+from edge.data.find import require_train
 from edge.imaging.loading import UnreadablePicture, grey_bits_of
 from edge.util.cores import available_cores
 from edge.util.files import as_given, sha256
@@ -48,9 +49,7 @@ def fingerprint(photos: Sequence[Sample]) -> str:
 
 
 def require_training_part(roots: Sequence[Path], parts: dict[str, Part]) -> None:
-    if "train" not in parts:
-        named = " and ".join(map(str, roots))
-        raise UserError(f"{named} has {' and '.join(parts)} photos but no train folder. Add one.")
+    require_train(roots, parts)
     if len(roots) > 1:
         _require_one_grey_scale(roots, parts)
 

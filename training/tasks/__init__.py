@@ -10,13 +10,14 @@ from training.data.synthetic import is_synthetic
 from training.data.workspace import default_data, refuse_to_displace_real_model
 from training.engine import distributed
 from training.engine.checkpoint import Checkpoint, read_checkpoint
+from training.tasks.anomaly.task import ANOMALY
 from training.tasks.classify.task import CLASSIFY
 from training.tasks.detect.task import DETECT
 from training.tasks.protocol import Summary, Timer, TrainSettings
 from training.tasks.segment.task import SEGMENT
 
 # Data is for the first task that it fits.
-TASKS = {"segment": SEGMENT, "detect": DETECT, "classify": CLASSIFY}
+TASKS = {"anomaly": ANOMALY, "segment": SEGMENT, "detect": DETECT, "classify": CLASSIFY}
 
 
 def train(

@@ -55,10 +55,13 @@ class Scores:
         if not self.learned:
             return [
                 f"The model has learned nothing that shows on these photos: guessing gives {self.chance:.0%} "
-                "balanced. Check the labels, and that the classes differ in a way that can be seen."
+                "balanced. If the classes differ only in a small place, as a scratch does, a classifier is "
+                "the wrong tool: train with --task anomaly, which needs only good photos, or draw masks and "
+                "train a segmenter. Otherwise check that the photos show the difference."
             ]
         missed = [label for label, row in self.per_class.items() if row["interval"][1] < 0.5]
-        return [f"The model mostly misses {', '.join(missed[:10])}. Add photos of those."] * bool(missed)
+        cure = "Add photos of those. For small defects, --task anomaly or a segmenter finds far more."
+        return [f"The model mostly misses {', '.join(missed[:10])}. {cure}"] * bool(missed)
 
 
 def _span(interval: Sequence[float]) -> str:

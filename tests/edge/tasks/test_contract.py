@@ -24,6 +24,7 @@ FIXTURES = {
     "classify": ("colours", "trained"),
     "detect": ("boxes", "detector"),
     "segment": ("polygons", "segmenter"),
+    "anomaly": ("plates", "inspector"),
 }
 
 

@@ -42,7 +42,10 @@ def read_dataset(roots: Path | Sequence[Path], size_px: int, seed: int, grey: bo
     labels = sorted(classes)
     if len(labels) < 2:
         lack = f"only one class, {labels[0]}" if labels else "no picture that can be read"
-        raise UserError(f"{parts['train'].origin} has {lack}, and training needs two classes. {LAYOUT}")
+        raise UserError(
+            f"{parts['train'].origin} has {lack}, and training needs two classes. {LAYOUT} "
+            "To learn what good parts look like, and find defects, give --task anomaly."
+        )
     if not set_aside:
         require_known_classes(found["val"], labels, parts["val"].origin)
     for label in (label for label in labels if set_aside and len(classes[label]) < 2):

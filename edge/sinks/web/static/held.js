@@ -8,6 +8,7 @@ const MANY_CLASSES = 1000;
 let held;
 let classes = [];
 let taught = [];
+let tapLabel;
 
 const hold = oneAtATime(async (form) => {
   const frame = await post("hold", { region: chosen() });
@@ -37,7 +38,11 @@ const finish = oneAtATime(async (path, body, done) => {
 const correct = (label) => finish("teach", { label }, (result) => `Learned as ${result.label}.`);
 
 $("save").onclick = () => hold("saving");
-$("wrong").onclick = () => hold("correcting");
+const accept = oneAtATime(async () => {
+  await post("teach", { label: tapLabel, region: chosen() });
+  toast("Learned as good. Undo takes it back.");
+});
+$("wrong").onclick = () => (tapLabel ? accept() : hold("correcting"));
 $("held").addEventListener("submit", (event) => {
   if (event.target.method === "dialog") return;
   event.preventDefault();
@@ -53,6 +58,8 @@ $("download").onclick = oneAtATime(async () => {
 
 export function showHeld(state) {
   classes = state.classes ?? [];
+  tapLabel = state.tap_label;
+  $("wrong").textContent = tapLabel ? "This one is fine" : "Wrong?";
   taught = (state.shots ?? []).map(([, label]) => label);
   Object.assign($("download"), { hidden: !state.saved, textContent: `Download ${state.saved}` });
 }

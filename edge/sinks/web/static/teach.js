@@ -7,10 +7,13 @@ const SHOT_EVERY_MS = 200;
 let holding = false;
 let capturing = false;
 
+// An anomaly model learns only one thing, so the user names nothing.
+let holdLabel;
+
 async function capture() {
   holding = true;
   if (capturing) return;
-  if (!$("name").value.trim()) {
+  if (!holdLabel && !$("name").value.trim()) {
     $("name").focus();
     return toast("Name the thing first. Then hold the button while you turn it about.");
   }
@@ -18,7 +21,7 @@ async function capture() {
   $("capture").classList.add("on");
   const step = String(Math.random());
   try {
-    while (holding) await Promise.all([post("teach", { label: $("name").value, step, region: chosen() }), pause(SHOT_EVERY_MS)]);
+    while (holding) await Promise.all([post("teach", { label: holdLabel ?? $("name").value, step, region: chosen() }), pause(SHOT_EVERY_MS)]);
   } catch (error) {
     complain(error);
   }
@@ -57,7 +60,12 @@ function shotButton(name) {
   return make("button", { onclick: () => remove([name]) }, picture);
 }
 
-export function showShots({ classes = [], shots = [], can_undo, imagenet = null, teachable = false }) {
+export function showShots({ classes = [], shots = [], can_undo, imagenet = null, teachable = false, hold_label, shots_needed, doubt }) {
+  holdLabel = hold_label;
+  $("name").hidden = Boolean(holdLabel);
+  $("capture").textContent = holdLabel ? "Hold to teach good parts" : "Hold to teach";
+  $("advice").textContent = shots_needed ? `It needs ${shots_needed} more shots. Show it only good parts, as they will come.` : (doubt ?? "");
+  $("advice").hidden = !$("advice").textContent;
   $("lesson").hidden = $("wrong").hidden = !teachable;
   const byClass = new Map(shots.map(([, label]) => [label, []]));
   for (const [name, label] of shots) byClass.get(label).push(name);

@@ -222,7 +222,7 @@ def test_undoing_a_deletion_embeds_nothing_again(serve, monkeypatch):
         eventually(lambda: not page.json("/live")["learning"])
         page.json("/delete", {"shots": [name for name, _ in page.json("/state")["shots"]]})
         page.says("unknown")
-        monkeypatch.delattr("edge.tasks.classify.few_shot.store.preprocess")
+        monkeypatch.delattr("edge.tasks.shots.store.preprocess")
         page.json("/undo", {})
         eventually(lambda: page.json("/state")["class_count"] == 4)
 

@@ -1,0 +1,1 @@
+"""Anomaly detection: comparing each part of a picture with a memory of good ones, as PatchCore does."""

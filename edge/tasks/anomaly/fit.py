@@ -1,0 +1,105 @@
+"""Fitting a memory to good photos and cross-validating its threshold, for `train`, `teach` and the page."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from edge.core.errors import UserError, say
+from edge.core.metadata import InputSpec
+from edge.tasks.anomaly.folds import deal, near_duplicates
+from edge.tasks.anomaly.memory import LEAST_THRESHOLD, STRIDE, Descriptors, Memory, as_map, describe, pooled
+from edge.tasks.anomaly.search import coreset
+
+LEAST_PHOTOS = 5
+# The features of all the photos are in memory at once. At 320 px this is 1,000 photos.
+MOST_CELLS = 400_000
+BANK_PATCHES, BANK_PICTURES, CANDIDATE_PATCHES = 512, 48, 40_000
+# Of a channel. Without it, the noise of a blank surface would count as much as a part's structure.
+LEAST_SCALE = 0.3
+# Layout and spread raise an alarm only this far beyond most good photos, and leave the rest to the patches.
+USUAL_QUANTILE, MARGINS = 0.9, (1.3, 1.3)
+LEAST_USUAL = (2.0, 0.7)
+T = TypeVar("T")
+
+
+class Fitted(NamedTuple):
+    memory: Memory
+    # Each photo's map of scores against the memory of the other folds.
+    maps: np.ndarray
+
+
+def few_enough(photos: Sequence[T], spec: InputSpec) -> list[T]:
+    """Evenly spaced ones, if there are too many."""
+    most = max(MOST_CELLS * STRIDE**2 // (spec.width * spec.height), 100)
+    if len(photos) > most:
+        say(f"It uses {most} of {len(photos)} photos, evenly spaced, to spare memory.")
+    return [photos[n] for n in np.linspace(0, len(photos) - 1, min(most, len(photos))).round().astype(int)]
+
+
+def fit(features: Sequence[np.ndarray], groups: Sequence[str], false_alarms: float) -> Fitted:
+    """Takes each good photo's feature map and its group, or "" for none. A video's frames come in order."""
+    if len(features) < LEAST_PHOTOS:
+        raise UserError(
+            f"Learning what good looks like takes at least {LEAST_PHOTOS} good photos, and there "
+            f"{'is' if len(features) == 1 else 'are'} {len(features)}. Add more: 50 or more work well."
+        )
+    means, variances = np.array([(p.mean((0, 1)), p.var((0, 1))) for p in map(pooled, features)]).swapaxes(
+        0, 1
+    )
+    mean, scale = means.mean(axis=0), np.sqrt(variances.mean(axis=0) + means.var(axis=0))
+    scale = np.maximum(scale, np.float32(LEAST_SCALE))
+    seen = [describe(each, mean, scale) for each in features]
+    folds, independent = deal(groups, near_duplicates([each.patches for each in seen], scale))
+    found = {}
+    for fold in np.unique(folds):
+        others = _remember([seen[n] for n in np.flatnonzero(folds != fold)], mean, scale)
+        found.update(
+            {int(number): others.distances(seen[number]) for number in np.flatnonzero(folds == fold)}
+        )
+    distances = [found[number] for number in range(len(seen))]
+    largest = [[kind.max() for kind in kinds] for kinds in distances]
+    usual = np.maximum(np.quantile(largest, USUAL_QUANTILE, axis=0), (LEAST_THRESHOLD, *LEAST_USUAL))
+    weights = usual[0] / (usual[1:] * MARGINS)
+    maps = np.stack(
+        [as_map(own, layout * weights[0], spread * weights[1]) for own, layout, spread in distances]
+    )
+    memory = replace(
+        _remember(seen, mean, scale),
+        weights=tuple(weights),
+        held_out=tuple(np.sort(maps.max(axis=(1, 2))).round(3)),
+        groups=independent,
+        false_alarms=false_alarms,
+    )
+    # As it is stored, so that a restart changes no score.
+    memory = Memory.from_stored(memory.to_stored())
+    return Fitted(memory, maps / memory.threshold)
+
+
+def _remember(seen: Sequence[Descriptors], mean: np.ndarray, scale: np.ndarray) -> Memory:
+    random, each = np.random.RandomState(0), math.ceil(CANDIDATE_PATCHES / len(seen))
+    flat = (its.patches.reshape(-1, len(mean)) for its in seen)
+    patches = np.concatenate([its[random.permutation(len(its))[:each]] for its in flat])
+    layouts, spreads = (
+        coreset(np.stack(kind).reshape(len(seen), -1), BANK_PICTURES).reshape(-1, *kind[0].shape)
+        for kind in list(zip(*seen))[1:]
+    )
+    return Memory(mean, scale, coreset(patches, BANK_PATCHES), layouts, spreads)
+
+
+def doubt(memory: Memory, false_alarms: float) -> str | None:
+    """What to say if there were too few good photos to measure this rate."""
+    needed = math.ceil(1 / max(false_alarms, 1e-6)) - 1
+    if memory.groups >= needed:
+        return None
+    photos = len(memory.held_out)
+    alike = f" are so alike that they count as {memory.groups}" if memory.groups < photos else " are too few"
+    return (
+        f"The {photos} good photos{alike}. A false-alarm rate of {100 * false_alarms:g}% takes {needed} "
+        "independent ones to measure, so the threshold is an estimate, and the real rate may be much higher. "
+        "Add photos of other good parts, in all the positions and light that it will meet."
+    )

@@ -1,0 +1,65 @@
+"""Sharing good photos among folds, so that no photo is scored against a near-duplicate of itself."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge.data.groups import union_find
+from edge.tasks.anomaly.search import distances_to
+
+FOLDS = 5
+# Photos in no group are dealt out in this many stretches, in case they are a video's frames.
+LOOSE_STRETCHES = 20
+# The cosine of what sets two photos apart from the rest. One tile in other light gives about 0.65, and two
+# tiles 0.15.
+SAME_MARKS = 0.35
+# Two frames of a still scene differ by less than this, as the root mean square of the features.
+SAME_SCENE = 0.18
+COMPARED_CHANNELS = 32
+
+
+def near_duplicates(patches: Sequence[np.ndarray], scale: np.ndarray) -> list[list[int]]:
+    """Pairs of photos' numbers. Takes each one's patches, which were divided by `scale`."""
+    marks = np.stack([each[..., :: each.shape[-1] // COMPARED_CHANNELS] for each in patches])
+    flat = marks.reshape(len(marks), -1)
+    steps = distances_to(flat[1:], flat[:-1]) * scale.mean() / np.sqrt(flat.shape[1])
+    still = [[number, number + 1] for number in np.flatnonzero(steps < SAME_SCENE).tolist()]
+    # What all photos share goes, and so do the edges and shading that run across a kind of part.
+    for axis in range(3):
+        marks -= marks.mean(axis=axis, keepdims=True)
+    flat /= np.maximum(distances_to(flat, flat[0] * 0), 1e-6)[:, None]
+    return still + np.argwhere(np.triu(flat @ flat.T > SAME_MARKS, 1)).tolist()
+
+
+def deal(groups: Sequence[str], links: list[list[int]]) -> tuple[np.ndarray, int]:
+    """Each photo's fold, and how many independent photos there are.
+
+    A small group stays whole. A large one, such as a long video, is cut into stretches between its runs
+    of near-duplicates.
+    """
+    count, sizes = len(groups), Counter(groups)
+    firsts: dict[str, int] = {}
+    whole = [[firsts.setdefault(g, n), n] for n, g in enumerate(groups) if g and sizes[g] * FOLDS <= count]
+    root = union_find(links + whole)
+    clusters: dict[int, list[int]] = {}
+    for number in range(count):
+        clusters.setdefault(root(number), []).append(number)
+    units = list(clusters.values())
+    largest = max(units, key=len)
+    if len(largest) > count - max(2, count // FOLDS):
+        # Too little would be left to score it against.
+        units = [unit for unit in units if unit is not largest]
+        units = sorted(units + [part.tolist() for part in np.array_split(largest, FOLDS) if len(part)])
+    by_group: dict[str, list[list[int]]] = {}
+    for unit in units:
+        by_group.setdefault(groups[unit[0]], []).append(unit)
+    folds, filled = np.zeros(count, int), np.zeros(FOLDS, int)
+    for group, its in by_group.items():
+        for stretch in np.array_split(range(len(its)), min(len(its), FOLDS if group else LOOSE_STRETCHES)):
+            members = [number for index in stretch for number in its[index]]
+            folds[members] = emptiest = filled.argmin()
+            filled[emptiest] += len(members)
+    return folds, len(clusters)

@@ -1,0 +1,103 @@
+"""Learning on the board what is good, from the shots that the page takes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge.core.errors import UserError
+from edge.core.frame import Picture
+from edge.core.metadata import ModelMetadata
+from edge.core.protocols import TAUGHT_ROOT, RunModel
+from edge.data.names import class_key
+from edge.tasks.anomaly.fit import LEAST_PHOTOS, doubt, few_enough, fit
+from edge.tasks.anomaly.memory import DEFAULT_FALSE_ALARMS, FEATURES, GOOD, Memory
+from edge.tasks.anomaly.postprocess import Postprocessor
+from edge.tasks.shots.store import OWN_SHOTS, ShotStore
+from edge.util.files import sha256
+
+# The class of a shot from "This one is fine".
+FINE = "fine"
+# The folder of shots for a model that has learned no part.
+BLANK_NAME = "parts"
+# Live frames lack the marks of compression, and must not look strange for it.
+JPEG_QUALITY = 98
+
+
+class GoodShots(ShotStore):
+    """A model with no memory is fitted to its `good` shots. Every other shot is only accepted as good.
+
+    That is quick, and leaves the threshold as it is. taught.json spares the next start from fitting again.
+    """
+
+    def __init__(self, metadata: ModelMetadata, folder: Path | None = None, root: Path = TAUGHT_ROOT) -> None:
+        super().__init__(
+            metadata if metadata.memory else replace(metadata, trained_on=BLANK_NAME), folder, root
+        )
+        self._own = self._memory = Memory.from_stored(metadata.memory) if metadata.memory else None
+        # By a shot's digest.
+        self._features: dict[str, np.ndarray] = {}
+        self._fitted = self._cached()
+
+    def notes(self) -> list[str]:
+        return super().notes() + [f"It needs {self._needed()} more shots of good parts."] * bool(
+            self._needed() and self._shots()
+        )
+
+    def state(self) -> dict[str, Any]:
+        memory = self._memory
+        return {
+            **super().state(),
+            "classes": [GOOD, FINE],
+            # The labels that a hold and a tap send, as the user names nothing.
+            "hold_label": GOOD,
+            "tap_label": FINE,
+            "shots_needed": self._needed(),
+            "false_alarms": memory and memory.false_alarms,
+            "doubt": memory and doubt(memory, memory.false_alarms),
+        }
+
+    def _teach(self, typed: str, picture: Picture | None, step: str) -> str:
+        if (label := class_key(typed)) not in (GOOD, FINE):
+            raise UserError(f'This model learns only from good parts. Teach it "{GOOD}" or "{FINE}".')
+        if picture is not None:
+            self.shots.add(label, picture, step, JPEG_QUALITY)
+        return label
+
+    def _shots(self) -> dict[str, str]:
+        """A folder that --taught lends may hold defects too."""
+        return {shot: label for shot, label in self.shots.labels().items() if label in (GOOD, FINE)}
+
+    def _needed(self) -> int:
+        return 0 if self._own else max(0, LEAST_PHOTOS - len(self._shots()))
+
+    def _fit(self, run: RunModel) -> Postprocessor | None:
+        shots, self._memory = self._shots(), self._own
+        held = [] if self._own else [shot for shot, label in shots.items() if label == GOOD]
+        if not shots or self._needed():
+            return None
+        memory = self._own or self._fit_to(held if len(held) >= LEAST_PHOTOS else list(shots), run)
+        for features in self._features_of([shot for shot in shots if shot not in held], run):
+            memory = memory.accepting(features)
+        self._memory = memory
+        trained_on = self._metadata.trained_on if self._own else OWN_SHOTS
+        metadata = replace(self._metadata, memory=memory.to_stored(), trained_on=trained_on)
+        return Postprocessor(metadata, taught=True)
+
+    def _fit_to(self, shots: list[str], run: RunModel) -> Memory:
+        key = sha256(ascii(list(map(self._digest, shots))).encode())
+        if self._fitted.get("fitted_to") != key:
+            features = self._features_of(few_enough(shots, self._metadata.input), run)
+            memory = fit(features, ["shots"] * len(features), DEFAULT_FALSE_ALARMS).memory
+            self._fitted = {"fitted_to": key, "memory": memory.to_stored()}
+            self._cache(self._fitted)
+        return Memory.from_stored(self._fitted["memory"])
+
+    def _features_of(self, shots: list[str], run: RunModel) -> list[np.ndarray]:
+        def features(pixels: np.ndarray) -> np.ndarray:
+            return run(pixels)[FEATURES].astype(np.float16)
+
+        return [self._features[key] for shot in shots if (key := self._read(shot, self._features, features))]

@@ -1,0 +1,162 @@
+"""What good looks like, and how far a picture is from it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edge.tasks.anomaly.search import Bank, distances_to
+from edge.util.packing import pack, unpack
+
+GOOD, DEFECT = "good", "defect"
+# The model's one output, and how many pixels of the input lie between its cells.
+FEATURES, STRIDE = "features", 16
+DEFAULT_FALSE_ALARMS = 0.05
+LAYOUT_BLOCKS = 4
+LEAST_SIDE_PX = STRIDE * (LAYOUT_BLOCKS + 1)
+# This share of a picture's median distance is forgiven, as other light moves all its patches a little.
+COMMON_SHARE = 0.5
+# Keeps the logarithm of a flat picture's spread finite.
+LEAST_SPREAD = 0.05
+# A picture that is accepted as good then scores at most this share of the threshold.
+ACCEPTED_SHARE = 0.75
+# No threshold is lower, as a camera's own noise reaches this far.
+LEAST_THRESHOLD = 3.5
+# Fewer independent photos show nothing of how good parts vary. A shake or a flicker then stays below this.
+FEW_GROUPS, STILL_THRESHOLD = 3, 5.0
+
+
+class Descriptors(NamedTuple):
+    """One picture, seen three ways. An empty belt has only good patches, but not a good layout or spread."""
+
+    # (rows, columns, channels)
+    patches: np.ndarray
+    # (blocks, channels): the mean of each block of a coarse grid.
+    layout: np.ndarray
+    # (1, channels): how much each channel varies over the picture, wherever the part lies.
+    spread: np.ndarray
+
+
+def pooled(features: np.ndarray) -> np.ndarray:
+    """The mean of each 2x2 cells, which is centred on one square of STRIDE pixels."""
+    rows = features[:-1].astype(np.float32) + features[1:]
+    return (rows[:, :-1] + rows[:, 1:]) / 4
+
+
+def describe(features: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> Descriptors:
+    patches = (pooled(features) - mean) / scale
+    layout = patches
+    for axis, side in enumerate(patches.shape[:2]):
+        starts = np.flatnonzero(np.diff(_block_numbers(side), prepend=-1))
+        layout = np.add.reduceat(layout, starts, axis) * np.float32(LAYOUT_BLOCKS / side)
+    spread = np.log(patches[1:-1, 1:-1].std(axis=(0, 1)) + np.float32(LEAST_SPREAD))
+    return Descriptors(patches, layout.reshape(LAYOUT_BLOCKS**2, -1), spread[None])
+
+
+def as_map(patches: np.ndarray, layout: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """The largest of a picture's three kinds of distance, for each square."""
+    rows, columns = map(_block_numbers, patches.shape)
+    distances = np.maximum(patches, np.maximum(layout, spread)[rows[:, None] * LAYOUT_BLOCKS + columns])
+    return np.pad(distances, (0, 1), "edge")
+
+
+def _block_numbers(side: int) -> np.ndarray:
+    return np.arange(side) * LAYOUT_BLOCKS // side
+
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    # Of each channel, over the good photos.
+    mean: np.ndarray
+    scale: np.ndarray
+    # Coresets of the good photos' descriptors. A patch may match a patch from any place.
+    patches: np.ndarray
+    layouts: np.ndarray
+    spreads: np.ndarray
+    # What brings distances of layout and of spread to the scale of the patches'.
+    weights: tuple[float, float] = (1.0, 1.0)
+    # The distances of good photos from memories that lacked them, in rising order.
+    held_out: tuple[float, ...] = ()
+    # As how many independent photos those count.
+    groups: int = 0
+    false_alarms: float = DEFAULT_FALSE_ALARMS
+
+    @cached_property
+    def _bank(self) -> Bank:
+        return Bank(self.patches)
+
+    @cached_property
+    def threshold(self) -> float:
+        return self.threshold_for(self.false_alarms)
+
+    def threshold_for(self, false_alarms: float) -> float:
+        """The conformal quantile of the held-out distances. Beyond the largest, an exponential tail."""
+        known = np.array(self.held_out)
+        rank = (1 - false_alarms) * (len(known) + 1)
+        distance = np.interp(rank, np.arange(1, len(known) + 1), known)
+        if rank > len(known):
+            tail = known[-max(3, len(known) // 4) :]
+            distance -= (tail[1:] - tail[0]).mean() * math.log(max(false_alarms, 1e-6) * (len(known) + 1))
+        return max(float(distance), STILL_THRESHOLD if self.groups < FEW_GROUPS else LEAST_THRESHOLD)
+
+    def distances(self, seen: Descriptors) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of each patch, of each block of the layout, and of the spread."""
+        patches = self._bank.distances(seen.patches.reshape(-1, len(self.mean)))
+        return (
+            _forgiven(patches).reshape(seen.patches.shape[:2]),
+            distances_to(self.layouts, seen.layout).min(axis=0) * self.weights[0],
+            distances_to(self.spreads, seen.spread).min(axis=0) * self.weights[1],
+        )
+
+    def map(self, features: np.ndarray) -> np.ndarray:
+        """A distance for each square of STRIDE pixels. The largest is the picture's."""
+        return as_map(*self.distances(describe(features, self.mean, self.scale)))
+
+    def accepting(self, features: np.ndarray) -> Memory:
+        """With as little of this picture as makes it clearly good. The threshold stays."""
+        seen, most = describe(features, self.mean, self.scale), ACCEPTED_SHARE * self.threshold
+        points, added = seen.patches.reshape(-1, len(self.mean)), []
+        left = self._bank.distances(points)
+        while _forgiven(left).max() > most:
+            added.append(points[left.argmax()])
+            left = np.minimum(left, distances_to(points, added[-1]))
+        _, layout, spread = self.distances(seen)
+        return replace(
+            self,
+            patches=np.vstack([self.patches, *added]),
+            layouts=np.vstack([self.layouts, seen.layout[None]]) if layout.max() > most else self.layouts,
+            spreads=np.vstack([self.spreads, seen.spread[None]]) if spread.max() > most else self.spreads,
+        )
+
+    def to_stored(self) -> dict[str, Any]:
+        rows = {name: pack(getattr(self, name).reshape(-1, len(self.mean))) for name in _PACKED}
+        return {
+            **{
+                name: list(map(float, getattr(self, name)))
+                for name in ("mean", "scale", "weights", "held_out")
+            },
+            **rows,
+            "groups": self.groups,
+            "false_alarms": float(self.false_alarms),
+        }
+
+    @staticmethod
+    def from_stored(stored: dict[str, Any]) -> Memory:
+        mean, scale = (np.array(stored[name], np.float32) for name in ("mean", "scale"))
+        patches, layouts, spreads = (unpack(stored[name]) for name in _PACKED)
+        return Memory(
+            mean, scale, patches, layouts.reshape(-1, LAYOUT_BLOCKS**2, len(mean)), spreads[:, None],
+            tuple(stored["weights"]), tuple(stored["held_out"]), stored["groups"], stored["false_alarms"],
+        )  # fmt: skip
+
+
+_PACKED = ("patches", "layouts", "spreads")
+
+
+def _forgiven(distances: np.ndarray) -> np.ndarray:
+    middle = len(distances) // 2
+    return distances - np.float32(COMMON_SHARE) * np.partition(distances, middle)[middle]

@@ -1,0 +1,61 @@
+"""From a feature map to a prediction, and smoothing those over time."""
+
+from __future__ import annotations
+
+import statistics
+from functools import lru_cache
+
+import numpy as np
+
+from edge.core.frame import ModelInput
+from edge.core.metadata import ModelMetadata
+from edge.core.protocols import Outputs
+from edge.core.results import Prediction, Thresholds
+from edge.tasks.anomaly.fit import doubt
+from edge.tasks.anomaly.memory import DEFECT, FEATURES, GOOD, Memory
+from edge.tasks.anomaly.prediction import UNTAUGHT, Inspection, Untaught
+from edge.tasks.recent import Recent
+
+FRAMES = 3
+
+
+def inspect(memory: Memory, features: np.ndarray, false_alarms: float | None = None) -> Inspection:
+    scores = memory.map(features) / memory.threshold
+    threshold, advice = (1.0, None) if false_alarms is None else _threshold(memory, false_alarms)
+    return Inspection(scores, threshold, float(scores.max()), advice)
+
+
+@lru_cache(maxsize=1)
+def _threshold(memory: Memory, false_alarms: float) -> tuple[float, str | None]:
+    return memory.threshold_for(false_alarms) / memory.threshold, doubt(memory, false_alarms)
+
+
+class Postprocessor:
+    def __init__(self, metadata: ModelMetadata, taught: bool = False) -> None:
+        self.metadata, self.taught, self.values = metadata, taught, {"label": [GOOD, DEFECT]}
+        self.memory = memory = Memory.from_stored(metadata.memory) if metadata.memory else None
+        self.description = UNTAUGHT
+        if memory:
+            self.description = (
+                f"It tells good from defect. A score above 1 is a defect at {100 * memory.false_alarms:g}% "
+                f"false alarms. {doubt(memory, memory.false_alarms) or ''}"
+            ).strip()
+
+    def decode(self, output: Outputs, model_input: ModelInput, thresholds: Thresholds) -> Prediction:
+        return inspect(self.memory, output(FEATURES), thresholds.false_alarms) if self.memory else Untaught()
+
+    def heat(self, output: Outputs, prediction: Prediction) -> None:
+        return None
+
+
+class Smoother:
+    """The median score, which drops one stray frame and still shows a part that passes in two."""
+
+    def __init__(self, continuous: bool) -> None:
+        self._recent: Recent[float] = Recent(continuous)
+
+    def update(self, latest: Prediction, captured_s: float) -> Prediction:
+        if not isinstance(latest, Inspection):
+            return latest
+        scores = self._recent.add(latest.score, captured_s)[-FRAMES:]
+        return Inspection(latest.scores, latest.threshold, statistics.median_high(scores), latest.advice)

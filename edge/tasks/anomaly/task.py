@@ -1,0 +1,24 @@
+"""Anomaly detection, as the pipeline sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from edge.data import Part, Skipped
+from edge.tasks.anomaly.evaluation import Separation, score
+from edge.tasks.anomaly.learner import GoodShots
+from edge.tasks.anomaly.postprocess import Postprocessor, Smoother
+from edge.tasks.maps import map_deviation
+
+
+class Anomaly:
+    columns: tuple[str, ...] = ("label", "score")
+    postprocessor, smoother, learner = Postprocessor, Smoother, GoodShots
+    counter, headline = None, Separation
+    score, deviation = staticmethod(score), staticmethod(map_deviation)
+
+    def find(self, data: Path, skipped: Skipped, labels: Sequence[str]) -> dict[str, Part]:
+        from edge.tasks.anomaly.photos import find_photos  # A camera has no use for the readers.
+
+        return find_photos([data], skipped)

@@ -1,0 +1,146 @@
+"""What every learner does with its shots: editing them, reading them, and caching what it made of them."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from edge.core.errors import UserError, say
+from edge.core.frame import Picture
+from edge.core.metadata import ModelMetadata
+from edge.core.protocols import Postprocessor, RunModel
+from edge.data.provenance import digest
+from edge.imaging.loading import UnreadablePicture, load_picture
+from edge.imaging.preprocessing import preprocess
+from edge.tasks.shots.files import Shots, pictures_in
+from edge.tasks.shots.folders import DAMAGE, ShotFolders
+from edge.util.files import sha256, write_whole
+
+FORMAT_VERSION = 2
+# What a model was trained on, once it knows nothing but its shots.
+OWN_SHOTS = "your shots"
+T = TypeVar("T")
+
+
+class ShotStore(ABC):
+    """For one model. The shots are the truth: taught.json only spares the next start some work."""
+
+    def __init__(self, metadata: ModelMetadata, folder: Path | None, root: Path) -> None:
+        self.folders = ShotFolders(metadata, folder, root)
+        self.shots = Shots(self.folders)
+        self._metadata, self._base = metadata, sha256(metadata.to_json().encode())
+        self._given = folder
+        # The metadata as the shots last left it.
+        self._adapted: ModelMetadata | None = None
+        self._digests: dict[tuple[str, int, int], str] = {}
+
+    @abstractmethod
+    def _fit(self, run: RunModel) -> Postprocessor | None: ...
+
+    @abstractmethod
+    def _teach(self, typed: str, picture: Picture | None, step: str) -> str:
+        """Adds the shot, if there is one. Gives its label as it is kept."""
+
+    def adapt(self, run: RunModel) -> Postprocessor | None:
+        try:
+            fitted = self._fit(run)
+        except (UserError, OSError) as error:
+            say(f"Warning: the shots in {self.folders.base} are not used. {error}")
+            fitted = None
+        self._adapted = fitted.metadata if fitted else self._metadata
+        return fitted
+
+    def notes(self) -> list[str]:
+        """About the shots that are used, and those that only seem to be."""
+        folders, lines = self.folders, []
+        if self._adapted and self._adapted is not self._metadata:
+            used = " and ".join(str(folder) for folder in folders.used if pictures_in(folder))
+            lines.append(f"Taught from {used}: {', '.join(sorted(set(self.shots.labels().values())))}")
+        if folders.foreign and pictures_in(folders.foreign):
+            use = "but --taught asks for them" if self._given else "and are not used. --taught would use them"
+            lines.append(f"The shots in {folders.foreign} were taken for another model, {use}.")
+        return lines
+
+    def continue_from(self, earlier: ShotStore) -> None:
+        self.shots.continue_from(earlier.shots)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "teachable": not self._metadata.foreign,
+            "shots": list(self.shots.labels().items()),
+            "can_undo": self.shots.can_undo,
+        }
+
+    def shot(self, name: str) -> Picture:
+        return load_picture(self.shots.path(name), self._metadata.grey_bits)
+
+    def edit(self, action: str, request: dict[str, Any], picture: Picture | None) -> dict[str, Any]:
+        if action == "teach":
+            return {"label": self._teach(request["label"], picture, step_of(request))}
+        if action == "delete":
+            self.shots.delete(request["shots"], step_of(request))
+        elif action == "undo":
+            self.shots.undo()
+        else:
+            raise UserError("That choice is for `pretrained`, once it has a shot.")
+        return {}
+
+    def _digest(self, shot: str) -> str | None:
+        path = self.folders.base / shot
+        try:
+            status = path.stat()
+            stamp = shot, status.st_size, status.st_mtime_ns
+            self._digests[stamp] = self._digests.get(stamp) or digest(path)
+        except FileNotFoundError:
+            return None  # Deleted from the page just now.
+        return self._digests[stamp]
+
+    def _read(self, shot: str, known: dict[str, T], make: Callable[[np.ndarray], T]) -> str | None:
+        """Gives the shot's digest, under which `known` then has what `make` makes of its pixels.
+
+        None if it cannot be read.
+        """
+        key = self._digest(shot)
+        if key and key not in known:
+            try:
+                picture = load_picture(self.folders.base / shot, self._metadata.grey_bits)
+            except UnreadablePicture as error:
+                say(f"Skipped {self.folders.base / shot}: {error.reason}")
+                return None
+            except FileNotFoundError:
+                return None
+            known[key] = make(preprocess(picture, self._metadata.input).pixels)
+        return key
+
+    def _cached(self) -> dict[str, Any]:
+        """Empty unless it is whole, and was made with this very file."""
+        if self.folders.used:
+            with contextlib.suppress(*DAMAGE):
+                stored = json.loads(self.folders.cache.read_bytes())
+                whole = stored.pop("hash") == _hash(stored)
+                if whole and (stored["base"], stored["format_version"]) == (self._base, FORMAT_VERSION):
+                    return stored
+        return {}
+
+    def _cache(self, made: dict[str, Any]) -> None:
+        state = {"format_version": FORMAT_VERSION, "model": self.folders.lineage, "base": self._base, **made}
+        with contextlib.suppress(OSError):
+            if self.folders.own:
+                self.shots.claim()
+            write_whole(self.folders.cache, json.dumps({**state, "hash": _hash(state)}).encode())
+
+
+def step_of(request: dict[str, Any]) -> str:
+    """The edits of one step are undone together."""
+    return str(request.get("step") or secrets.token_hex(4))
+
+
+def _hash(state: dict[str, Any]) -> str:
+    return sha256(json.dumps(state).encode())

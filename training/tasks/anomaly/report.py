@@ -1,0 +1,79 @@
+"""An anomaly model's training report, with the maps of the photos that matter most."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge.core.frame import Frame
+from edge.core.results import Result
+from edge.data import Sample
+from edge.report.chart import Line, chart, legend
+from edge.report.markup import box, figure, page, table, tag, warning
+from edge.sinks.overlay import draw_result
+from edge.tasks.anomaly.evaluation import rows
+from edge.tasks.anomaly.learning import Learned
+from edge.tasks.anomaly.memory import GOOD
+from edge.tasks.anomaly.prediction import Inspection
+from training.data.dataset import Dataset
+
+SHOWN_PHOTOS, PICTURE_PX = 6, 420
+RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
+
+
+def training_report(title: str, data: Dataset, learned: Learned, findings: Sequence[str]) -> bytes:
+    scores, memory = learned.scores, learned.memory
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    good, defects = ([p for p in ranked if (p.target == GOOD) == kind] for kind in (True, False))
+    found, missed = ([p for p in defects if (scores[p] > 1) == kind] for kind in (True, False))
+
+    def gallery(heading: str, photos: list[Sample], advice: str) -> list[str]:
+        pictures = box("photos", (_picture(data, learned, photo) for photo in photos[:SHOWN_PHOTOS]))
+        return [tag("h2", heading), tag("p", advice), pictures] if photos else []
+
+    def spread(photos: list[Sample]) -> list[Sample]:
+        return photos[:: max(1, len(photos) // SHOWN_PHOTOS)]
+
+    def share_above(photos: list[Sample], score: float) -> float:
+        return float(np.mean([scores[photo] > score for photo in photos]))
+
+    kinds = {name: photos for name, photos in (("good", good), ("defects", defects)) if photos}
+    steps = np.linspace(0, min(max(scores.values()), 3), 100).tolist()
+    lines = [
+        Line([(score, 100 * share_above(photos, score)) for score in steps]) for photos in kinds.values()
+    ]
+    thresholds = {rate: memory.threshold_for(rate) / memory.threshold for rate in RATES}
+    trade = [
+        [f"{rate:.0%}", f"{score:.2f}", f"{share_above(defects, score):.0%}" if defects else "-"]
+        for rate, score in thresholds.items()
+    ]
+    parts = [
+        tag("p", " ".join(findings)),
+        *map(warning, learned.warnings()),
+        tag("h2", "Scores"),
+        tag("p", "Each good photo was scored by a model that had seen neither it nor its near-duplicates."),
+        table(rows(learned.figures)),
+        box("charts", [box("chart", [chart("% of photos above a score", "score", lines), legend([*kinds])])]),
+        tag("h2", "Other thresholds"),
+        tag("p", "Give --false-alarms to the camera to use one. It needs no new training."),
+        table([["--false-alarms", "threshold", "defects found"], *trade]),
+        *gallery(
+            "The strangest good photos", good,
+            "If one shows a defect, move it away and train again. If it is good, add more like it.",
+        ),
+        *gallery("Defects that it finds", spread(found), "Check that each mark lies on the defect."),
+        *gallery("Defects that it misses", spread(missed), "A larger --size finds smaller defects."),
+    ]  # fmt: skip
+    return page(title, parts)
+
+
+def _picture(data: Dataset, learned: Learned, photo: Sample) -> str:
+    source, seen = data.inputs.source(photo.path), Inspection(learned.maps[photo], 1, learned.scores[photo])
+    width, height = (max(1, side * PICTURE_PX // max(source.size)) for side in source.size)
+    picture = source.resize((width, height))
+    return figure(
+        draw_result(picture, Result(Frame(picture, 0), seen)),
+        seen.caption(),
+        f"{photo.target}: {photo.path.name}",
+    )

@@ -1,0 +1,95 @@
+"""One run, from good photos to a checkpoint and a report."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from edge.data import Sample
+from edge.tasks.anomaly.evaluation import rows
+from edge.tasks.anomaly.learning import Learned, learn
+from edge.tasks.anomaly.memory import FEATURES, GOOD
+from edge.util.files import keep_in_runs, replace_keeping_earlier
+from edge.util.table import aligned
+from training.data.dataset import Dataset
+from training.data.workspace import remember_data
+from training.engine import distributed
+from training.engine.checkpoint import Checkpoint, checkpoint_bytes
+from training.engine.progress import progress
+from training.engine.torch_backend import batched_outputs
+from training.models.extractor import FeatureExtractor
+from training.tasks.anomaly.dataset import read_dataset
+from training.tasks.anomaly.report import training_report
+from training.tasks.describe import describe
+from training.tasks.detect.pretrained import from_voc
+from training.tasks.protocol import Summary, Timer, TrainSettings
+
+PHOTOS_AT_ONCE = 4
+# Good photos that `convert` compares its files on.
+VERIFIED_PHOTOS = 100
+
+
+def pretrained_extractor() -> FeatureExtractor:
+    """The shipped detector's backbone, whose features show small defects better than the classifier's."""
+    detector = from_voc([GOOD])
+    network = FeatureExtractor(detector.arch, detector.layout)
+    network.load_state_dict(detector.state_dict(), strict=False)
+    return network.eval()
+
+
+def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Timer) -> Summary:
+    data, path = read_dataset(roots, settings.size_px), out / f"{settings.arch}.pt"
+    saved = describe(pretrained_extractor(), for_converting(data), roots, settings.seed, path)
+    saved = replace(saved, metadata=replace(saved.metadata, task="anomaly", outputs=[FEATURES]))
+    features = _features(saved, data)
+    unseen = {photo: features.pop(photo) for photo in data.val if photo.target == GOOD}
+    learned = learn(features, settings.false_alarms)
+    metadata = replace(saved.metadata, memory=learned.memory.to_stored())
+    findings, report = learned.findings() + _real_rate(learned, unseen), path.with_suffix(".report.html")
+    if distributed.is_rank_zero():
+        out.mkdir(parents=True, exist_ok=True)
+        remember_data(out, roots)
+        page = training_report(f"{path.name}, trained on {metadata.provenance}", data, learned, findings)
+        checkpoint = checkpoint_bytes(replace(saved, metadata=metadata, learned_val=True))
+        replace_keeping_earlier({path: checkpoint, report: page})
+        if curves := sorted(out.glob(f"{path.stem}.metrics.*")):
+            keep_in_runs(curves)
+            for earlier in curves:
+                earlier.unlink()
+    lines = [
+        *[aligned(rows(learned.figures))] * bool(learned.figures["defects"]),
+        *findings,
+        *(f"Warning: {each}" for each in learned.warnings()),
+        f"Wrote {path}, and a report in {report}",
+    ]
+    passed_over = {"skipped": data.skipped.files, "ignored": data.skipped.ignored}
+    return Summary(
+        path, metadata, {**learned.as_json(), **passed_over, "report": str(report)}, "\n".join(lines)
+    )
+
+
+def for_converting(data: Dataset) -> Dataset:
+    """No good photo stays held out, so some of those that were learned verify the converted files."""
+    return replace(data, val=data.val + data.train[:: 1 + len(data.train) // VERIFIED_PHOTOS])
+
+
+def _features(checkpoint: Checkpoint, data: Dataset) -> dict[Sample, np.ndarray]:
+    photos = data.train + data.val
+    features: dict[Sample, np.ndarray] = {}
+    for start in progress(
+        range(0, len(photos), PHOTOS_AT_ONCE), "Looking", unit="batch", leave=False, delay=2
+    ):
+        some = photos[start : start + PHOTOS_AT_ONCE]
+        got = batched_outputs(checkpoint, [data.inputs.plain(photo.path) for photo in some])
+        features.update(zip(some, got[FEATURES].astype(np.float16)))
+    return features
+
+
+def _real_rate(learned: Learned, unseen: dict[Sample, np.ndarray]) -> list[str]:
+    memory = learned.memory
+    alarms = sum(memory.map(features).max() > memory.threshold for features in unseen.values())
+    line = f"It calls {alarms} of the {len(unseen)} unseen good validation photos defects."
+    return [line] * bool(unseen)
