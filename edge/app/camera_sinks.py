@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -23,7 +23,7 @@ from edge.sinks.triggers.mqtt import Mqtt
 from edge.sinks.triggers.mqtt_address import parse_broker
 from edge.sinks.triggers.pin import PINMUX_WARNING, Pins
 from edge.sinks.triggers.snapshot import Snapshots
-from edge.sinks.web.server import Server
+from edge.sinks.web.server import Mount, Server
 from edge.sinks.web.view import View
 from edge.sinks.window import Window
 from edge.system.board import detect_board, pinmux_is_fixed
@@ -31,12 +31,14 @@ from edge.system.board import detect_board, pinmux_is_fixed
 MOST_TOTALLED = 50
 
 
-def open_page(settings: CameraSettings, teaching: Teaching, stack: ExitStack) -> View | None:
+def open_page(
+    settings: CameraSettings, teaching: Teaching, stack: ExitStack, mounts: Sequence[Mount] = ()
+) -> View | None:
     """`stack` closes it."""
     if not settings.web:
         return None
     view = View()
-    stack.callback(Server(view, teaching, settings.saved, settings.web_host, settings.web_port).close)
+    stack.callback(Server(view, teaching, settings.saved, settings.web_host, settings.web_port, mounts).close)
     return stack.enter_context(closing(view))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import json
 import secrets
 import threading
 from collections.abc import Callable
@@ -19,6 +18,7 @@ from edge.core.regions import parts
 from edge.core.results import Result
 from edge.imaging.preprocessing import as_jpeg
 from edge.sinks.web.access import Access
+from edge.sinks.web.exchange import attachment, body, failure, jpeg, text
 from edge.sinks.web.saved import Saved
 from edge.sinks.web.view import View, described
 
@@ -65,14 +65,14 @@ class Routes:
             token = None if request.path.startswith("/static/") else request.query.token
             try:
                 if refusal := self._access.refusal(request.method, request.headers, token):
-                    return _failure(403, refusal)
+                    return failure(403, refusal)
                 return handler(**arguments)
             except UserError as error:
-                return _failure(400, str(error))
+                return failure(400, str(error))
             except (ValueError, TypeError, KeyError):
-                return _failure(400, "The request is not one that the page sends. Reload the page.")
+                return failure(400, "The request is not one that the page sends. Reload the page.")
             except OSError as error:
-                return _failure(507, f"The board cannot do that: {error.strerror}. Check its free space.")
+                return failure(507, f"The board cannot do that: {error.strerror}. Check its free space.")
 
         return guarded
 
@@ -86,14 +86,10 @@ class Routes:
         return {**self._teaching.state(), "saved": len(self._saved.photos())}
 
     def shot(self) -> bytes:
-        bottle.response.content_type = "image/jpeg"
-        return as_jpeg(self._teaching.shot(bottle.request.query.name), 75, THUMBNAIL_PX)
+        return jpeg(as_jpeg(self._teaching.shot(bottle.request.query.name), 75, THUMBNAIL_PX))
 
     def download(self) -> Any:
-        archive = self._saved.archive()
-        bottle.response.content_type = "application/zip"
-        bottle.response.headers["Content-Disposition"] = 'attachment; filename="smobilenet-photos.zip"'
-        return archive
+        return attachment(self._saved.archive(), "smobilenet-photos.zip")
 
     def hold(self) -> dict[str, Any]:
         result, key = self._result(""), secrets.token_hex(4)
@@ -102,12 +98,12 @@ class Routes:
         return {"held": key, **described(result)}
 
     def _save(self) -> dict[str, Any]:
-        for part in parts(self._result(_text("held"))):
-            self._saved.add(part, _text("note"))
+        for part in parts(self._result(text("held"))):
+            self._saved.add(part, text("note"))
         return self._changed()
 
     def _teach(self) -> dict[str, Any]:
-        (result, *others), step = parts(self._result(_text("held"))), _text("step")
+        (result, *others), step = parts(self._result(text("held"))), text("step")
         if others:
             raise UserError("Tap a region in the picture first, to say which one to learn from.")
         # A slow camera may still show the picture of the last shot.
@@ -117,12 +113,12 @@ class Routes:
         return reply
 
     def _edit(self, action: str, picture: Picture | None = None) -> dict[str, Any]:
-        return {**self._teaching.edit(action, _body(), picture), **self._changed()}
+        return {**self._teaching.edit(action, body(), picture), **self._changed()}
 
     def _once(self, act: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-        key = bottle.request.path, _text("held")
+        key = bottle.request.path, text("held")
         with self._lock:
-            if not _text("held"):
+            if not text("held"):
                 return act()
             if key not in self._done:
                 self._done = _newest({**self._done, key: act()}, 2 * MOST_HELD)
@@ -137,7 +133,7 @@ class Routes:
         result = self._held.get(held) if held else self._view.shown.result
         if result is None:
             raise UserError("That picture is gone. Take another." if held else "The camera gives no picture.")
-        if not (name := _text("region")):
+        if not (name := text("region")):
             return result
         for part in parts(result):
             if part.region == name:
@@ -151,22 +147,6 @@ def _newest(items: dict[Any, Any], most: int = MOST_HELD) -> dict[Any, Any]:
 
 def _static(name: str) -> bytes | str:
     if not (STATIC / name).is_file():
-        return _failure(404, "There is no such file.")
+        return failure(404, "There is no such file.")
     bottle.response.content_type = f"{TYPES[Path(name).suffix]}; charset=utf-8"
     return (STATIC / name).read_bytes()
-
-
-def _failure(status: int, message: str) -> str:
-    bottle.response.status, bottle.response.content_type = status, "text/plain; charset=utf-8"
-    return message
-
-
-def _body() -> dict[str, Any]:
-    return dict(json.loads(bottle.request.body.read() or "{}"))
-
-
-def _text(name: str) -> str:
-    value = _body().get(name, "")
-    if not isinstance(value, str):
-        raise TypeError(name)
-    return value

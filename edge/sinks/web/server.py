@@ -6,8 +6,9 @@ import io
 import logging
 import socket
 import threading
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from edge.core.errors import FIELD_CURE, UserError, require, say
 from edge.core.protocols import Teaching
@@ -16,10 +17,20 @@ from edge.sinks.web.saved import Saved
 from edge.sinks.web.view import View
 
 THREADS, MOST_REQUEST_BYTES, IDLE_S = 6, 1_000_000, 30
+# Adds routes to the bottle app, where the guard covers them. Import its module late, as that imports bottle.
+Mount = Callable[[Any], None]
 
 
 class Server:
-    def __init__(self, view: View, teaching: Teaching, saved: Path, host: str | None, port: int) -> None:
+    def __init__(
+        self,
+        view: View,
+        teaching: Teaching,
+        saved: Path,
+        host: str | None,
+        port: int,
+        mounts: Sequence[Mount] = (),
+    ) -> None:
         waitress, _ = (require(name, FIELD_CURE) for name in ("waitress", "bottle"))
         from edge.sinks.web.routes import Routes
 
@@ -36,9 +47,12 @@ class Server:
             ) from error
         # It would report each viewer that waits its turn.
         logging.getLogger("waitress").setLevel(logging.ERROR)
+        app = Routes(view, teaching, Saved(saved), access).app
+        for mount in mounts:
+            mount(app)
         self._sockets: dict[int, Any] = {}
         self._server = waitress.create_server(
-            Routes(view, teaching, Saved(saved), access).app, self._sockets, sockets=[listening],
+            app, self._sockets, sockets=[listening],
             threads=THREADS, max_request_body_size=MOST_REQUEST_BYTES, channel_timeout=IDLE_S,
         )  # fmt: skip
         self._closing = False

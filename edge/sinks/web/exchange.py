@@ -1,0 +1,40 @@
+"""Reading a request and writing a reply, for every module of routes.
+
+Such a module gives the server a `Mount`, which adds its routes to the app. The guard in routes.py covers them
+all: it checks the token, the Host and the Origin, and answers a `UserError` with its text and status 400.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import IO, Any
+
+import bottle
+
+
+def body() -> dict[str, Any]:
+    return dict(json.loads(bottle.request.body.read() or "{}"))
+
+
+def text(name: str) -> str:
+    value = body().get(name, "")
+    if not isinstance(value, str):
+        raise TypeError(name)
+    return value
+
+
+def jpeg(content: bytes) -> bytes:
+    bottle.response.content_type = "image/jpeg"
+    return content
+
+
+def attachment(content: IO[bytes] | bytes, name: str, kind: str = "application/zip") -> Any:
+    """`name` is ours, never the user's."""
+    bottle.response.content_type = kind
+    bottle.response.headers["Content-Disposition"] = f'attachment; filename="{name}"'
+    return content
+
+
+def failure(status: int, message: str) -> str:
+    bottle.response.status, bottle.response.content_type = status, "text/plain; charset=utf-8"
+    return message
