@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import time
 from pathlib import Path
 
@@ -31,9 +32,11 @@ def trained(data: Path, out: Path, *options: object) -> Path:
     """`train.json` holds what the command printed, and what it took."""
     if not (out / "train.json").exists():
         resumed, start_s = any(out.glob("*.resume")), time.monotonic()
+        before = os.times()
         printed = smobilenet("train", data, "--out", out, "--resume", *options)
         took = {
             "seconds": None if resumed else time.monotonic() - start_s,
+            "cpu_seconds": None if resumed else sum(os.times()[2:4]) - sum(before[2:4]),
             "threads": torch.get_num_threads(),
         }
         (out / "train.json").write_text(json.dumps({**printed, **took}))
