@@ -73,6 +73,20 @@ def test_python_38_with_tflite_runtime_213_gives_the_same_answers(models, colour
     assert summary["frames"] == 3
 
 
+def test_python_38_scores_and_runs_a_segmenter(segmenter, polygons):
+    def run(*words):
+        command = [python_38(), "-m", "smobilenet", *words, "--json"]
+        return json.loads(subprocess.check_output(command, env={**os.environ, "PYTHONPATH": str(CLONE)}))
+
+    model = segmenter / "smobilenet.tflite"
+    for folder in ("d/images", "d/masks"):
+        os.makedirs(folder)
+    assert run("predict", model, shutil.copy(polygons / "1.png", "d/images"), "--out", "drawn")["present"]
+    shutil.copy("drawn/1.png", "d/masks")
+    assert run("evaluate", model, "d")["miou"] == 1
+    assert run("camera", "--engine", model, "--source", polygons)["frames"] == 48
+
+
 def test_every_module_of_the_board_imports_on_python_38():
     """Annotations are never evaluated, but a type alias is."""
     program = """

@@ -21,7 +21,7 @@ NAME_FILES = re.compile(
     r"\.(?:txt|csv|tsv|json)",
     re.IGNORECASE,
 )
-NUMBER, HEX = re.compile(r"\d+(?:\.0+)?"), re.compile(r"#[0-9a-fA-F]{6}")
+NUMBER, HEX = re.compile(r"\d+(?:\.\d+)?(?:E\+\d\d)?"), re.compile(r"#[0-9a-fA-F]{6}")
 # Numbers that only spaces set apart from a name: one or more before it, or a colour after it.
 SPACED = re.compile(r"((?:\d+\s+)*)(.*?)((?:\s+\d+){3}|\s+#[0-9a-fA-F]{6})?")
 
@@ -74,11 +74,21 @@ def _from_json(path: Path) -> Names:
 
 def _from_text(path: Path) -> Names:
     lines = [line for line in lines_in(path) if not re.match(r"#(?![0-9a-fA-F]{6})|sep=", line)]
-    rows = [row for row in map(_row, lines) if row != ("", None, None)]
-    # Titles have neither a number nor a colour.
-    rows = [row for row in rows if row[1:] != (None, None)] or rows
-    # labelme lists this first, as number -1.
-    rows = rows[1:] if rows and rows[0].name == "__ignore__" else rows
+    parsed = [(line, row) for line in lines if (row := _row(line)) != ("", None, None)]
+    bare = [row[1:] == (None, None) for _, row in parsed]
+    if any(bare[bare.index(False) :] if False in bare else bare):
+        if sum(bare[1:]) < bare.count(False):
+            line = parsed[bare.index(True, bare.index(False))][0]
+            raise UserError(
+                f"{path} gives no number or colour in the line {line!r}. Add it, as in the others."
+            )
+        # A list of names, in which one may well start with a number. labelme starts with one for -1.
+        rows = [
+            _Row(class_name(line.strip(' ,;"')), None, None) for line, _ in parsed if line != "__ignore__"
+        ]
+    else:
+        # Those with neither a number nor a colour are titles.
+        rows = [row for (_, row), is_title in zip(parsed, bare) if not is_title]
     listed = any(row.number is None for row in rows)
     by_number = {place if listed else row.number or 0: row.name for place, row in enumerate(rows)}
     return Names(path, by_number, {row.colour: row.name for row in rows if row.colour is not None}, listed)
@@ -94,7 +104,9 @@ def _row(line: str) -> _Row:
     for cell in filter(None, cells):
         spaced = SPACED.fullmatch(cell)
         assert spaced
-        words += [*spaced[1].split(), spaced[2], *(spaced[3] or "").split()]
+        # Beside its own number, a name such as "2 euros" stays whole.
+        is_name = any(map(NUMBER.fullmatch, cells)) and not NUMBER.fullmatch(spaced[2])
+        words += [cell] if is_name else [*spaced[1].split(), spaced[2], *(spaced[3] or "").split()]
     numbers = [int(float(word)) for word in words if NUMBER.fullmatch(word)]
     colours = [int(word[1:], 16) for word in words if HEX.fullmatch(word)]
     texts = [word for word in words if not NUMBER.fullmatch(word) and not HEX.fullmatch(word)]

@@ -144,6 +144,12 @@ def test_classes_without_names(mask, labels, capsys):
     assert "classes.txt" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("text", ["table\n2 euros\nnote, torn", '0,table\n1,2 euros\n2,"note, torn"'])
+def test_a_name_may_hold_a_number_or_a_comma(text):
+    write({"images/a.jpg": PHOTO, "masks/a.png": TRUTH, "classes.txt": text})
+    assert read()[0] == ["table", "2 euros", "note, torn"]
+
+
 def test_palettes_that_differ_between_files_go_by_colour():
     other = paletted(2 - TRUTH, COLOURS[::-1])
     write({"img/a.jpg": PHOTO, "img/b.jpg": PHOTO, "ann/a.png": paletted(TRUTH, COLOURS), "ann/b.png": other})
@@ -292,6 +298,7 @@ def test_masks_of_another_size_are_kept_and_broken_ones_are_named():
         ({"masks/a.png": TRUTH, "classes.txt": "weeds\nbeet"}, {}, "`background`.*`void`"),
         ({"masks/a.png": 3 * TRUTH, "classes.txt": "0 soil\n3 weeds"}, {}, "values 6, which"),
         ({"masks/a.png": COLOURS[TRUTH], "class_dict.csv": "weeds,128,0,0"}, {}, "#008040"),
+        ({"masks/a.png": TRUTH, "classes.txt": "0 soil\nweeds\n2 beet"}, {}, "line 'weeds'"),
         ({"masks/a.jpg": TRUTH}, {}, "JPEGs, which blur"),
         ({"masks/a.png": PHOTO}, {}, "look like photos"),
         ({"masks/b.png": TRUTH}, {}, "no masks that match"),

@@ -90,6 +90,11 @@ def test_an_update_takes_over_only_once_verified(unpacked, board, trained, retra
     assert b"No earlier install" in subprocess.run(rollback, env=board, capture_output=True).stderr
 
 
+def test_a_segmenter_installs_and_runs(unpacked, board, segmenter, colours):
+    assert install(unpacked(segmenter), board).returncode == 0
+    assert running_hash(board, colours) == read_metadata(segmenter / "smobilenet.tflite").checkpoint_hash
+
+
 def test_a_damaged_bundle_and_missing_packages_install_nothing(unpacked, board, trained, tmp_path):
     folder = unpacked(trained)
     (tmp_path / "bare").write_text(f'#!/bin/sh\nexec {board["PYTHON"]} -ES "$@"')
