@@ -20,6 +20,8 @@ ROLES = {
 FILLERS = {"set", "data", "dataset", "images", "imgs", "img", "photos", "labels", "seg"}
 # What FiftyOne, Datumaro, CVAT, Roboflow and Lobe call the pictures that have no label.
 UNLABELLED = re.compile(r"_*unlabell?ed_*|no_label", re.IGNORECASE)
+# Of a folder of good parts, as class keys. The page's "This one is fine" saves to fine.
+GOOD_NAMES = ("good", "ok", "normal", "fine", "no anomaly", "no defect", "defect free", "non defective")
 
 
 def role_of(name: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Train a classifier or a detector on labelled photos, in folders, archives or videos."""
+"""Train a model on labelled photos, in folders, archives or videos."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="several are merged by class name (default: the last given, else ./data, else a drawn sample)",
     )  # fmt: skip
     parser.add_argument(
-        "--task", choices=TASKS, help="default: detect if the photos have boxes, else classify"
+        "--task", choices=TASKS, help="default: what the labels are for: classes, boxes, masks or good parts"
     )
     add_out(parser)
     add_seed(parser)

@@ -22,7 +22,9 @@ MOST_READ = 500
 MARKS = {
     ".txt": re.compile(r"(?m)^[ \t]*\d[\d.e+]*(?:,?[ \t]+[-\d.][\d.,eE+-]*){4,5}[ \t\r]*$"),
     ".xml": re.compile(r"<bndbox>|<box\s"),
-    ".json": re.compile(r'"bbox"\s*:\s*\[\s*[-\d"]|"type"\s*:\s*"rectanglelabels"'),
+    ".json": re.compile(
+        r'"bbox"\s*:\s*\[\s*[-\d"]|"type"\s*:\s*"rectanglelabels"|"shape_type"\s*:\s*"rectangle"'
+    ),
 }
 
 

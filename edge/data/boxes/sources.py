@@ -13,6 +13,7 @@ from edge.data.boxes.coco import is_coco, read_coco
 from edge.data.boxes.contents import Contents
 from edge.data.boxes.cvat import read_cvat
 from edge.data.boxes.label_studio import is_label_studio, read_label_studio
+from edge.data.boxes.labelme import read_labelme
 from edge.data.boxes.pairing import pair_by_stem, source_of_document
 from edge.data.boxes.parsing import json_in, parsing, xml_in
 from edge.data.boxes.voc import read_voc
@@ -65,6 +66,7 @@ def _readings(
         if sources:
             rest = [each for each in rest if each != path]
             yield sources, notes
+    yield read_labelme({f: p for f, p in sidecars.items() if f.suffix.lower() == ".json"}), Tentative()
     yield read_voc(rest, contents, notes := Tentative()), notes
 
 

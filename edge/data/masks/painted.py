@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from edge.core.frame import Turn
 from edge.data import Sample, Skipped
 from edge.data.boxes import Annotation
 from edge.data.boxes.contents import Contents, is_storage
-from edge.data.boxes.dataset import by_role, roles_of
+from edge.data.boxes.dataset import BACKGROUNDS, by_role, roles_of
 from edge.data.boxes.geometry import header_of
 from edge.data.masks import BACKGROUND, FOREGROUND, MaskSet
 from edge.data.masks.files import read_runs
@@ -27,17 +26,13 @@ from edge.data.masks.naming import LOW_NUMBERS, class_names
 from edge.data.masks.pairing import Pairs, is_mask_folder
 from edge.data.masks.palette import Palette, Survey, palette_of
 from edge.data.masks.turning import upright
-from edge.data.names import split_of
+from edge.data.names import GOOD_NAMES, class_key, split_of
 from edge.imaging.loading import UnreadablePicture
 from edge.util.cores import available_cores
 from edge.util.files import as_given
 from edge.util.read_ahead import read_ahead
 from edge.util.text import label_of
 
-# A picture in such a folder needs no mask.
-CLEAN = re.compile(
-    r"good|ok|normal|\w*free|no[ _-]?(?:defects?|cracks?)|backgrounds?|negatives?", re.IGNORECASE
-)
 MOST_NAMED_SKIPS = 10
 
 
@@ -72,6 +67,11 @@ class PaintedMask:
         return (
             table[self.palette.places(runs.values, runs.colours())].repeat(runs.lengths).reshape(runs.shape)
         )
+
+
+def is_clean(folder: str) -> bool:
+    """A picture in a folder of this name needs no mask."""
+    return class_key(folder) in GOOD_NAMES or bool(BACKGROUNDS.fullmatch(folder))
 
 
 def read_painted(contents: Contents, pairs: Pairs, skipped: Skipped, labels: Sequence[str]) -> MaskSet:
@@ -118,9 +118,7 @@ def _say_unpaired(pairs: Pairs, contents: Contents, skipped: Skipped) -> set[Pat
     for folder in pairs.repeats:
         skipped.ignore(folder, "other masks label the same pictures")
     top = len(contents.root.parts) - 1
-    clean = {
-        picture for picture in pairs.unmasked if any(map(CLEAN.fullmatch, picture.parts[max(top, 0) : -1]))
-    }
+    clean = {picture for picture in pairs.unmasked if any(map(is_clean, picture.parts[max(top, 0) : -1]))}
     cure = "; if they show only background, move them into a folder named good or backgrounds"
     for paths, one, many in (
         (

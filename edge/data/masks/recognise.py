@@ -17,7 +17,7 @@ from edge.data.boxes.recognise import any_file_shows
 from edge.data.find import find_dataset
 from edge.data.masks.files import read_runs
 from edge.data.masks.outlined import is_more_than_a_box
-from edge.data.masks.painted import CLEAN
+from edge.data.masks.painted import is_clean
 from edge.data.masks.pairing import Pairs, pair_masks
 from edge.imaging.loading import UnreadablePicture
 from edge.util.files import as_given
@@ -27,7 +27,9 @@ OPENED_MASKS = 7
 MARKS = {
     ".txt": re.compile(r"(?m)^[ \t]*\d[\d.e+]*(?:,?[ \t]+[-\d.][\d.,eE+-]*){6}"),
     ".xml": re.compile(r"<polygon\s"),
-    ".json": re.compile(r'"segmentation"\s*:\s*(?:\[\s*){0,2}[{\d]|"type"\s*:\s*"polygonlabels"'),
+    ".json": re.compile(
+        r'"segmentation"\s*:\s*(?:\[\s*){0,2}[{\d]|"(?:shape_)?type"\s*:\s*"(?:polygon|circle)'
+    ),
 }
 
 
@@ -88,6 +90,6 @@ def _gives_classes(contents: Contents, pairs: Pairs) -> bool:
     except UserError:
         return False
     masks, names = {mask for its in pairs.masks.values() for mask in its}, {photo.target for photo in photos}
-    words = {re.sub(r"[\W\d_]", "", name) for name in names if not CLEAN.fullmatch(name)}
-    kinds = sum(not CLEAN.fullmatch(name) for name in names)
+    words = {re.sub(r"[\W\d_]", "", name) for name in names if not is_clean(name)}
+    kinds = sum(not is_clean(name) for name in names)
     return len(words) == kinds > 1 and not any(photo.path in masks for photo in photos)

@@ -14,10 +14,9 @@ from edge.core.protocols import Outcome
 from edge.data import Sample
 from edge.tasks.anomaly.memory import GOOD
 from edge.tasks.anomaly.prediction import UNTAUGHT, Inspection
+from edge.tasks.false_alarms import matched_threshold
 from edge.util.intervals import wilson
 from edge.util.table import aligned
-
-COMPARED_AT = 0.05
 
 
 def auroc(scores: np.ndarray, is_defect: np.ndarray, times: np.ndarray | int = 1) -> float:
@@ -32,8 +31,7 @@ def figures(targets: Sequence[str], scores: Sequence[float], threshold: float = 
     """By JSON key. What takes photos that are not there is None."""
     kinds, values = np.array(targets), np.array(scores)
     good, defects = values[kinds == GOOD], values[kinds != GOOD]
-    # The lowest threshold that no more than that share of these good photos exceed.
-    matched = np.sort(good)[-1 - int(COMPARED_AT * len(good))] if len(good) else None
+    matched = matched_threshold(good) if len(good) else None
 
     def above(some: np.ndarray, least: float | None) -> float | None:
         return float((some > least).mean()) if len(some) and least is not None else None

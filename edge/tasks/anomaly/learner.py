@@ -14,8 +14,9 @@ from edge.core.metadata import ModelMetadata
 from edge.core.protocols import TAUGHT_ROOT, RunModel
 from edge.data.names import class_key
 from edge.tasks.anomaly.fit import LEAST_PHOTOS, doubt, few_enough, fit
-from edge.tasks.anomaly.memory import DEFAULT_FALSE_ALARMS, FEATURES, GOOD, Memory
+from edge.tasks.anomaly.memory import FEATURES, GOOD, Memory
 from edge.tasks.anomaly.postprocess import Postprocessor
+from edge.tasks.false_alarms import FALSE_ALARMS
 from edge.tasks.shots.store import OWN_SHOTS, ShotStore
 from edge.util.files import sha256
 
@@ -91,7 +92,7 @@ class GoodShots(ShotStore):
         key = sha256(ascii(list(map(self._digest, shots))).encode())
         if self._fitted.get("fitted_to") != key:
             features = self._features_of(few_enough(shots, self._metadata.input), run)
-            memory = fit(features, ["shots"] * len(features), DEFAULT_FALSE_ALARMS).memory
+            memory = fit(features, ["shots"] * len(features), FALSE_ALARMS).memory
             self._fitted = {"fitted_to": key, "memory": memory.to_stored()}
             self._cache(self._fitted)
         return Memory.from_stored(self._fitted["memory"])

@@ -13,7 +13,8 @@ from edge.core.metadata import InputSpec
 from edge.data import Sample
 from edge.tasks.anomaly.evaluation import figures
 from edge.tasks.anomaly.fit import doubt, few_enough, fit
-from edge.tasks.anomaly.memory import DEFAULT_FALSE_ALARMS, GOOD, Memory
+from edge.tasks.anomaly.memory import GOOD, Memory
+from edge.tasks.false_alarms import FALSE_ALARMS
 from edge.util.files import as_given
 
 # A good photo that scores this many times the median one, and is called a defect, may well be one.
@@ -101,7 +102,7 @@ def learn(
         for its in good.values():
             memory = memory.accepting(its)
     else:
-        rate = DEFAULT_FALSE_ALARMS if false_alarms is None else false_alarms
+        rate = FALSE_ALARMS if false_alarms is None else false_alarms
         memory, held_out = fit(list(good.values()), [photo.group for photo in good], rate)
         maps = dict(zip(good, held_out))
     defects = {

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.tasks.anomaly.search import Bank, distances_to
+from edge.tasks.false_alarms import FALSE_ALARMS
 from edge.util.packing import pack, unpack
 
 GOOD, DEFECT = "good", "defect"
 # The model's one output, and how many pixels of the input lie between its cells.
 FEATURES, STRIDE = "features", 16
-DEFAULT_FALSE_ALARMS = 0.05
 LAYOUT_BLOCKS = 4
 LEAST_SIDE_PX = STRIDE * (LAYOUT_BLOCKS + 1)
 # This share of a picture's median distance is forgiven, as other light moves all its patches a little.
@@ -83,7 +83,7 @@ class Memory:
     held_out: tuple[float, ...] = ()
     # As how many independent photos those count.
     groups: int = 0
-    false_alarms: float = DEFAULT_FALSE_ALARMS
+    false_alarms: float = FALSE_ALARMS
 
     @cached_property
     def _bank(self) -> Bank:

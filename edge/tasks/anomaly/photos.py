@@ -14,13 +14,11 @@ from edge.data.folders import class_photos, is_class, loose_files, past_wrappers
 from edge.data.groups import with_augmented_grouped
 from edge.data.labels.label_files import may_hold_labels
 from edge.data.merge import classes_of, merged
-from edge.data.names import class_key, role_of
+from edge.data.names import GOOD_NAMES, class_key, role_of
 from edge.data.videos import frames_of
 from edge.imaging.loading import is_video
 from edge.tasks.anomaly.memory import GOOD
 
-# The page keeps the shots of "This one is fine" as fine.
-GOOD_NAMES = (GOOD, "ok", "normal", "fine", "no anomaly", "no defect", "defect free", "non defective")
 # Photos under such a name are never taken for good ones, even if there are no others.
 BAD_NAMES = re.compile(r"\b(?:defect|abnormal|broken|faulty|damage|reject|(?:bad|ng|nok|not ok)(?![a-z]))")
 

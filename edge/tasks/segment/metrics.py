@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edge.tasks.false_alarms import FALSE_ALARMS, matched_threshold
 from edge.util.table import aligned
 
-FALSE_ALARMS = 0.05
 # With fewer pictures that lack a class, a rate of false alarms means nothing.
 LEAST_WITHOUT = 20
 
@@ -110,7 +110,7 @@ def _presence(shown: np.ndarray, lacking: np.ndarray, limit: float) -> dict[str,
     """At the class's own limit, and at the one that gives these very pictures 5% false alarms at most."""
     if len(lacking) < LEAST_WITHOUT:
         return {}
-    best_limit = np.sort(lacking)[-1 - int(FALSE_ALARMS * len(lacking) + 1e-9)]
+    best_limit = matched_threshold(lacking)
     return {
         "found": float((shown > limit).mean()),
         "false_alarms": float((lacking > limit).mean()),

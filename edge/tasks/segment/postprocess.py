@@ -31,6 +31,10 @@ class Postprocessor:
         logits, limits = output(OUTPUT), np.array(self.metadata.thresholds, float)
         if not logits.shape[-1] == len(self.labels) == len(limits):
             raise ValueError("the labels do not fit the outputs")
+        if thresholds.false_alarms is not None:
+            raise UserError(
+                "A segmenter's --false-alarms is set by `train`. To move a limit now, give --above."
+            )
         for label, share in thresholds.above:
             if label not in self._numbers:
                 raise UserError(f"--above: the model has no class {label!r}. It segments {self._classes}.")

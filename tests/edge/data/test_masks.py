@@ -348,7 +348,7 @@ def test_sets_for_other_tasks(files):
     assert not has_masks([write(files | ({"a.jpg": PHOTO} if len(files) == 1 else {}))])
 
 
-@pytest.mark.parametrize("form", ["YOLO", "COCO", "COCO, turned", "RLE", "packed RLE", "CVAT"])
+@pytest.mark.parametrize("form", ["YOLO", "COCO", "COCO, turned", "RLE", "packed RLE", "CVAT", "LabelMe"])
 def test_outlines_give_the_pixels_that_pycocotools_gives_and_still_give_boxes(form):
     tools = pytest.importorskip("pycocotools.mask")
     packed = [tools.frPyObjects([corners], *SIZE[::-1])[0] for corners in (TRIANGLE, DIAMOND)]
@@ -363,22 +363,23 @@ def test_outlines_give_the_pixels_that_pycocotools_gives_and_still_give_boxes(fo
     declared = "<meta><task><labels><label><name>weeds</name></label></labels></task></meta>"
     drawn = f'<image name="a.jpg" width="96" height="64">{drawn}</image>'
     stored = [[np.column_stack([its[:, 1], SIZE[0] - its[:, 0]]).ravel().tolist()] for its in points]
+    shapes = [{"label": n, "points": its.tolist(), "shape_type": "polygon"} for n, its in zip("ab", points)]
     forms = {
         "YOLO": {"a.txt": yolo, "classes.txt": "weeds\nsugar beet"},
         "COCO": {"x.json": coco([[TRIANGLE], [DIAMOND]])},
         "COCO, turned": {"x.json": coco(stored, SIZE[::-1])},
         "RLE": {"x.json": coco([{"size": SIZE[::-1], "counts": its} for its in runs])},
         "packed RLE": {"x.json": coco([{**its, "counts": its["counts"].decode()} for its in packed])},
+        "LabelMe": {"a.json": json.dumps({"shapes": shapes})},
         "CVAT": {"x.xml": f"<annotations>{declared}{drawn}</annotations>"},
     }
     turned_photo("d/a.jpg") if "turned" in form else write({"a.jpg": PHOTO})
     assert has_masks([write(forms[form])])
     labels, masks, _ = read()
-    assert labels == NAMES and (masks["train a"] != each[0] + 2 * each[1]).mean() <= 0.006 * (
-        "RLE" not in form
-    )
+    assert (masks["train a"] != each[0] + 2 * each[1]).mean() <= 0.006 * ("RLE" not in form)
+    assert labels == (["background", "a", "b"] if form == "LabelMe" else NAMES)
     boxes = find_boxes([Path("d")], Skipped()).parts["train"].photos[0].boxes
-    assert [box.label for box in boxes] == NAMES[1:] and not any(box.outline for box in boxes)
+    assert [box.label for box in boxes] == labels[1:] and not any(box.outline for box in boxes)
 
 
 def test_an_object_with_only_a_box_is_not_learned_as_background():

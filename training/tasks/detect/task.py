@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from edge.core.errors import UserError
 from edge.core.metadata import ModelMetadata
@@ -12,19 +12,11 @@ from edge.data import Sample, Skipped
 from edge.data.boxes.find import find_boxes, has_boxes
 from training.data.dataset import require_training_part
 from training.models.detector import Detector
-from training.models.network import Layout
+from training.tasks.dense.restore import restore
 from training.tasks.detect.dataset import BoxDataset, box_counts, dataset_of
 from training.tasks.detect.run import train
 from training.tasks.detect.verify import DetectorReference
 from training.tasks.protocol import Task
-
-
-def _restore(
-    metadata: ModelMetadata, width: float, layout: Layout | None, weights: dict[str, Any]
-) -> tuple[Detector, ModelMetadata]:
-    network = Detector(metadata.arch, len(metadata.labels), layout)
-    network.load_state_dict(weights)
-    return network, metadata
 
 
 def _dataset_for(metadata: ModelMetadata, roots: Sequence[Path], seed: int) -> BoxDataset:
@@ -48,7 +40,7 @@ DETECT = Task(
     fits=has_boxes,
     options=("--epochs", "--grey"),
     train=train,
-    restore=_restore,
+    restore=partial(restore, Detector),
     dataset_for=_dataset_for,
     missing=_missing,
     reference=DetectorReference,

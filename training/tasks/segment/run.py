@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 
 from edge.core.errors import say
+from edge.tasks.false_alarms import FALSE_ALARMS
 from edge.tasks.segment.decode import OUTPUT
-from edge.tasks.segment.metrics import FALSE_ALARMS
 from training.engine import distributed
 from training.engine.checkpoint import checkpoint_bytes
 from training.engine.device import choose_device

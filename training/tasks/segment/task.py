@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from edge.core.metadata import ModelMetadata
 from edge.data import Sample, Skipped
@@ -13,20 +13,12 @@ from edge.data.masks.recognise import has_masks
 from edge.data.names import require_classes
 from edge.tasks.segment.evaluation import lacked
 from training.data.dataset import require_training_part
-from training.models.network import Layout
 from training.models.segmenter import Segmenter
+from training.tasks.dense.restore import restore
 from training.tasks.protocol import Task
 from training.tasks.segment.dataset import MaskDataset, dataset_of
 from training.tasks.segment.run import train
 from training.tasks.segment.verify import SegmenterReference
-
-
-def _restore(
-    metadata: ModelMetadata, width: float, layout: Layout | None, weights: dict[str, Any]
-) -> tuple[Segmenter, ModelMetadata]:
-    network = Segmenter(metadata.arch, len(metadata.labels), layout)
-    network.load_state_dict(weights)
-    return network, metadata
 
 
 def _dataset_for(metadata: ModelMetadata, roots: Sequence[Path], seed: int) -> MaskDataset:
@@ -46,7 +38,7 @@ SEGMENT = Task(
     fits=has_masks,
     options=("--epochs", "--grey", "--false-alarms", "--ignore"),
     train=train,
-    restore=_restore,
+    restore=partial(restore, Segmenter),
     dataset_for=_dataset_for,
     missing=_missing,
     reference=SegmenterReference,
