@@ -45,16 +45,24 @@ def _stored(checkpoint: Checkpoint, data: Sequence[Path]) -> tuple[list[Sample],
         [*data, *filter(Path.exists, checkpoint.data_roots[len(data) :])] if data else checkpoint.data_roots
     )
     folder, task = photos_folder(roots[0]), TASKS[checkpoint.metadata.task]
-    train, val = (
+    train, val, model_labelled = (
         [
             Sample(folder / name, target, boxes=tuple(map(LabelledBox._make, boxes)))
-            for name, target, *boxes in checkpoint.split[role]
+            for name, target, *boxes in checkpoint.split.get(role, [])
             if (folder / name).exists()
         ]
-        for role in ("train", "val")
+        for role in ("train", "val", "model_labelled")
     )
     if val and not task.missing(checkpoint.metadata, train):
-        return train, val
+        # If those can calibrate alone, all the user's labels verify, of which there may be very few.
+        enough = len(model_labelled) >= CALIBRATION_PHOTOS and not task.missing(
+            checkpoint.metadata, model_labelled
+        )
+        return (
+            (model_labelled, train + val)
+            if enough and checkpoint.learned_val
+            else (train + model_labelled, val)
+        )
     for gone in (root for root in roots if not root.exists() and not data):
         raise UserError(f"The training photos are no longer in {gone}. Name each set with --data.")
     found = task.dataset_for(checkpoint.metadata, roots, checkpoint.seed)

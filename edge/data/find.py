@@ -13,6 +13,7 @@ from edge.data.folders import as_label, class_photos, is_class, is_taught, past_
 from edge.data.groups import with_augmented_grouped
 from edge.data.labels.label_files import drawn_refusal, may_hold_labels, no_pictures_refusal, read_labels
 from edge.data.labels.named_files import NamedFiles
+from edge.data.labels.review import is_review, with_reviews
 from edge.data.labels.tables import in_tables
 from edge.data.layout import in_folder
 from edge.data.merge import classes_of, merged
@@ -30,6 +31,9 @@ CLASS_OR_SET = (
 def find_datasets(paths: Sequence[Path], skipped: Skipped) -> dict[str, Part]:
     """Several sets, merged by class name. What is not split is "train", unless it is named val or test."""
     paths = list({path.resolve(): path for path in paths}.values())
+    if reviews := list(filter(is_review, paths)):
+        others = [path for path in paths if path not in reviews]
+        return with_reviews(find_datasets(others, skipped) if others else {}, reviews, skipped)
     if len(paths) == 1:
         return find_dataset(paths[0], skipped)
     # Each set tells which of the others' folders are classes: by its own folders, until it has been read.
@@ -107,6 +111,8 @@ def _find(data: Path, skipped: Skipped, labels: Collection[str]) -> dict[str, Pa
         if samples_class(data) and not subfolders(folder) and all(map(is_picture, visible_files(folder))):
             return {"train": Part(in_samples([data], skipped), str(data))}
         return in_folder(folder, skipped, labels)
+    if is_review(data):
+        return with_reviews({}, [data], skipped)
     if data.suffix.lower() in (".yaml", ".yml"):
         raise UserError(
             f"{data} is YAML, such as describes a YOLO set, which a classifier does not read. "

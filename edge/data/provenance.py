@@ -53,7 +53,8 @@ class Lineage(NamedTuple):
 
     @staticmethod
     def of(metadata: ModelMetadata) -> Lineage:
-        sets = [_photo_set(stored) for stored in _stored_sets(metadata)]
+        # A successor need not keep the unlabelled photos.
+        sets = [_photo_set(stored) for stored in _stored_sets(metadata) if not stored.get("model_labelled")]
         if metadata.photos:
             name = sha256(json.dumps(sets).encode())[:NAME_DIGITS]
         else:
@@ -86,13 +87,17 @@ def digest(path: Path) -> str:
 
 
 def with_training_photos(
-    metadata: ModelMetadata, photos: Sequence[Path], earlier: ModelMetadata | None = None
+    metadata: ModelMetadata,
+    photos: Sequence[Path],
+    earlier: ModelMetadata | None = None,
+    model_labelled: Sequence[Path] = (),
 ) -> ModelMetadata:
     """The metadata of a model trained on `photos`. `earlier` is that of the checkpoint that it replaces."""
     files = _by_digest(photos)
-    metadata = replace(
-        metadata, digests=None, ancestors=None, photos=[_stored(metadata, metadata.labels, files, {})]
-    )
+    sets = [_stored(metadata, metadata.labels, files, {})]
+    if model_labelled:
+        sets.append({**_stored(metadata, [], _by_digest(model_labelled), {}), "model_labelled": True})
+    metadata = replace(metadata, digests=None, ancestors=None, photos=sets)
     whole = Lineage.of(metadata)._replace(sets=[PhotoSet(metadata.labels, list(files), HIGHEST_DIGEST)])
     if earlier is None or not whole.succeeds(parent := Lineage.of(earlier)):
         return metadata

@@ -99,7 +99,7 @@ def as_given(text: Path | str) -> str:
     """With each folder of the cache called by the file that it was filled from."""
     if not _sources:
         return str(text)
-    pattern = re.escape(str(cache_folder())) + r"[/\\]\w+[/\\][0-9a-f]{16}"
+    pattern = re.escape(str(cache_folder())) + r"[/\\][\w-]+[/\\][0-9a-f]{16}"
     return re.sub(pattern, lambda match: _sources.get(match[0], match[0]), str(text))
 
 

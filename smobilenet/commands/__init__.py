@@ -92,5 +92,5 @@ def add_epochs(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
 
 
-def add_teacher(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--teacher", metavar="NAME", help="distil dinov2-small, or any timm model")
+def add_teacher(parser: argparse.ArgumentParser, job: str) -> None:
+    parser.add_argument("--teacher", metavar="NAME", help=f"dinov2-small or any timm model, {job}")

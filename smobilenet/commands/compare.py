@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from convert.timing import Speeds
 
 TIMED_FILES = (".tflite", ".fp32.tflite", ".onnx")
+FEW_LABELS = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,25 +45,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--also-with", type=number(int, 1), nargs="+", default=[], metavar="N",
         help="repeat with only this many photos a class",
     )  # fmt: skip
-    add_teacher(parser)
+    add_teacher(parser, f"which labels the photos that --also-with (default: {FEW_LABELS}) leaves out")
     add_resume(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     require_training_packages()
     from convert.run import convert
-    from training.experiments.compare.contenders import MOBILENET_V2, distilled_from, s_mobilenet
+    from training.experiments.compare.contenders import MOBILENET_V2, s_mobilenet, with_teacher
     from training.experiments.compare.table import lines, table
     from training.experiments.compare.trials import CompareSettings, Trials
     from training.tasks.classify.trainer import Recipe
 
-    amounts = [*sorted(set(arguments.also_with)), None]
+    amounts = [*sorted(set(arguments.also_with or [FEW_LABELS] * bool(arguments.teacher))), None]
     stem, size_px = stem_and_size(arguments)
     ours = s_mobilenet(stem)
     settings = CompareSettings(size_px, arguments.seeds, amounts, Recipe(arguments.epochs), stem)
     trials = Trials(arguments.data, arguments.out, settings, arguments.resume)
-    distilled = [distilled_from(ours, arguments.teacher)] if arguments.teacher else []
-    results = lines(trials.run([ours, MOBILENET_V2, *distilled]))
+    taught = [with_teacher(ours, arguments.teacher)] if arguments.teacher else []
+    results = lines(trials.run([ours, MOBILENET_V2, *taught]))
     outcomes = [
         outcome
         for arch in ARCHITECTURES

@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--unlabelled", "--unlabeled", nargs="+", type=user_path, default=[], metavar="PATH",
         help="also learn from these folders, archives and videos, which a teacher labels",
     )  # fmt: skip
-    add_teacher(parser)
+    add_teacher(parser, "which checks your labels and labels --unlabelled (default for that: dinov2-small)")
     add_false_alarms(parser)
     parser.add_argument(
         "--ignore", nargs="+", default=[], metavar="CLASS",

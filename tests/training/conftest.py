@@ -29,9 +29,9 @@ def small_set(colours):
 def fine_tune(small_set):
     """The first stage alone, with all of its change kept. Gives the model."""
 
-    def fit(epochs, teacher=None):
+    def fit(epochs):
         model = tunable(pretrained_network("smobilenet", 2))
-        Trainer(model, small_set, Recipe(epochs), seed=0, wise_ft=False).fit(teacher)
+        Trainer(model, small_set, Recipe(epochs), seed=0, wise_ft=False).fit()
         return model
 
     return fit

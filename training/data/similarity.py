@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,29 +35,63 @@ class Similarity:
     duplicates: np.ndarray
 
 
+@dataclass(frozen=True)
+class Looks:
+    """A descriptor of unit length, and a thumbnail, for each photo."""
+
+    units: Tensor
+    thumbnails: Tensor
+
+    @staticmethod
+    def of(load: Loader, count: int, centred_on: int | None = None) -> Looks:
+        """`load` gives INPUT_PX inputs. On the CPU, so that every process finds the same."""
+        network = shipped_network()
+        early, late = network.before(MIDDLE_STAGE), network.stages[MIDDLE_STAGE:]
+
+        def describe(x: Tensor) -> np.ndarray:
+            middle = early(x)
+            layout, thumbnail = (F.adaptive_avg_pool2d(x, cells) for cells in (LAYOUT_CELLS, THUMBNAIL_CELLS))
+            layout = layout - layout.mean((2, 3), keepdim=True)
+            parts = middle.mean((2, 3)), late(middle).mean((2, 3)), layout.flatten(1), thumbnail.flatten(1)
+            return torch.cat(parts, 1).half().numpy()
+
+        described = torch.from_numpy(
+            outputs(describe, load, count, torch.device("cpu"), "Looking for duplicates")
+        )
+        *parts, thumbnails = described.split([96, 320, 3 * LAYOUT_CELLS**2, 3 * THUMBNAIL_CELLS**2], 1)
+        # What the first photos share, such as a fixed background, makes no two of them duplicates.
+        centred = [F.normalize(part.float() - part[:centred_on].float().mean(0), eps=1e-2) for part in parts]
+        return Looks(F.normalize(torch.cat(centred, 1)), thumbnails)
+
+    def same_thumbnails(self, first: Tensor | int, second: Tensor) -> Tensor:
+        # Normalised pixels are about 58 levels to the unit.
+        return (self.thumbnails[first] - self.thumbnails[second]).abs().amax(1) * 58 <= DUPLICATE_LEVELS
+
+
 def find_similar(load: Loader, count: int) -> Similarity:
-    """`load` gives INPUT_PX inputs. On the CPU, so that every process finds the same."""
-    network = shipped_network()
-    early, late = network.before(MIDDLE_STAGE), network.stages[MIDDLE_STAGE:]
-
-    def describe(x: Tensor) -> np.ndarray:
-        middle = early(x)
-        layout, thumbnail = (F.adaptive_avg_pool2d(x, cells) for cells in (LAYOUT_CELLS, THUMBNAIL_CELLS))
-        layout = layout - layout.mean((2, 3), keepdim=True)
-        parts = middle.mean((2, 3)), late(middle).mean((2, 3)), layout.flatten(1), thumbnail.flatten(1)
-        return torch.cat(parts, 1).half().numpy()
-
-    described = torch.from_numpy(
-        outputs(describe, load, count, torch.device("cpu"), "Looking for duplicates")
-    )
-    *parts, thumbnails = described.split([96, 320, 3 * LAYOUT_CELLS**2, 3 * THUMBNAIL_CELLS**2], 1)
-    # What all the photos share, such as a fixed background, makes no two of them duplicates.
-    centred = [F.normalize(part.float() - part.float().mean(0), eps=1e-2) for part in parts]
-    near, cosines = near_pairs(F.normalize(torch.cat(centred, 1)))
+    looks = Looks.of(load, count)
+    near, cosines = near_pairs(looks.units)
     close = near[cosines > DUPLICATE]
-    # Normalised pixels are about 58 levels to the unit.
-    same = [(thumbnails[a] - thumbnails[b]).abs().amax(1) * 58 <= DUPLICATE_LEVELS for a, b in _pieces(close)]
+    same = [looks.same_thumbnails(a, b) for a, b in _pieces(close)]
     return Similarity(near.numpy(), near[cosines > VERY_NEAR].numpy(), close[torch.cat(same)].numpy())
+
+
+def leaders(
+    units: Tensor, least_cosine: float, fixed: int = 0, confirm: Callable[[int, Tensor], Tensor] | None = None
+) -> np.ndarray:
+    """For each photo, the first leader that it is like, or else itself. The first `fixed` are all leaders.
+
+    Unlike a chain of links, this keeps several photos of a scene that changes slowly. It is quadratic.
+    """
+    first, leads = np.arange(len(units)), torch.ones(len(units), dtype=torch.bool)
+    for start in range(fixed, len(units), BLOCK):
+        alike = units[start : start + BLOCK] @ units[: start + BLOCK].T > least_cosine
+        for number, row in enumerate(alike, start):
+            earlier = (row[:number] & leads[:number]).nonzero()[:, 0]
+            earlier = earlier[confirm(number, earlier)] if confirm else earlier
+            if len(earlier):
+                first[number], leads[number] = earlier[0], False
+    return first
 
 
 def _pieces(pairs: Tensor) -> Iterator[Tensor]:

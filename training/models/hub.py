@@ -8,8 +8,8 @@ from typing import Any
 from edge.core.errors import UserError, require
 
 ALIASES = {"dinov2-small": "vit_small_patch14_dinov2.lvd142m"}
-# Its published 518 px has five times as many patches.
-DINOV2_INPUT_PX = 224
+# Its published 518 px has seven times as many patches.
+DINOV2_INPUT_PX = 196
 
 
 def _timm() -> Any:
@@ -28,10 +28,13 @@ def timm_name(name: str) -> str:
     return short
 
 
+def input_px_of(name: str) -> int:
+    return DINOV2_INPUT_PX if "dinov2" in name else _timm().get_pretrained_cfg(name).input_size[-1]
+
+
 def hub_model(name: str, classes: int) -> Any:
-    """In eval mode, with its input's side in `input_px`. With 0 classes it gives embeddings."""
+    """In eval mode. With 0 classes it gives embeddings."""
     timm, name = _timm(), timm_name(name)
-    published = timm.get_pretrained_cfg(name)
     options = {"img_size": DINOV2_INPUT_PX} if "dinov2" in name else {}
     try:
         model = timm.create_model(name, pretrained=True, num_classes=classes, **options)
@@ -40,5 +43,4 @@ def hub_model(name: str, classes: int) -> Any:
             f"Cannot load {name} from huggingface.co ({error}). It needs the internet once; "
             "connect and try again."
         ) from error
-    model.input_px = options.get("img_size", published.input_size[-1])
     return model.eval()

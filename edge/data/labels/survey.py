@@ -12,6 +12,7 @@ from edge.data.folders import PHOTO_FOLDERS
 from edge.data.labels.columns import UnclearColumns
 from edge.data.labels.label_files import TABLES, Unusable, drawn_refusal, read_labels
 from edge.data.labels.named_files import NamedFiles
+from edge.data.labels.review import is_review
 from edge.data.labels.sidecars import is_sidecar, read_sidecars
 from edge.data.labels.table import Table
 from edge.data.labels.tables import pictures_of, table_role
@@ -42,7 +43,9 @@ def survey(paths: list[Path], files: NamedFiles, classes: dict[Path, str]) -> Su
         if path.name == "info.labels" and any(t.path == path.parent.parent / path.name for t in tables):
             continue
         try:
-            if table := _table_of_labels(path, files, bool(classes)):
+            if is_review(path):
+                found.idle[path] = "a review table counts only if it is named as DATA too"
+            elif table := _table_of_labels(path, files, bool(classes)):
                 tables.append(table)
             elif (path.suffix.lower() != ".txt" or not path.stat().st_size) and path.name != "manifest.json":
                 found.idle[path] = "the folders give the classes" if classes else "it labels no picture here"

@@ -17,6 +17,7 @@ from edge.data.labels.named_files import NamedFiles, looks_like_picture
 from edge.data.names import role_of
 from edge.util.text import FORMULA_STARTS, is_plain
 
+DELIMITERS = ",;\t|"
 # What spreadsheets, databases and pandas write where there is no label.
 NO_LABEL = re.compile(r"|NaN|nan|NULL|null|<NA>|#?N/A|#[A-Z/0]+[!?]")
 # Vertex AI's and Edge Impulse's words for a picture that is in no split yet.
@@ -53,7 +54,7 @@ class Row(NamedTuple):
 
 def read_table(path: Path, text: str, files: NamedFiles) -> Table | None:
     """None if it is no table of these pictures' labels."""
-    lines = max((_lines(text, mark, path) for mark in ",;\t|"), key=lambda each: _naming(each, files))
+    lines = max((split_lines(text, mark) for mark in DELIMITERS), key=lambda each: _naming(each, files))
     if not _naming(lines, files):
         return None
     if all(_is_vertex_ai(cells) for _, cells in lines):
@@ -121,6 +122,11 @@ def _labels(cells: list[str], header: list[str], columns: Columns, where: str) -
             if mark_of(cells[index]) is None:
                 raise UserError(f"{where}: {cells[index]!r} under {header[index]} must be 1 or 0.")
         labels = [header[i] for i in columns.labels if mark_of(cells[i])]
+    return plain_labels(labels, where)
+
+
+def plain_labels(labels: list[str], where: str) -> list[str]:
+    """Without the cells that mean no label."""
     if not all(map(is_plain, labels)):
         raise UserError(
             f"{where}: the label has a line break, a tab or a control code. Take it out, or close its quotes."
@@ -136,7 +142,7 @@ def _role(cells: list[str], header: list[str], columns: Columns, where: str) -> 
     return split_named(cell, where)
 
 
-def _lines(text: str, delimiter: str, path: Path) -> list[Row]:
+def split_lines(text: str, delimiter: str) -> list[Row]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
         lines = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]

@@ -110,16 +110,22 @@ def exemplars_a_class(classes: int) -> int:
     return max(1, MOST_EXEMPLARS // classes)
 
 
-def out_of_fold(embeddings: np.ndarray, targets: np.ndarray, each: int, *others: np.ndarray) -> np.ndarray:
-    """Each photo's distance from `others` and exemplars chosen without it. NaN for a class's only photo.
-
-    A fold is a stretch of each class, so photos of one burst should come one after another.
-    Where a photo has several embeddings, the first is measured.
-    """
+def folds_of(targets: np.ndarray) -> np.ndarray:
+    """Each photo's fold, which is a stretch of each class. A class's only photo has -1."""
     folds = np.full(len(targets), -1)
     for target in np.unique(targets):
         members = np.flatnonzero(targets == target)
         folds[members] = np.arange(len(members)) * FOLDS // len(members) if len(members) > 1 else -1
+    return folds
+
+
+def out_of_fold(embeddings: np.ndarray, targets: np.ndarray, each: int, *others: np.ndarray) -> np.ndarray:
+    """Each photo's distance from `others` and exemplars chosen without it. NaN for a class's only photo.
+
+    Photos of one burst should come one after another.
+    Where a photo has several embeddings, the first is measured.
+    """
+    folds = folds_of(targets)
     distances = np.full(len(targets), np.nan)
     for fold in set(folds) - {-1}:
         held = folds == fold

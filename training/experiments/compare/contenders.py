@@ -30,5 +30,5 @@ def s_mobilenet(stem: str) -> Contender:
     return Contender("smobilenet", f"inherited from {HUB_NAME}", build)
 
 
-def distilled_from(student: Contender, teacher: str) -> Contender:
+def with_teacher(student: Contender, teacher: str) -> Contender:
     return replace(student, name=f"{student.name} + {teacher}", teacher=teacher)

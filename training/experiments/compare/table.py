@@ -24,7 +24,7 @@ class Line:
     seconds: float
     top1: float
     top1_by_seed: list[float]
-    # Against MobileNetV2; for a distilled network, against the same without its teacher.
+    # Against MobileNetV2; with a teacher, against the same network without it.
     against: str | None
     difference: Difference | None
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from edge.core.errors import say
@@ -26,9 +25,11 @@ from training.models.pretrained import SHIPPED_WEIGHTS
 from training.tasks.classify.dataset import read_dataset, require_known_classes
 from training.tasks.classify.evaluation import is_correct
 from training.tasks.classify.ood import Calibrator, with_rejection
-from training.tasks.classify.teacher import embed_with, fit_teacher
 from training.tasks.classify.trainer import Recipe, Trainer, is_easy
 from training.tasks.classify.tunable import tunable
+from training.tasks.classify.unlabelled.labelling import label
+from training.tasks.classify.unlabelled.pool import pool_of
+from training.tasks.classify.unlabelled.teacher import Teacher
 from training.tasks.describe import describe
 
 
@@ -76,7 +77,6 @@ class Trials:
         out.mkdir(parents=True, exist_ok=True)
         self._resume_state = ResumeState(out / "compare.resume", job, resume)
         self._saved = self._resume_state.open() or {"efforts": {}, "trials": {}}
-        self._teachers: dict[str, tuple[torch.Tensor, float]] = {}
 
     def run(self, contenders: Sequence[Contender]) -> dict[tuple[int | None, Contender], list[Trial]]:
         """The first contender trains by the recipe, and the others for as long as that takes."""
@@ -87,7 +87,8 @@ class Trials:
         trials: dict[tuple[int | None, Contender], list[Trial]] = {}
         for amount in self.settings.amounts:
             for seed in range(self.settings.seeds):
-                for contender in contenders:
+                # With all the labels, a teacher has nothing to do.
+                for contender in (each for each in contenders if amount or not each.teacher):
                     title = f"{contender.name}, {amount or 'all'} photos a class, seed {seed}"
                     if title not in self._saved["trials"]:
                         say(title)
@@ -120,19 +121,22 @@ class Trials:
         data = replace(self.data, train=train, val=[])
         torch.manual_seed(seed)
         network = contender.build(len(data.labels)).to(self._device)
-        teacher, seconds = None, 0.0
+        start_s = time.monotonic()
         if contender.teacher:
-            embeddings, seconds = self._teacher_embeddings(contender.teacher, numbers)
-            teacher = fit_teacher(embeddings, data)
+            given, teacher = (
+                replace(self.data, train=train, set_aside=False),
+                Teacher(contender.teacher, self._device),
+            )
+            rest = [photo._replace(target="") for photo in sorted(set(self.data.train) - set(train))]
+            data = replace(data, train=train + label(given, pool_of(rest, given), teacher, network).scored)
         model = contender.parts(network)
         recipe = replace(self.settings.recipe, effort=self._saved["efforts"][contender.name])
-        start_s = time.monotonic()
-        Trainer(model, data, recipe, seed, easy=is_easy(model, data)).fit(teacher)
-        seconds += time.monotonic() - start_s
+        Trainer(model, data, recipe, seed, easy=is_easy(model, data)).fit()
+        seconds = time.monotonic() - start_s
         right = is_correct(model, data, self.scoring)
         if isinstance(network, Network) and (amount, seed, contender.teacher) == (None, 0, None):
             self._save(network, seed)
-        return Trial(right.tolist(), len(train), recipe.steps(len(train)), seconds)
+        return Trial(right.tolist(), len(train), recipe.steps(len(data.train)), seconds)
 
     def _save(self, network: Network, seed: int) -> None:
         """As it was scored, without the second stage that trains on the validation photos."""
@@ -140,12 +144,3 @@ class Trials:
         rejection = Calibrator(data).calibrate(tunable(network)).rejection
         checkpoint = describe(network, data, [self.root], seed, path)
         replace_keeping_earlier({path: with_rejection(checkpoint, rejection)})
-
-    def _teacher_embeddings(self, teacher: str, numbers: np.ndarray) -> tuple[torch.Tensor, float]:
-        """The teacher runs once for all trials, and each is charged its share of that time."""
-        if teacher not in self._teachers:
-            start_s = time.monotonic()
-            embeddings = embed_with(teacher, self.data.train, self._device, self.data.inputs.grey_bits)
-            self._teachers[teacher] = embeddings, (time.monotonic() - start_s) / len(embeddings)
-        embeddings, seconds_each = self._teachers[teacher]
-        return embeddings[numbers], seconds_each * len(numbers)

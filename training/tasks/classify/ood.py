@@ -61,11 +61,11 @@ class Calibrator:
         grey = np.array([rejection.colour_only and is_grey(data.inputs.plain(photo.path)) for photo in val])
         return Calibration(rejection, shift, float((far | grey).mean()))
 
-    def recalibrate(self, model: Tunable, earlier: Calibration) -> Rejection:
+    def recalibrate(self, model: Tunable, earlier: Calibration, learned: list[Sample]) -> Rejection:
         """For that network after the second stage, when no photo is unseen any more."""
         if not self._data.set_aside:
             return earlier.rejection
-        return self._rejection(model, self._known(model, self._data.learned), earlier.shift)
+        return self._rejection(model, self._known(model, learned), earlier.shift)
 
     def _sample(self, photos: list[Sample], most: int = MOST_PHOTOS) -> list[Sample]:
         """In order, with each group's photos together."""

@@ -57,6 +57,7 @@ def training_report(trained: Trained, network: Network, history: Sequence[Row]) 
         _confusions(labels, Counter(pairs)),
         *gallery("Validation photos with a wrong answer", wrong, "Check the label, and the background."),
         *gallery("Right answers with the lowest scores", unsure, "They should be on the object."),
+        *(trained.teacher.html if trained.teacher else []),
         *([tag("h2", "Fine-tuning"), box("charts", curves)] if history else []),
     ]
     return page(f"{trained.path.name}, trained on {metadata.provenance}", parts)

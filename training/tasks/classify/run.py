@@ -13,19 +13,22 @@ from edge.core.errors import UserError, say
 from edge.core.metadata import InputSpec
 from edge.core.pretrained import STEM_SIZES_PX
 from edge.util.files import replace_keeping_earlier
+from training.data.dataset import fingerprint
 from training.engine import distributed
 from training.engine.device import choose_device
-from training.models.hub import timm_name
 from training.models.pretrained import pretrained_network
 from training.tasks.classify.dataset import read_dataset
 from training.tasks.classify.evaluation import evaluate
 from training.tasks.classify.ood import Calibrator, with_rejection
 from training.tasks.classify.pruning.search import Effort, Search
 from training.tasks.classify.report import training_report
-from training.tasks.classify.teacher import embed_with, fit_teacher
 from training.tasks.classify.trained import Trained
 from training.tasks.classify.trainer import Recipe, Trainer, is_easy
 from training.tasks.classify.tunable import tunable
+from training.tasks.classify.unlabelled.labelling import label
+from training.tasks.classify.unlabelled.pool import read_pool
+from training.tasks.classify.unlabelled.report import publish
+from training.tasks.classify.unlabelled.teacher import Teacher
 from training.tasks.describe import describe
 from training.tasks.protocol import Summary, Timer, TrainSettings
 from training.tasks.run_folder import RunFolder
@@ -40,30 +43,31 @@ def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Time
         distributed.refuse_torchrun("train --fastest")
         if settings.arch != "smobilenet":
             raise UserError(f"--fastest prunes S-MobileNet only. Leave out --arch {settings.arch}.")
-    teacher_name = settings.teacher and timm_name(settings.teacher)
-    recipe, seed = Recipe(settings.epochs, settings.batch), settings.seed
-    data = read_dataset(roots, settings.size_px or STEM_SIZES_PX[settings.stem], seed, settings.grey)
-    folder = RunFolder(out, roots, data, settings, teacher=teacher_name, **asdict(recipe))
-    path, later_state = folder.path, folder.later_state
-
-    device = choose_device()
+    recipe, seed, device = Recipe(settings.epochs, settings.batch), settings.seed, choose_device()
+    teacher = Teacher(settings.teacher, device) if settings.teacher or settings.unlabelled else None
+    given = read_dataset(roots, settings.size_px or STEM_SIZES_PX[settings.stem], seed, settings.grey)
     torch.manual_seed(seed)
-    network = pretrained_network(settings.arch, len(data.labels), settings.stem).to(device)
-    teacher = None
-    if teacher_name:
-        embeddings = embed_with(teacher_name, data.train + data.val, device, data.inputs.grey_bits)
-        teacher = fit_teacher(embeddings, data)
+    network = pretrained_network(settings.arch, len(given.labels), settings.stem).to(device)
+    labelling = teacher and label(given, read_pool(settings.unlabelled, roots, given), teacher, network)
+    # The training sets of the two stages. Scores come only from the photos that were `given` with labels.
+    data, later = labelling.stages(given) if labelling else (given, given)
+    model_labelled = labelling.final if labelling else []
+    job = {"model-labelled photos": fingerprint(data.train + model_labelled) if model_labelled else None}
+    folder = RunFolder(out, roots, given, settings, **job, **asdict(recipe))
+    path, later_state = folder.path, folder.later_state
+    taught = distributed.on_rank_zero(lambda: publish(labelling, given, path) if labelling else None)
+
     say(f"Training {settings.arch} at {data.inputs.size_px} px on {device.type}")
     calibrator = Calibrator(data, fine_tuned=recipe.epochs != 0)
     left_out = calibrator.estimate_left_out(tunable(network))
     easy = recipe.epochs != 0 and is_easy(tunable(network), data)
     trainer = Trainer(tunable(network), data, recipe, seed, easy=easy)
-    history = trainer.fit(teacher, folder.first_state)
+    history = trainer.fit(folder.first_state)
     final = copy.deepcopy(network)
-    saved = describe(final, data, roots, seed, path)
-    replace(trainer, model=tunable(final)).learn_set_aside(later_state("final"))
+    saved = describe(final, given, roots, seed, path, model_labelled)
+    replace(trainer, model=tunable(final), data=later).learn_set_aside(later_state("final"))
     calibration = calibrator.calibrate(tunable(network))
-    content = with_rejection(saved, calibrator.recalibrate(tunable(final), calibration))
+    content = with_rejection(saved, calibrator.recalibrate(tunable(final), calibration, later.learned))
 
     search = None
     if settings.prune:
@@ -78,12 +82,15 @@ def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Time
             saved = replace(saved, network=final, metadata=metadata)
             calibrator = Calibrator(data := replace(data, inputs=data.inputs.at_size(size_px)))
             calibration = calibrator.calibrate(tunable(network))
-            content = with_rejection(saved, calibrator.recalibrate(tunable(final), calibration))
+            content = with_rejection(
+                saved, calibrator.recalibrate(tunable(final), calibration, later.learned)
+            )
 
     scored = evaluate(tunable(network), data, data.val)
-    teacher_top1 = teacher.val_top1 if teacher else None
     unknown = calibration.val_unknown, left_out
-    trained = Trained(path, saved.metadata, data, *scored, *unknown, teacher_top1, search)
+    trained = Trained(
+        path, saved.metadata, replace(given, inputs=data.inputs), *scored, *unknown, taught, search
+    )
     if distributed.is_rank_zero():
         folder.finish(content, training_report(trained, network, history), history, SCORES)
     return Summary(path, saved.metadata, *trained.summary(timer))

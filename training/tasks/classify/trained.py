@@ -13,6 +13,7 @@ from edge.tasks.classify.metrics import Scores
 from training.tasks.classify.dataset import ClassDataset
 from training.tasks.classify.pruning.search import Search
 from training.tasks.classify.pruning.trade_off import publish_trade_off
+from training.tasks.classify.unlabelled.report import TeacherReport
 from training.tasks.protocol import Timer
 
 
@@ -28,7 +29,7 @@ class Trained:
     # The shares called unknown: of the validation photos, and by estimate of a class that was left out.
     val_unknown: float
     left_out_unknown: float
-    teacher_val_top1: float | None
+    teacher: TeacherReport | None
     search: Search | None
 
     def findings(self) -> list[str]:
@@ -44,12 +45,10 @@ class Trained:
             f'The model calls {self.val_unknown:.0%} of them "unknown". A new class that looks like yours '
             f'may get a wrong name: expect "unknown" for about {self.left_out_unknown:.0%} of it, or less.',
         ]
-        if self.teacher_val_top1 is not None:
-            lines.append(f"The teacher scores {self.teacher_val_top1:.1%} on the validation photos.")
-        return lines
+        return lines + (self.teacher.findings if self.teacher else [])
 
     def warnings(self) -> list[str]:
-        return self.data.warnings + self.scores.doubts()
+        return self.data.warnings + self.scores.doubts() + (self.teacher.warnings if self.teacher else [])
 
     def summary(self, timer: Timer) -> tuple[dict[str, Any], str]:
         scores = self.scores
@@ -73,7 +72,8 @@ class Trained:
             "warnings": self.warnings(),
             "report": str(self.path.with_suffix(".report.html")),
             "per_class": scores.per_class,
-            "teacher_val_top1": self.teacher_val_top1,
+            "teacher_val_top1": self.teacher and self.teacher.val_top1,
+            "unlabelled": self.teacher and self.teacher.figures,
         }
         lines = [scores.table(), *self.findings(), *(f"Warning: {warning}" for warning in self.warnings())]
         if self.search is not None:

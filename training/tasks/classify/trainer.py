@@ -22,7 +22,6 @@ from training.tasks.classify.classifier import class_weights, fit_classifier, fi
 from training.tasks.classify.dataset import ClassDataset, class_numbers
 from training.tasks.classify.evaluation import embed, evaluate, top_five
 from training.tasks.classify.photometric import photometric_strength
-from training.tasks.classify.teacher import Teacher, TeacherLoss
 from training.tasks.classify.tunable import Tunable
 
 # Of the history.
@@ -56,20 +55,15 @@ class Recipe:
 class _Objective(nn.Module):
     """From a batch to its loss."""
 
-    def __init__(
-        self, model: Tunable, targets: np.ndarray, order: np.ndarray, teacher_loss: TeacherLoss | None
-    ) -> None:
+    def __init__(self, model: Tunable, targets: np.ndarray, order: np.ndarray) -> None:
         super().__init__()
-        # These names are keys in .resume files.
-        self.model, self.imitation = model, teacher_loss
+        self.model = model
         self.targets = torch.from_numpy(targets).to(device_of(model))
         self.weights = torch.from_numpy(class_weights(targets[order.ravel()])).to(device_of(model))
 
     def forward(self, pixels: Tensor, photos: Tensor) -> Tensor:
-        embeddings = self.model.embed(normalise(pixels))
-        logits, targets = self.model.classifier(embeddings), self.targets[photos]
-        loss = weighted_loss(logits, targets, self.weights[targets])
-        return loss if self.imitation is None else loss + self.imitation.of(embeddings, logits, photos)
+        targets = self.targets[photos]
+        return weighted_loss(self.model(normalise(pixels)), targets, self.weights[targets])
 
 
 @dataclass(frozen=True)
@@ -83,13 +77,13 @@ class Trainer:
     wise_ft: bool = True
     easy: bool = False
 
-    def fit(self, teacher: Teacher | None = None, resume_state: ResumeState | None = None) -> list[Row]:
+    def fit(self, resume_state: ResumeState | None = None) -> list[Row]:
         """The first stage, which only scores the validation photos. Gives the history."""
         count = self.recipe.steps(len(self.data.train)) * self.recipe.batch
         targets = class_numbers(self.data.train, self.data.labels)
         order = balanced_order(targets, count, np.random.default_rng(self.seed))
         least_kept = LEAST_KEPT if self.easy else LEAST_KEPT_IF_HARD
-        return self._fine_tune(order, "Fine-tuning", least_kept, teacher, resume_state)
+        return self._fine_tune(order, "Fine-tuning", least_kept, resume_state)
 
     def learn_set_aside(self, resume_state: ResumeState | None = None) -> None:
         """The second stage, after scoring: train on the held-out photos for as many epochs.
@@ -103,31 +97,24 @@ class Trainer:
         old, new = (balanced_order(class_numbers(p, data.labels), count, rng) for p in (data.train, data.val))
         order = np.stack([old, len(data.train) + new], axis=1).ravel()
         second = replace(self, data=replace(data, train=data.learned, val=[]), seed=self.seed + 1)
-        second._fine_tune(order, "Adding the validation photos", LEAST_KEPT, None, resume_state)
+        second._fine_tune(order, "Adding the validation photos", LEAST_KEPT, resume_state)
 
     def _fine_tune(
-        self,
-        order: np.ndarray,
-        title: str,
-        least_kept: float,
-        teacher: Teacher | None,
-        resume_state: ResumeState | None,
+        self, order: np.ndarray, title: str, least_kept: float, resume_state: ResumeState | None
     ) -> list[Row]:
         """Fit the classifier, then train on the photos numbered in `order`."""
         model, data, recipe, seed = self.model, self.data, self.recipe, self.seed
         distributed.require_even_shares(recipe.batch)
         targets, sample = class_numbers(data.train, data.labels), fitting_sample(data)
 
-        def fit_to_embeddings() -> Tensor:
+        def fit_to_embeddings() -> None:
             embeddings = embed(model, data, [data.train[number] for number in sample])
             fit_classifier(model.classifier, embeddings, torch.from_numpy(targets[sample]))
-            return embeddings
 
-        embeddings = fit_to_embeddings()
+        fit_to_embeddings()
         if not len(order):
             return []
-        teacher_loss = TeacherLoss(teacher, sample, embeddings) if teacher else None
-        objective = _Objective(model, targets, order, teacher_loss).to(device_of(model))
+        objective = _Objective(model, targets, order).to(device_of(model))
         batches, strength = order.reshape(-1, recipe.batch), photometric_strength(model, data)
 
         def load(number: int, rng: np.random.Generator) -> np.ndarray:
@@ -144,9 +131,9 @@ class Trainer:
             last = order[-INTERPOLATION_SAMPLES:]
             pixels = cache(lambda place: load(last[place], np.random.default_rng([seed, place])))
             _interpolate(model, pretrained, pixels, targets[last], least_kept)
-            # The classifier was trained for other features. But a fit would forget grey and a teacher, and
+            # The classifier was trained for other features. But a fit would forget grey, and
             # for an easy task what augmentation taught about other light matters more.
-            if not (data.inputs.grey_share or teacher or self.easy):
+            if not (data.inputs.grey_share or self.easy):
                 fit_to_embeddings()
         return history
 
