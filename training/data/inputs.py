@@ -10,7 +10,7 @@ from PIL import Image
 
 from edge.imaging.loading import load_picture
 from edge.imaging.preprocessing import stretch
-from training.data.augment import augment, greyed
+from training.data.augment import HAZE_LEVELS, MOST_HAZE, augment, greyed, hazed
 
 # Pictures are kept this much larger than the input, so that crops of them stay sharp.
 KEPT_SCALE = 1.4
@@ -23,7 +23,7 @@ class Inputs:
     def __init__(self, size: tuple[int, int], grey_bits: int | None = None, grey_share: float = 0.0) -> None:
         """`size` is the width and height. `grey_share` of the augmented samples lose their colour."""
         self.size, self.size_px, self.grey_bits, self.grey_share = size, max(size), grey_bits, grey_share
-        self.most_bytes = KEPT_BYTES
+        self.most_bytes, self.haze_share = KEPT_BYTES, 0.0
         self._kept: dict[Path, tuple[np.ndarray, Image.Image]] = {}
         self._kept_bytes = 0
 
@@ -36,10 +36,14 @@ class Inputs:
     ) -> np.ndarray:
         """`strength` scales the photometric augmentation."""
         pixels = augment(self.source(path), (size_px, size_px) if size_px else self.size, rng, strength)
+        if self.haze_share and rng.random() < self.haze_share:
+            pixels = hazed(pixels, min(strength, 1) * rng.uniform(0, MOST_HAZE), rng.uniform(*HAZE_LEVELS))
         return greyed(pixels, rng) if self.grey_share and rng.random() < self.grey_share else pixels
 
     def at_size(self, size_px: int) -> Inputs:
-        return Inputs((size_px, size_px), self.grey_bits, self.grey_share)
+        resized = Inputs((size_px, size_px), self.grey_bits, self.grey_share)
+        resized.haze_share = self.haze_share
+        return resized
 
     def source(self, path: Path) -> Image.Image:
         """Large enough for augmented samples of `size_px` or less."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -20,17 +21,19 @@ from training.engine.resume import ResumeState
 from training.models.network import device_of, normalise
 from training.tasks.classify.classifier import class_weights, fit_classifier, fitting_sample, weighted_loss
 from training.tasks.classify.dataset import ClassDataset, class_numbers
-from training.tasks.classify.evaluation import embed, evaluate, top_five
-from training.tasks.classify.photometric import photometric_strength
+from training.tasks.classify.evaluation import embed, embed_inputs, evaluate, top_five
+from training.tasks.classify.photometric import haze_share, photometric_strength
 from training.tasks.classify.tunable import Tunable
 
 # Of the history.
 ROWS = 5
 # WiSE-FT: the share of fine-tuning's change to keep, and the training accuracy that this may cost. The first
-# that holds is used. An easy task needs little change, and with more the network sees everything as a class.
+# that holds is used.
 INTERPOLATIONS, INTERPOLATION_SAMPLES = ((0.25, 0.005), (0.5, 0.005), (0.75, 0.02), (1.0, 1.0)), 512
-# The least share for an easy task or a second stage, and for the first stage of any other.
-LEAST_KEPT, LEAST_KEPT_IF_HARD = 0.25, 0.5
+# The least share, for the first stage and for the second.
+LEAST_KEPT_FIRST, LEAST_KEPT_SECOND = 0.5, 0.25
+# An easy task needs little change. With more, unrelated pictures come as near as another day's photos do.
+KEPT_IF_EASY = 0.125
 # A task is easy if a linear probe that is fitted to half of so many photos gets this share of the rest right.
 PROBED_PHOTOS, EASY_TOP1 = 200, 0.97
 
@@ -82,8 +85,7 @@ class Trainer:
         count = self.recipe.steps(len(self.data.train)) * self.recipe.batch
         targets = class_numbers(self.data.train, self.data.labels)
         order = balanced_order(targets, count, np.random.default_rng(self.seed))
-        least_kept = LEAST_KEPT if self.easy else LEAST_KEPT_IF_HARD
-        return self._fine_tune(order, "Fine-tuning", least_kept, resume_state)
+        return self._fine_tune(order, "Fine-tuning", LEAST_KEPT_FIRST, resume_state)
 
     def learn_set_aside(self, resume_state: ResumeState | None = None) -> None:
         """The second stage, after scoring: train on the held-out photos for as many epochs.
@@ -97,7 +99,7 @@ class Trainer:
         old, new = (balanced_order(class_numbers(p, data.labels), count, rng) for p in (data.train, data.val))
         order = np.stack([old, len(data.train) + new], axis=1).ravel()
         second = replace(self, data=replace(data, train=data.learned, val=[]), seed=self.seed + 1)
-        second._fine_tune(order, "Adding the validation photos", LEAST_KEPT, resume_state)
+        second._fine_tune(order, "Adding the validation photos", LEAST_KEPT_SECOND, resume_state)
 
     def _fine_tune(
         self, order: np.ndarray, title: str, least_kept: float, resume_state: ResumeState | None
@@ -107,15 +109,21 @@ class Trainer:
         distributed.require_even_shares(recipe.batch)
         targets, sample = class_numbers(data.train, data.labels), fitting_sample(data)
 
-        def fit_to_embeddings() -> None:
-            embeddings = embed(model, data, [data.train[number] for number in sample])
-            fit_classifier(model.classifier, embeddings, torch.from_numpy(targets[sample]))
+        def fit_to_embeddings(augmented: Tensor | None = None) -> None:
+            """`augmented` has the embeddings of samples of the last photos in `order`."""
+            embeddings, numbers = embed(model, data, [data.train[number] for number in sample]), sample
+            if augmented is not None:
+                embeddings = torch.cat([embeddings, augmented])
+                numbers = np.append(sample, order[-len(augmented) :])
+            fit_classifier(model.classifier, embeddings, torch.from_numpy(targets[numbers]))
 
         fit_to_embeddings()
         if not len(order):
             return []
         objective = _Objective(model, targets, order).to(device_of(model))
         batches, strength = order.reshape(-1, recipe.batch), photometric_strength(model, data)
+        if self.easy:
+            data.inputs.haze_share = haze_share(model, data)
 
         def load(number: int, rng: np.random.Generator) -> np.ndarray:
             return data.inputs.augmented(data.train[number].path, rng, strength)
@@ -130,11 +138,16 @@ class Trainer:
         if self.wise_ft:
             last = order[-INTERPOLATION_SAMPLES:]
             pixels = cache(lambda place: load(last[place], np.random.default_rng([seed, place])))
-            _interpolate(model, pretrained, pixels, targets[last], least_kept)
-            # The classifier was trained for other features. But a fit would forget grey, and
-            # for an easy task what augmentation taught about other light matters more.
-            if not (data.inputs.grey_share or self.easy):
-                fit_to_embeddings()
+            # The classifier was trained for other features, so it is fitted again.
+            if self.easy:
+                _blend(model, pretrained)(KEPT_IF_EASY)
+                # The photos alone would let it forget what augmentation taught about other light.
+                fit_to_embeddings(embed_inputs(model, pixels, len(last)))
+            else:
+                _interpolate(model, pretrained, pixels, targets[last], least_kept)
+                # But a fit would forget grey.
+                if not data.inputs.grey_share:
+                    fit_to_embeddings()
         return history
 
 
@@ -148,19 +161,29 @@ def is_easy(model: Tunable, data: ClassDataset) -> bool:
     return bool((probe(embeddings[1::2]).argmax(1) == targets[1::2]).float().mean() >= EASY_TOP1)
 
 
-@torch.no_grad()
+def _blend(model: Tunable, pretrained: list[Tensor]) -> Callable[[float], None]:
+    """Gives a function that leaves `model` with a share of what fine-tuning has changed."""
+    changes = [now.detach() - was for now, was in zip(model.trained.parameters(), pretrained)]
+
+    @torch.no_grad()
+    def keep(share: float) -> None:
+        for parameter, was, change in zip(model.trained.parameters(), pretrained, changes):
+            parameter.copy_(was + share * change)
+
+    return keep
+
+
 def _interpolate(
     model: Tunable, pretrained: list[Tensor], load: Loader, truth: np.ndarray, least_kept: float
 ) -> None:
     """WiSE-FT (Wortsman et al.), which keeps the features that detect out-of-distribution inputs."""
-    changes = [now - was for now, was in zip(model.trained.parameters(), pretrained)]
+    keep = _blend(model, pretrained)
 
     def top1() -> float:
         return float((top_five(model, load, len(truth))[:, 0] == truth).mean())
 
     tuned = top1()
     for kept, allowed_fall in (each for each in INTERPOLATIONS if each[0] >= least_kept):
-        for parameter, was, change in zip(model.trained.parameters(), pretrained, changes):
-            parameter.copy_(was + kept * change)
+        keep(kept)
         if kept == 1 or top1() >= tuned - allowed_fall:
             return

@@ -4,9 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from PIL import ImageDraw
+from PIL import Image, ImageDraw
 
-from tests.helpers import BLUE, RED, tinted, write_classes
+from tests.helpers import BLUE, RED, stripes, tinted, write_classes
+from training.data.augment import hazed
+from training.data.inputs import Inputs
 from training.data.sampling import balanced_order
 from training.engine import device
 from training.models.pretrained import pretrained_network
@@ -112,6 +114,25 @@ def test_a_cue_at_the_edge_of_a_wide_picture_is_learned(cli, tmp_path):
                 ImageDraw.Draw(picture).rectangle((0, 25, 30, 75), fill=RED)
             picture.save(tmp_path / "wide" / label / f"{number}.png")
     assert cli("train", "wide", "--size", 64, "--epochs", 5, "--json").json["val_top1"] == 1
+
+
+@pytest.mark.parametrize("fog_is_a_class", [False, True])
+def test_samples_get_haze_unless_it_tells_the_classes_apart(fog_is_a_class, tmp_path):
+    for label in "ab":
+        (tmp_path / label).mkdir()
+    for number in range(12):
+        clear, other = (np.asarray(stripes(RED, number + shift)) for shift in (0, 20))
+        other = hazed(other, 0.55, 150) if fog_is_a_class else np.asarray(tinted(BLUE, number))
+        for label, pixels in zip("ab", (clear, other)):
+            Image.fromarray(pixels).save(tmp_path / label / f"{number}.png")
+    model, data = tunable(pretrained_network("smobilenet", 2, "fused")), read_dataset(tmp_path, 32, 0)
+    trainer.Trainer(model, data, trainer.Recipe(epochs=1), seed=0, easy=True).fit()
+    photo = next(photo.path for photo in data.train if photo.target == "a")
+    trained_on, clear = (
+        np.array([inputs.augmented(photo, np.random.default_rng(n)).std() for n in range(40)])
+        for inputs in (data.inputs, Inputs(data.inputs.size))
+    )
+    assert (trained_on < 0.9 * clear).mean() == (0 if fog_is_a_class else pytest.approx(0.4, abs=0.2))
 
 
 @pytest.mark.parametrize("cue", ["brightness", "direction"])
