@@ -13,6 +13,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+from edge.app.camera_collecting import open_collector, open_review, review_routes
 from edge.app.camera_options import add_arguments, read_settings
 from edge.app.camera_settings import CameraSettings
 from edge.app.camera_sinks import check_actions, open_actions, open_displays, open_log, open_page, open_totals
@@ -59,7 +60,8 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         check_actions(settings, manager.model.values, teachable=not model.task.counter)
         monitor = stack.enter_context(closing(Monitor(settings.root, settings.meter, model.on_gpu)))
         idle_w = _introduce_meter(monitor, settings.idle)
-        view = open_page(settings, manager, stack)
+        review = open_review(settings, manager, stack)
+        view = open_page(settings, review or manager, stack, [review_routes(review)])
         address = os.environ.get("NOTIFY_SOCKET")
         # Ready already, or a missing camera would hold up the rest of the boot.
         watchdog = stack.enter_context(closing(Watchdog(address))) if address else None
@@ -93,6 +95,7 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         log = open_log(settings, {**context, "idle_w": idle_w})
         sinks += filter(None, [view, log and stack.enter_context(closing(log)), totals, watchdog])
         sinks += [triggers] if actions else []
+        sinks += [open_collector(review, source, manager, stack)] if review else []
         with on_stop(loop.stop, triggers.release):
             whole = loop.run(sinks, settings.limits, view.wants_heat if view else bool, triggers.ran)
     summary = summarise(manager.model, whole, idle_w, log.path if log else None)
@@ -144,7 +147,10 @@ def _introduce_meter(monitor: Monitor, idle_s: float | None) -> float | None:
 
 
 def _await_source(settings: CameraSettings, model: Model, watchdog: Watchdog | None) -> Source:
-    metadata, looked_at = model.metadata, bool(settings.show or settings.snapshots or settings.web)
+    metadata, looked_at = (
+        model.metadata,
+        bool(settings.show or settings.snapshots or settings.web or settings.collect),
+    )
     least_px = max(needed_px(metadata.input.side_px, cut_out(model, settings.zones)), SHOWN_PX * looked_at)
     wanted = SourceSettings(
         settings.realtime, least_px, settings.framing, settings.root, settings.web, metadata.grey_bits,

@@ -20,6 +20,7 @@ from edge.live import zones
 from edge.live.loop import Limits
 from edge.runtime.backends import RuntimeSettings
 from edge.runtime.backends.trt.cache import ONNX_SUFFIXES
+from edge.sinks.collect import COLLECTED
 from edge.sinks.log import DEFAULT_CAP_BYTES
 from edge.sources.framing import FLIPS, Framing, parse_crop
 from edge.system.board import ROOT
@@ -181,7 +182,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--log", type=Path, metavar="FILE", help="the CSV log (default: a new file in logs/)")
     add("--no-log", action="store_true", help="write no log")
     add("--cap", type=number(float, 0.01, 10**9), default=DEFAULT_CAP_BYTES / 10**6, metavar="MB",
-        help="for logs, and for snapshots; the oldest are deleted (default: %(default)g)")  # fmt: skip
+        help="for each of logs, snapshots and collected frames (default: %(default)g)")  # fmt: skip
     add_thresholds(parser)
     _add_counting(parser)
     _add_page(parser)
@@ -210,6 +211,8 @@ def _add_page(parser: argparse.ArgumentParser) -> None:
         help="where each model has its own folder of shots (default: taught)")  # fmt: skip
     add("--saved", type=Path, default=Path("saved"), metavar="DIR",
         help="for the Save button (default: saved)")  # fmt: skip
+    add("--collect", type=Path, nargs="?", const=COLLECTED, metavar="DIR",
+        help="keep unknown, uncertain and new frames, for review (default: in collected)")  # fmt: skip
 
 
 def _add_triggers(parser: argparse.ArgumentParser) -> None:

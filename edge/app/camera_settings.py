@@ -43,6 +43,7 @@ class CameraSettings:
     taught: Path | None
     taught_root: Path
     saved: Path
+    collect: Path | None
     gpio: tuple[tuple[int, str], ...]
     mqtt: str | None
     command: str | None

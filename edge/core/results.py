@@ -45,6 +45,18 @@ class Measure(NamedTuple):
     unit: str = ""
 
 
+class Appraisal(NamedTuple):
+    """What tells whether a picture is worth a person's look, for --collect."""
+
+    # From 0 to 1, where 1 is at the point of deciding otherwise, or beyond all that the model knows.
+    uncertainty: float = 0.0
+    # The class that the picture would be given. None unless the model gives one class to a whole picture.
+    label: str | None = None
+    # Like pictures have like directions.
+    embedding: np.ndarray | None = None
+    unknown: bool = False
+
+
 class Prediction(ABC):
     """What a model makes of one picture, in the forms that the rest of the pipeline takes."""
 
@@ -78,6 +90,10 @@ class Prediction(ABC):
 
     def measures(self) -> list[Measure]:
         return []
+
+    def appraisal(self) -> Appraisal:
+        """Of this frame alone, whatever was smoothed. It is asked for every frame, so it must be quick."""
+        return Appraisal()
 
     def layer(self) -> Layer | None:
         """It may be asked for later and on another thread, so it must not read the backend."""

@@ -45,6 +45,11 @@ def as_jpeg(picture: Picture, quality: int, most_px: int | None = None) -> bytes
     return file.getvalue()
 
 
+def as_png(pixels: np.ndarray, compress_level: int = 6) -> bytes:
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG", compress_level=compress_level)
+    return file.getvalue()
+
+
 def preprocess(picture: Picture, spec: InputSpec) -> ModelInput:
     if (spec.resize, spec.crop_share, spec.filter) == (STRETCH, 1, "bilinear"):
         return ModelInput(stretch(picture, spec.width, spec.height), Transform(0, 0, *picture.size))

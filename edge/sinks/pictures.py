@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import io
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from edge.core.regions import by_region
 from edge.core.results import Result
 from edge.imaging.cutting import pixel_box
 from edge.imaging.drawing import draw_caption
-from edge.imaging.preprocessing import as_image, as_jpeg
+from edge.imaging.preprocessing import as_image, as_jpeg, as_png
 from edge.sinks.overlay import draw_result
 from edge.util.files import numbered, write_whole
 from edge.util.text import file_name
@@ -34,8 +32,7 @@ def save_drawn(result: Result, folder: Path, stem: str) -> dict[str, str]:
     write_whole(path, as_jpeg(drawn, quality=90))
     if mask is None:
         return {"out": str(path)}
-    Image.fromarray(mask).save(file := io.BytesIO(), "PNG")
-    write_whole(path.with_suffix(".png"), file.getvalue())
+    write_whole(path.with_suffix(".png"), as_png(mask))
     return {"out": str(path), "mask": str(path.with_suffix(".png"))}
 
 

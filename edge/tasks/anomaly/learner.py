@@ -14,7 +14,7 @@ from edge.core.metadata import ModelMetadata
 from edge.core.protocols import TAUGHT_ROOT, RunModel
 from edge.data.names import class_key
 from edge.tasks.anomaly.fit import LEAST_PHOTOS, doubt, few_enough, fit
-from edge.tasks.anomaly.memory import FEATURES, GOOD, Memory
+from edge.tasks.anomaly.memory import DEFECT, FEATURES, GOOD, Memory
 from edge.tasks.anomaly.postprocess import Postprocessor
 from edge.tasks.false_alarms import FALSE_ALARMS
 from edge.tasks.shots.store import OWN_SHOTS, ShotStore
@@ -56,6 +56,8 @@ class GoodShots(ShotStore):
             # The labels that a hold and a tap send, as the user names nothing.
             "hold_label": GOOD,
             "tap_label": FINE,
+            # What a reviewed frame may be called, and what each is then taught as.
+            "review_labels": {GOOD: FINE if memory else GOOD, DEFECT: None},
             "shots_needed": self._needed(),
             "false_alarms": memory and memory.false_alarms,
             "doubt": memory and doubt(memory, memory.false_alarms),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from edge.core.results import UNKNOWN, Layer, Measure, Prediction
+from edge.core.results import UNKNOWN, Appraisal, Layer, Measure, Prediction
 from edge.imaging.preprocessing import BILINEAR
 from edge.tasks.anomaly.memory import DEFECT, GOOD
 
@@ -58,6 +58,11 @@ class Inspection(Prediction):
     def measures(self) -> list[Measure]:
         return [Measure("score", self.score)]
 
+    def appraisal(self) -> Appraisal:
+        """Every defect is worth a look, as it may be a false alarm, and so is what is nearly one."""
+        share = float(self.scores.max()) / self.threshold
+        return Appraisal(min(max((share - NEARLY) / (1 - NEARLY), 0.0), 1.0), GOOD if share <= 1 else DEFECT)
+
     def layer(self) -> Layer:
         height, width = (PIXELS_A_CELL * side for side in self.scores.shape)
         shares = Image.fromarray((self.scores / self.threshold).astype(np.float32))
@@ -83,6 +88,9 @@ class Untaught(Prediction):
 
     def printed(self) -> tuple[dict[str, Any], str]:
         return self.facts(), UNKNOWN
+
+    def appraisal(self) -> Appraisal:
+        return Appraisal(1.0, GOOD, unknown=True)
 
 
 def _grown(mask: np.ndarray, steps: int) -> np.ndarray:

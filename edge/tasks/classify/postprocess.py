@@ -61,11 +61,14 @@ class Postprocessor:
         scores, ood_score = self.scores(output), None
         if len(scores) != len(self.labels):
             raise ValueError("the labels do not fit the outputs")
-        if self._span and self.rejection:
+        embedding = output("embedding") if "embedding" in self.metadata.outputs else None
+        if self._span and self.rejection and embedding is not None:
             limit = float(self.rejection.thresholds[scores.argmax()])
             grey = self.rejection.colour_only and is_grey(model_input.pixels)
-            ood_score = GREY_SCORE if grey else self._span.distance(output("embedding")) / limit
-        return Classification(self.labels, scores, ood_score, thresholds)
+            ood_score = GREY_SCORE if grey else self._span.distance(embedding) / limit
+        prediction = Classification(self.labels, scores, ood_score, thresholds)
+        prediction.embedding = embedding
+        return prediction
 
     def heat(self, output: Outputs, prediction: Classification) -> np.ndarray | None:
         return None if self.metadata.foreign else self.activation_map(output("features"), prediction.best)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from edge.core.results import UNKNOWN, Prediction, Thresholds
+from edge.core.results import UNKNOWN, Appraisal, Prediction, Thresholds
 from edge.tasks.classify.metrics import best_five
 
 GREY_ADVICE = (
@@ -19,6 +19,11 @@ GREY_SCORE = math.inf
 
 
 class Classification(Prediction):
+    # None for another tool's model.
+    embedding: np.ndarray | None = None
+    # The frame's own prediction, if this one is smoothed.
+    latest: Classification | None = None
+
     def __init__(
         self, labels: list[str], scores: np.ndarray, ood_score: float | None, thresholds: Thresholds
     ) -> None:
@@ -43,6 +48,12 @@ class Classification(Prediction):
 
     def details(self) -> dict[str, Any]:
         return {"top": [[self.labels[n], round(float(self.scores[n]), 3)] for n in best_five(self.scores)]}
+
+    def appraisal(self) -> Appraisal:
+        if self.latest:
+            return self.latest.appraisal()
+        uncertainty = 1.0 if self.unknown else min(2 * (1 - self.score), 1.0)
+        return Appraisal(uncertainty, self.best_guess, self.embedding, bool(self.unknown))
 
     def printed(self) -> tuple[dict[str, Any], str]:
         text = f"{self.best_guess}\t{self.score:.1%}" + f"\t{UNKNOWN}" * bool(self.unknown)

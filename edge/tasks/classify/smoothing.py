@@ -14,4 +14,6 @@ class Smoother:
         recent = self._recent.add(latest, captured_s)
         scores = sum((p.scores for p in recent[1:]), recent[0].scores) / len(recent)
         ood_score = None if latest.ood_score is None else sum(p.ood_score or 0 for p in recent) / len(recent)
-        return Classification(latest.labels, scores, ood_score, latest.thresholds)
+        smoothed = Classification(latest.labels, scores, ood_score, latest.thresholds)
+        smoothed.latest = latest
+        return smoothed

@@ -29,7 +29,8 @@ class Postprocessor:
         if not maps[OUTPUTS[0]].shape[-1] == len(self.labels) == len(self._thresholds):
             raise ValueError("the labels do not fit the outputs")
         least = np.full(len(self.labels), thresholds.min_score) if thresholds.min_score else self._thresholds
-        return Detected(self.labels, *decode(maps, model_input.transform, least), model_input.transform, maps)
+        found, weak = decode(maps, model_input.transform, least)
+        return Detected(self.labels, found, weak, model_input.transform, maps, least)
 
     def heat(self, output: Outputs, prediction: Detected) -> None:
         return None

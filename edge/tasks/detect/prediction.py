@@ -11,8 +11,11 @@ import numpy as np
 
 from edge.core.counts import Found, counted
 from edge.core.frame import Transform
-from edge.core.results import Prediction
+from edge.core.results import Appraisal, Prediction
 from edge.tasks.detect.detections import Detections
+
+# A detector's scores seldom come near 1, so only those close to the threshold count as uncertain.
+SHARPNESS = 4
 
 
 @dataclass
@@ -25,6 +28,8 @@ class Detected(Prediction):
     transform: Transform
     # The model's outputs, from which mAP ranks weaker boxes too.
     maps: Mapping[str, np.ndarray]
+    # By class.
+    thresholds: np.ndarray
 
     def counts(self) -> dict[str, int]:
         return dict(Counter(self.labels[number] for number in self.detections.class_id).most_common())
@@ -41,6 +46,13 @@ class Detected(Prediction):
         shares = (found.xyxy / [width, height, width, height]).clip(0, 1).tolist()
         labels = [self.labels[number] for number in found.class_id.tolist()]
         return list(map(Found, labels, found.confidence.tolist(), shares))
+
+    def appraisal(self) -> Appraisal:
+        """By the box that is nearest to being lost, or to being found."""
+        limits, found, weak = self.thresholds, self.detections, self.weak
+        barely = (1 - found.confidence) / np.maximum(1 - limits[found.class_id], 1e-6)
+        nearly = weak.confidence / limits[weak.class_id]
+        return Appraisal(float(max(barely.max(initial=0), nearly.max(initial=0))) ** SHARPNESS)
 
     def facts(self) -> dict[str, Any]:
         return {"detected": self.caption()}

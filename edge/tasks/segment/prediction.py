@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from edge.core.results import Layer, Measure, Prediction
+from edge.core.results import Appraisal, Layer, Measure, Prediction
 from edge.tasks.segment.classes import absent, colours_of, tinted
 from edge.tasks.segment.decode import STRIDE, upsampled
 
 CAPTION_CLASSES = 4
+# A cell is undecided if another class's logit is this near the best. A few such cells are only noise.
+UNDECIDED_LOGITS, FEW_CELLS = 1.0, 4
 
 
 def percent(share: float) -> str:
@@ -70,6 +72,14 @@ class Segmented(Prediction):
             Measure(f"{self.labels[number]} coverage", round(100 * float(self.shares[number]), 4), "%")
             for number in self.keys
         ]
+
+    def appraisal(self) -> Appraisal:
+        """By how many cells are undecided, beside those that are not of the commonest class."""
+        # With the classes first, as NumPy is slow along a short last axis.
+        planes = np.ascontiguousarray(self.logits.transpose(2, 0, 1))
+        rivals = (planes > planes.max(axis=0) - UNDECIDED_LOGITS).sum(axis=0, dtype=np.uint8)
+        marked = (1 - self.own_shares.max()) * rivals.size
+        return Appraisal(min(float(np.count_nonzero(rivals > 1) / (marked + FEW_CELLS)), 1.0))
 
     def layer(self) -> Layer:
         height, width = (STRIDE * side for side in self.logits.shape[:2])

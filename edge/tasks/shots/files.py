@@ -70,8 +70,10 @@ class Shots:
                 self._put(shot, None)
 
     @property
-    def can_undo(self) -> bool:
-        return bool(self._steps)
+    def steps(self) -> list[str]:
+        """Those that can be undone, the last at the end."""
+        with self._lock:
+            return [step for step, _ in self._steps]
 
     def undo(self) -> None:
         with self._lock:

@@ -75,7 +75,8 @@ class ShotStore(ABC):
         return {
             "teachable": not self._metadata.foreign,
             "shots": list(self.shots.labels().items()),
-            "can_undo": self.shots.can_undo,
+            "can_undo": bool(self.shots.steps),
+            "steps": self.shots.steps,
         }
 
     def shot(self, name: str) -> Picture:

@@ -57,6 +57,7 @@ def test_a_task_goes_from_training_to_the_live_loop(name, request, cli):
     assert values.keys() == (set() if task.counter else possible.keys())
     assert all(values[key] in (*possible[key], UNKNOWN) for key in values)
     assert set(task.columns) <= prediction.facts().keys()
+    assert 0 <= prediction.appraisal().uncertainty <= 1
     json.dumps([prediction.facts(), prediction.details(), prediction.unknown], allow_nan=False)
     smoother = task.smoother(continuous=True)
     assert [smoother.update(prediction, n / 30).values() for n in range(9)][-1] == values

@@ -27,7 +27,9 @@ def detected(boxes):
     rows = np.array([each for each in boxes if each and 0 < each[0] + each[2] < 2]).reshape(-1, 6)
     found = Detections(rows[:, :4].clip(0, 1) * 100, rows[:, 4], rows[:, 5].astype(int))
     strong = found.confidence >= 0.5
-    return Detected(LABELS, found[strong], found[~strong], Transform(0, 0, 100, 100), {})
+    return Detected(
+        LABELS, found[strong], found[~strong], Transform(0, 0, 100, 100), {}, np.full(len(LABELS), 0.5)
+    )
 
 
 def play(script, seconds, zones=Zones(), fps=30, jitter=0.0, dropped=0.0, missed=0.0, seed=0):  # noqa: B008

@@ -1,0 +1,42 @@
+"""From the camera's settings to collecting and reviewing. A camera without them imports neither."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Any
+
+from edge.app.camera_settings import CameraSettings
+from edge.core.errors import say
+from edge.core.protocols import Sink, Source
+from edge.live.model_manager import ModelManager
+from edge.sinks.web.server import Mount
+
+if TYPE_CHECKING:
+    from edge.sinks.collect.review import Review
+
+
+def open_review(settings: CameraSettings, manager: ModelManager, stack: ExitStack) -> Review | None:
+    if settings.collect is None:
+        return None
+    from edge.sinks.collect.review import Review
+    from edge.sinks.collect.store import Store
+
+    review = Review(stack.enter_context(closing(Store(settings.collect, settings.cap_bytes))), manager)
+    where = "on the page" if settings.web else "with --web"
+    say(f"Collecting frames in {settings.collect}, where {len(review.waiting())} wait. Review them {where}.")
+    return review
+
+
+def open_collector(review: Review, source: Source, manager: ModelManager, stack: ExitStack) -> Sink:
+    from edge.sinks.collect.collector import Collector
+
+    return stack.enter_context(closing(Collector(review.store, source, lambda: manager.model.metadata)))
+
+
+def review_routes(review: Review | None) -> Mount:
+    def mount(app: Any) -> None:
+        from edge.sinks.web.review import ReviewRoutes
+
+        ReviewRoutes(review).mount(app)
+
+    return mount

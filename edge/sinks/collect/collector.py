@@ -1,0 +1,140 @@
+"""The sink of --collect. The frame loop only notes each region's most uncertain frame of every second."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.core.metadata import ModelMetadata
+from edge.core.protocols import Source
+from edge.core.regions import parts, said
+from edge.core.results import Appraisal, Result, Row
+from edge.imaging.cutting import detached
+from edge.imaging.preprocessing import as_jpeg, as_png
+from edge.live.clock import SceneClock
+from edge.sinks.collect.novelty import SAME_PICTURE, is_novel
+from edge.sinks.collect.record import Record
+from edge.sinks.collect.signature import changed_shares, signature_of, unit
+from edge.sinks.collect.store import Store
+from edge.util.worker import Worker
+
+LOOK_EVERY_S, UNCERTAIN = 1.0, 0.4
+# A region may keep this many frames in a row, and then one in each of these intervals. That spares the card
+# in a scene that never repeats. Frames that the model is sure of may use only the first half.
+BURST, REFILL_S = 60, 30.0
+JPEG_QUALITY, CLOSING_S = 95, 5.0
+
+
+class Candidate(NamedTuple):
+    part: Result
+    appraisal: Appraisal
+    metadata: ModelMetadata
+
+
+class Collector:
+    def __init__(self, store: Store, source: Source, metadata: Callable[[], ModelMetadata]) -> None:
+        """`metadata` gives that of the model in use."""
+        self._store, self._source, self._metadata = store, source, metadata
+        self._clock, self._looked_s = SceneClock(source), -LOOK_EVERY_S
+        self._candidates: dict[str | None, Candidate] = {}
+        self._worker, self._idle = Worker("Collecting", backlog=2), threading.Semaphore()
+        # The worker's, by region: the last frame that was judged, and when the allowance is whole again.
+        self._judged: dict[str | None, Record] = {}
+        self._refilled_s: dict[str | None, float] = {}
+
+    def result(self, result: Result) -> None:
+        for part in parts(result):
+            appraisal, rival = part.prediction.appraisal(), self._candidates.get(part.region)
+            if rival is None or appraisal.uncertainty > max(rival.appraisal.uncertainty, UNCERTAIN):
+                if part.region and rival:
+                    # Or each region might hold on to a whole frame of its own.
+                    part = part._replace(frame=part.frame._replace(picture=detached(part.frame.picture)))
+                self._candidates[part.region] = Candidate(part, appraisal, self._metadata())
+        self._clock.advance(result.frame)
+        due = self._clock.now_s - self._looked_s >= LOOK_EVERY_S or not self._source.continuous
+        # A camera never waits for the worker. A file does, so that it gives the same frames on every run.
+        if due and self._idle.acquire(blocking=not self._source.live):
+            self._worker.submit(self._hand_over())
+
+    def second(self, row: Row) -> None:
+        pass
+
+    def close(self) -> None:
+        self._worker.finish(self._hand_over())
+        self._worker.wait(CLOSING_S)
+
+    def _hand_over(self) -> Callable[[], None]:
+        candidates, self._candidates, self._looked_s = self._candidates, {}, self._clock.now_s
+        return partial(self._look, list(candidates.values()), self._looked_s)
+
+    def _look(self, candidates: list[Candidate], now_s: float) -> None:
+        try:
+            for candidate in candidates:
+                self._judge(candidate, now_s)
+        finally:
+            self._idle.release()
+
+    def _judge(self, candidate: Candidate, now_s: float) -> None:
+        region, sure = candidate.part.region, candidate.appraisal.uncertainty < UNCERTAIN
+        refilled_s = max(self._refilled_s.get(region, 0), now_s)
+        if self._source.continuous and refilled_s - now_s >= REFILL_S * BURST / (1 + sure):
+            return
+        record, last = _record(candidate), self._judged.get(region)
+        # A scene that stands still is compared with one frame, and not with thousands.
+        if (
+            last
+            and (last.said, last.reason) == (record.said, record.reason)
+            and changed_shares(record.signature, [last.signature])[0] <= SAME_PICTURE
+        ):
+            return
+        if is_novel(record, self._store.records()):
+            self._refilled_s[region] = refilled_s + REFILL_S
+            self._keep(candidate, record)
+        self._judged[region] = record
+
+    def _keep(self, candidate: Candidate, record: Record) -> None:
+        part = candidate.part
+        mask, layer = part.prediction.mask(), part.prediction.layer()
+        if mask is not None:
+            record = replace(record, classes=candidate.metadata.labels)
+        elif part.counts:
+            boxes = [
+                {
+                    "label": found.label,
+                    "score": round(found.score, 3),
+                    "xyxy": np.round(found.xyxy, 5).tolist(),
+                }
+                for found in part.prediction.objects()
+            ]
+            record = replace(record, boxes=boxes)
+        pictures = [as_jpeg(part.frame.picture, JPEG_QUALITY)]
+        pictures += [b"" if pixels is None else as_png(pixels) for pixels in (mask, layer and layer.pixels)]
+        self._store.add(replace(record, name=self._store.new_name()), pictures)
+
+
+def _record(candidate: Candidate) -> Record:
+    """As much of it as judging needs."""
+    part, (uncertainty, label, embedding, unknown), metadata = candidate
+    doubt = "unknown" if unknown else "uncertain"
+    return Record(
+        name="",
+        time=datetime.now().astimezone().isoformat(timespec="seconds"),
+        region=part.region,
+        size=list(part.frame.picture.size),
+        reason="new" if uncertainty < UNCERTAIN else doubt,
+        uncertainty=round(uncertainty, 3),
+        task=metadata.task,
+        model=metadata.checkpoint_hash[:16],
+        said=label or said(part.prediction) or part.prediction.caption(),
+        suggested=label,
+        boxes=None,
+        classes=None,
+        signature=signature_of(part.frame.picture),
+        embedding=None if embedding is None else unit(embedding.ravel()),
+    )
