@@ -17,6 +17,7 @@ import pytest
 from edge.core.counts import Region
 from edge.core.frame import Frame
 from edge.core.results import Thresholds
+from edge.imaging.loading import load_picture
 from edge.live.figures import Period
 from edge.live.predictor import Predictor
 from edge.runtime.backends import RuntimeSettings
@@ -288,3 +289,23 @@ def test_regions_and_their_measures_are_sensors_that_come_and_go(broker, trained
         with start() as triggers:
             wanted = {"FPS", "Rust", "Wet = Paint", "rust (%)", "wet = paint (%)"}
             eventually(lambda: show(triggers) or sensors(heard).keys() == wanted)
+
+
+def test_a_segmenters_classes_and_their_coverage_are_sensors(broker, segmenter, polygons):
+    source = SimpleNamespace(live=False, continuous=False, fps=1)
+    model = open_model(str(segmenter / "smobilenet.tflite"), RuntimeSettings(1), [])
+    result = Predictor(model, source, Thresholds()).predict(
+        Frame(load_picture(polygons / "1.png"), 0.0), Period()
+    )
+    with contextlib.closing(model), broker.running() as (heard, _):
+        mqtt = Mqtt(parse_broker(broker.url), model.postprocessor.values)
+        with contextlib.closing(Triggers([mqtt], source, 0, 60, "a")) as triggers:
+            triggers.result(result)
+            triggers.second(ROW)
+            eventually(
+                lambda: (
+                    {"Red", "red coverage (%)"} <= sensors(heard).keys() and sensors(heard)["Red"] == "red"
+                )
+            )
+            shown = float(sensors(heard)["red coverage (%)"])
+    assert shown == pytest.approx(100 * result.prediction.coverage()["red"], abs=0.01) and shown > 5

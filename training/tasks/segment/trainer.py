@@ -19,7 +19,7 @@ from training.models.network import run_layer
 from training.models.segmenter import FINE_STAGE, Segmenter
 from training.tasks.dense.input_size import in_steps
 from training.tasks.dense.trainer import DenseTrainer, Objective
-from training.tasks.segment.augment import crop
+from training.tasks.segment.augment import STRETCH, SURFACE_STRETCH, crop
 from training.tasks.segment.dataset import MaskDataset
 from training.tasks.segment.evaluation import tallied
 from training.tasks.segment.loss import segmentation_loss
@@ -29,6 +29,8 @@ DEFAULT_PIXELS, LEAST_EPOCHS, MOST_EPOCHS, ENOUGH_SAMPLES = 1.3e9, 2, 40, 3000
 # A crop's sides, as a share of the input's, unless that is too small to show much.
 CROP_SHARE, LEAST_CROP_PX = 0.55, 128
 RARE_SHARE = 0.5
+# Where one class covers this much, the pictures are of a surface with a few marks, which has no up or down.
+SURFACE_SHARE = 0.95
 # With more classes, the loss is taken at every second pixel, which halves the time of a step.
 FEW_CLASSES = 4
 
@@ -70,6 +72,7 @@ class Trainer(DenseTrainer[Drawn]):
         self._shares = {sample: self._class_shares(sample) for sample in data.learned}
         # Each class starts about as likely as it is common, tempered as the sampling tempers it.
         common = np.mean([self._shares[sample] for sample in data.train], axis=0)
+        self._is_surface = common.max() > SURFACE_SHARE
         network.classes.norm.bias.data.copy_(torch.from_numpy(np.log(common + 1e-6) / 2))
         super().__init__(_Objective(network), data, math.ceil(crops / batch), batch, seed)
 
@@ -101,11 +104,14 @@ class Trainer(DenseTrainer[Drawn]):
 
     def _sample(self, drawn: Drawn, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, bool]:
         (sample, around), inputs = drawn, self.data.inputs
-        pixels, mask = crop(self.data.labelled(sample), around, inputs.size, self._size, rng)
+        stretch = SURFACE_STRETCH if self._is_surface else STRETCH
+        pixels, mask = crop(self.data.labelled(sample), around, inputs.size, self._size, rng, stretch)
         pixels = photometric(pixels, rng, 1.0)
         pixels = greyed(pixels, rng) if rng.random() < inputs.grey_share else pixels
         if is_mirrored := bool(rng.random() < 0.5):
             pixels, mask = pixels[:, ::-1], mask[:, ::-1]
+        if self._is_surface and rng.random() < 0.5:
+            pixels, mask, is_mirrored = pixels[::-1], mask[::-1], True
         if len(self.data.labels) > FEW_CLASSES:
             mask = mask[rng.integers(2) :: 2, rng.integers(2) :: 2]
         return pixels, mask, is_mirrored
