@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any
 
 from edge.app.camera_collecting import open_collector, open_review, review_routes
+from edge.app.camera_history import history_context, history_routes, open_history, open_recorder
 from edge.app.camera_options import add_arguments, read_settings
 from edge.app.camera_settings import CameraSettings
 from edge.app.camera_sinks import check_actions, open_actions, open_displays, open_log, open_page, open_totals
@@ -35,6 +36,7 @@ from edge.sinks.triggers.sink import Triggers
 from edge.sinks.watchdog import Watchdog
 from edge.sources import NoCamera
 from edge.sources.choose import SourceSettings, open_source
+from edge.sources.tape import Tape
 from edge.system.board import detect_board, power_mode
 from edge.system.power.monitor import Monitor
 from edge.util.command import add_json_option, run_command
@@ -61,11 +63,13 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         monitor = stack.enter_context(closing(Monitor(settings.root, settings.meter, model.on_gpu)))
         idle_w = _introduce_meter(monitor, settings.idle)
         review = open_review(settings, manager, stack)
-        view = open_page(settings, review or manager, stack, [review_routes(review)])
+        history, tape = open_history(settings, stack), Tape(settings.clips) if settings.clips else None
+        mounts = [review_routes(review), partial(history_routes, history)]
+        view = open_page(settings, review or manager, stack, mounts)
         address = os.environ.get("NOTIFY_SOCKET")
         # Ready already, or a missing camera would hold up the rest of the boot.
         watchdog = stack.enter_context(closing(Watchdog(address))) if address else None
-        source = _await_source(settings, model, watchdog)
+        source = _await_source(settings, model, watchdog, tape)
         feed = stack.enter_context(closing(feed_for(source, settings.max_fps)))
         say(f"Reading {source.name}")
         model, runtime = _sparing_threads(model, source, settings)
@@ -89,12 +93,13 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         )
         sinks = open_displays(settings, model.runtime, loop.stop, stack)
         actions = open_actions(settings, model, loop.stop)
-        triggers = Triggers(actions, source, settings.settle, settings.rearm, settings.camera_id)
+        recorder = history and open_recorder(history, source, tape, stack)
+        triggers = Triggers(actions, source, settings.settle, settings.rearm, settings.camera_id, recorder)
         stack.callback(triggers.close)
         context = _context(settings, manager.model, runtime.threads, source, monitor)
-        log = open_log(settings, {**context, "idle_w": idle_w})
+        log = open_log(settings, {**context, "idle_w": idle_w, **history_context(settings, history)})
         sinks += filter(None, [view, log and stack.enter_context(closing(log)), totals, watchdog])
-        sinks += [triggers] if actions else []
+        sinks += [triggers] if actions or recorder else []
         sinks += [open_collector(review, source, manager, stack)] if review else []
         with on_stop(loop.stop, triggers.release):
             whole = loop.run(sinks, settings.limits, view.wants_heat if view else bool, triggers.ran)
@@ -146,15 +151,15 @@ def _introduce_meter(monitor: Monitor, idle_s: float | None) -> float | None:
     return monitor.idle_w(idle_s)
 
 
-def _await_source(settings: CameraSettings, model: Model, watchdog: Watchdog | None) -> Source:
-    metadata, looked_at = (
-        model.metadata,
-        bool(settings.show or settings.snapshots or settings.web or settings.collect),
-    )
+def _await_source(
+    settings: CameraSettings, model: Model, watchdog: Watchdog | None, tape: Tape | None
+) -> Source:
+    metadata, kept = model.metadata, settings.snapshots or settings.collect or settings.pictures or tape
+    looked_at = bool(settings.show or settings.web or kept)
     least_px = max(needed_px(metadata.input.side_px, cut_out(model, settings.zones)), SHOWN_PX * looked_at)
     wanted = SourceSettings(
         settings.realtime, least_px, settings.framing, settings.root, settings.web, metadata.grey_bits,
-        settings.max_fps, not settings.software_decoder,
+        settings.max_fps, not settings.software_decoder, tape,
     )  # fmt: skip
     told = False
     while True:

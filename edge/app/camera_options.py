@@ -182,12 +182,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--log", type=Path, metavar="FILE", help="the CSV log (default: a new file in logs/)")
     add("--no-log", action="store_true", help="write no log")
     add("--cap", type=number(float, 0.01, 10**9), default=DEFAULT_CAP_BYTES / 10**6, metavar="MB",
-        help="for each of logs, snapshots and collected frames (default: %(default)g)")  # fmt: skip
+        help="for each of logs, history, snapshots and collected frames (default: %(default)g)")  # fmt: skip
+    _add_history(parser)
     add_thresholds(parser)
     _add_counting(parser)
     _add_page(parser)
     _add_triggers(parser)
     add_model_options(parser)
+
+
+def _add_history(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the history of events, which is kept beside the log").add_argument
+    add("--pictures", action="store_true", help="keep each event's best picture; --command and --mqtt get it")
+    add("--clips", type=number(float, 0.1, 30), nargs="?", const=4.0, metavar="SECONDS",
+        help="keep a clip of each event, from this long before it (default: 4)")  # fmt: skip
+    add("--history", type=Path, metavar="DIR", help="keep it here (default: history/ in the log's folder)")
+    add("--no-history", action="store_true", help="keep none")
 
 
 def _add_counting(parser: argparse.ArgumentParser) -> None:

@@ -37,6 +37,10 @@ class CameraSettings:
     log: Path | None
     no_log: bool
     cap_bytes: int
+    history: Path | None
+    no_history: bool
+    pictures: bool
+    clips: float | None
     web: bool
     web_host: str | None
     web_port: int

@@ -21,6 +21,7 @@ from edge.sinks.triggers.command import Command, parse_command
 from edge.sinks.triggers.lines import JsonLines
 from edge.sinks.triggers.mqtt import Mqtt
 from edge.sinks.triggers.mqtt_address import parse_broker
+from edge.sinks.triggers.mqtt_picture import MqttPictures
 from edge.sinks.triggers.pin import PINMUX_WARNING, Pins
 from edge.sinks.triggers.snapshot import Snapshots
 from edge.sinks.web.server import Mount, Server
@@ -86,13 +87,17 @@ def open_totals(settings: CameraSettings) -> TotalsFile | None:
 
 def check_actions(settings: CameraSettings, values: list[str], teachable: bool = True) -> None:
     """Finds a mistake before anything is switched."""
+    if settings.no_history and (settings.history or settings.pictures or settings.clips):
+        raise UserError("--history, --pictures and --clips need the history. Leave out --no-history.")
     if settings.mqtt:
         parse_broker(settings.mqtt)
     if settings.command:
         parse_command(settings.command)
     if settings.gpio and pinmux_is_fixed(settings.root):
         say(f"Warning: {PINMUX_WARNING}")
-    if settings.only and not (settings.command or settings.snapshots):
+    if settings.only and not (
+        settings.command or settings.snapshots or (settings.mqtt and settings.pictures)
+    ):
         raise UserError("--only limits --command and --snapshots. Give one of them too.")
     for value in settings.wired - {*values, *[UNKNOWN] * teachable}:
         fault = f"The model has no class {value!r}. It can say {textwrap.shorten(', '.join(values), 200)}."
@@ -116,5 +121,6 @@ def open_actions(settings: CameraSettings, model: Model, stop: Callable[[], None
         keys = [] if model.task.counter or settings.zones.regions else list(model.postprocessor.values)
         # Of ImageNet's thousand, only the classes that are seen get a sensor.
         classes = model.values if model.task.counter or len(model.values) <= MOST_TOTALLED else []
-        actions.append(Mqtt(parse_broker(settings.mqtt), keys, settings.camera_id, classes))
+        mqtt = Mqtt(parse_broker(settings.mqtt), keys, settings.camera_id, classes)
+        actions += [mqtt, MqttPictures(mqtt, settings.only)] if settings.pictures else [mqtt]
     return actions

@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+from concurrent.futures import Future, wait
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from edge.core.counts import Change
 from edge.core.results import Result
+
+# A picture is chosen within 2 s, and then has to be written.
+PICTURE_WAIT_S = 4.5
+
+
+class Photo(NamedTuple):
+    jpeg: bytes
+    # None if it could not be stored.
+    path: Path | None
 
 
 class Event(NamedTuple):
@@ -20,12 +31,18 @@ class Event(NamedTuple):
     result: Result
     # If it is about one object. The value is then its class.
     change: Change | None = None
+    # None unless the user has asked for pictures.
+    picture: Future[Photo | None] | None = None
+
+    def photo(self) -> Photo | None:
+        """It waits until the picture has been chosen."""
+        return self.picture.result() if self.picture and wait([self.picture], PICTURE_WAIT_S).done else None
 
     def facts(self) -> dict[str, Any]:
         frame, prediction = self.result.frame, self.result.prediction
         position_s = frame.position_s and round(frame.position_s, 3)
         where = {"position_s": position_s, "file": frame.file}
-        own = {name: value for name, value in self._asdict().items() if name not in ("result", "change")}
+        own = {name: getattr(self, name) for name in self._fields[: self._fields.index("result")]}
         if self.change:
             return {"time": self.time, **_about_object(self.change, frame.picture.size), **where, **own}
         seen = dict(prediction.facts(), unknown=prediction.unknown, **where)

@@ -88,6 +88,10 @@ class Prediction(ABC):
         """Those that it has found, best first."""
         return []
 
+    def strength(self, key: str) -> float:
+        """How well this picture shows the key's value. The history keeps the strongest."""
+        return 0.0
+
     def measures(self) -> list[Measure]:
         return []
 

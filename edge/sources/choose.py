@@ -20,6 +20,7 @@ from edge.sources.gstreamer import jetson_camera, jetson_sensors, pipeline
 from edge.sources.paced import Paced
 from edge.sources.picamera import pi_camera, pi_sensors
 from edge.sources.stream import network_stream, stream_url
+from edge.sources.tape import Tape
 from edge.sources.usb import usb_camera
 from edge.sources.video import VideoFile
 from edge.system.board import ROOT, detect_board
@@ -39,12 +40,16 @@ class SourceSettings:
     # No more frames a second than this will be wanted.
     max_fps: float = math.inf
     hardware_decoder: bool = True
+    # It gets the packets of a video or a stream, unless the framing changes what they show.
+    tape: Tape | None = None
 
 
 def open_source(name: str | None, settings: SourceSettings) -> Source:
     least_px = math.ceil(settings.least_px / settings.framing.kept_share)
-    source = source_opener(name, settings.root)(replace(settings, least_px=least_px))
-    return source if settings.framing == Framing() else Framed(source, settings.framing)
+    whole = settings.framing == Framing()
+    tape = settings.tape if whole else None
+    source = source_opener(name, settings.root)(replace(settings, least_px=least_px, tape=tape))
+    return source if whole else Framed(source, settings.framing)
 
 
 def source_opener(name: str | None, root: Path) -> Callable[[SourceSettings], Source]:
@@ -56,7 +61,11 @@ def source_opener(name: str | None, root: Path) -> Callable[[SourceSettings], So
     if re.match(r"\w+://", name):
         url = stream_url(name)
         return lambda settings: network_stream(
-            url, settings.least_px, settings.max_fps, root if settings.hardware_decoder else None
+            url,
+            settings.least_px,
+            settings.max_fps,
+            root if settings.hardware_decoder else None,
+            settings.tape,
         )
     path = Path(name)
     if os.path.exists(path):
@@ -82,7 +91,7 @@ def _recording(path: Path, settings: SourceSettings) -> Source:
         scale = partial(
             upright_rgb, grey_bits=settings.grey_bits, least_px=max(settings.least_px, MAX_INPUT_PX)
         )
-        source = VideoFile(path, settings.least_px, settings.repeat, scale=scale)
+        source = VideoFile(path, settings.least_px, settings.repeat, scale=scale, tape=settings.tape)
     return Paced(source) if settings.realtime or settings.repeat else source
 
 

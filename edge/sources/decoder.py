@@ -11,6 +11,7 @@ from typing import Any
 
 from edge.core.errors import FIELD_CURE, UserError, require
 from edge.sources import DEFAULT_FPS
+from edge.sources.tape import Tap, Tape
 from edge.util.cores import available_cores
 
 OLDEST_PYAV = (12, 3)
@@ -61,6 +62,7 @@ class Decoder:
         options: Mapping[str, str] | None = None,
         timeout_s: float | None = None,
         format_name: str | None = None,
+        tape: Tape | None = None,
     ) -> None:
         """With `timeout_s` it is a stream, which fails when no frame has come for so long."""
         self._av, self._timeout_s = import_pyav(), timeout_s
@@ -85,6 +87,7 @@ class Decoder:
         # Whether anything so far failed to decode, or is missing.
         self.damaged = False
         self._deadline_s = math.inf
+        self._tap = tape and Tap(tape, self.stream, self.fps, self.format not in (*RAW_FORMATS, "avi"))
         self.packets = self._demux()
 
     def frames(self) -> Iterator[tuple[Any, float]]:
@@ -113,6 +116,8 @@ class Decoder:
         for frame in frames:
             self.damaged |= frame.is_corrupt
             self.reset_deadline()
+            if self._tap:
+                self._tap.frame(frame)
         return frames
 
     def reset_deadline(self) -> None:
@@ -136,6 +141,8 @@ class Decoder:
                         # Half a packet ends an MP4 that is cut short. Its error would cost the frames
                         # that other threads are still decoding.
                         if not (packet.is_corrupt and "mp4" in self.format):
+                            if self._tap:
+                                self._tap.packet(packet)
                             yield packet
                 break
             except self._av.FFmpegError as error:

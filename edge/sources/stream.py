@@ -25,6 +25,7 @@ from edge.sources.pi_decoder import PiDecoder, has_pi_decoder
 from edge.sources.pixels import Converter
 from edge.sources.reconnecting import Link, Reconnecting
 from edge.sources.skipping import SkippingDecoder
+from edge.sources.tape import Tape
 from edge.sources.tls import tls_options
 from edge.system.board import detect_board
 
@@ -71,7 +72,9 @@ def stream_url(typed: str) -> str:
     return url
 
 
-def network_stream(url: str, least_px: int, max_fps: float = math.inf, board: Path | None = None) -> Source:
+def network_stream(
+    url: str, least_px: int, max_fps: float = math.inf, board: Path | None = None, tape: Tape | None = None
+) -> Source:
     """With `board`, the root of this system's files, a hardware decoder is used if there is one."""
     av, name, pi_trusted = import_pyav(), public_name(url), threading.Event()
     jetson = JetsonDecoder(url, least_px) if board and detect_board(board).kind == "jetson" else None
@@ -89,12 +92,15 @@ def network_stream(url: str, least_px: int, max_fps: float = math.inf, board: Pa
         link.close()
         if connection := jetson.open(name, link.codec, link.first):
             connection.fps = link.fps
+            if tape:
+                # GStreamer keeps the packets to itself.
+                tape.from_source = False
         return connection or in_software()
 
     def in_software() -> Link:
         deadline_s = time.monotonic() + TIMEOUT_S
         try:
-            attempt = partial(_connect, url, name, least_px, stream)
+            attempt = partial(_connect, url, name, least_px, stream, tape)
             return _join(attempt) if url.startswith("udp") else attempt()
         except (av.FFmpegError, NoVideo, OSError) as error:
             # FFmpeg often calls a timeout invalid data.
@@ -120,7 +126,12 @@ def _join(attempt: Callable[[str | None], Link]) -> Link:
 
 
 def _connect(
-    url: str, name: str, least_px: int, stream: Callable[[Decoder, Any], Link], format_name: str | None = None
+    url: str,
+    name: str,
+    least_px: int,
+    stream: Callable[[Decoder, Any], Link],
+    tape: Tape | None,
+    format_name: str | None = None,
 ) -> Link:
     options, parts = dict(OPTIONS), urlsplit(url)
     if parts.scheme in TLS_PORTS:
@@ -128,7 +139,7 @@ def _connect(
             tls_options(name, parts.hostname or "", parts.port or TLS_PORTS[parts.scheme], TIMEOUT_S)
         )
     request = partial(Decoder, url, options, TIMEOUT_S, format_name)
-    decoder, link = request(), None
+    decoder, link = request(tape), None
     try:
         frames = decoder.frames()
         first, _ = next(frames, (None, 0))

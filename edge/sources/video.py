@@ -13,6 +13,7 @@ from edge.imaging.loading import upright_rgb
 from edge.sources import NoFrameYet, always
 from edge.sources.decoder import Decoder, NoVideo, import_pyav
 from edge.sources.pixels import Converter, Scale
+from edge.sources.tape import Tape
 
 
 class UnreadableVideo(UserError):
@@ -32,11 +33,12 @@ class VideoFile:
         repeat: bool = False,
         quiet: bool = False,
         scale: Scale = upright_rgb,
+        tape: Tape | None = None,
     ) -> None:
         """With `quiet`, it is the caller who tells of any damage."""
         # A pipe can be read only once.
         self._path, self._least_px, self._repeat = path, least_px, repeat and path.is_file()
-        self.name, self._quiet, self._scale = str(path), quiet, scale
+        self.name, self._quiet, self._scale, self._tape = str(path), quiet, scale, tape
         # Set at the end, or on closing: a sentence, to follow the file's name.
         self.damage: str | None = None
         self._open()
@@ -48,7 +50,7 @@ class VideoFile:
         av = import_pyav()
         try:
             # An absolute path, so that FFmpeg cannot take a name such as "12:30.mp4" for a protocol.
-            self._decoder = Decoder(str(self._path.absolute()))
+            self._decoder = Decoder(str(self._path.absolute()), tape=self._tape)
         except NoVideo as error:
             raise UnreadableVideo(self._path, str(error)) from None
         except av.FFmpegError as error:

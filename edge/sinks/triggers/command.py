@@ -51,10 +51,11 @@ class Command(Action):
         self._abandoned = False
 
     def changed(self, event: Event) -> None:
+        environment = {name: value for name, value in os.environ.items() if name not in SECRET_VARIABLES}
+        photo = event.photo()
         if self._abandoned:
             return
-        environment = {name: value for name, value in os.environ.items() if name not in SECRET_VARIABLES}
-        for name, value in event.facts().items():
+        for name, value in {**event.facts(), "picture": photo and photo.path}.items():
             # A mask's class may be called anything, and names a key.
             environment["SMOBILENET_" + re.sub(r"\W", "_", name.upper())] = _text(value)
         # Its output goes with our messages, as standard output may be JSON.

@@ -32,6 +32,8 @@ from edge.sinks.triggers.mqtt_sensors import (
 KEEPALIVE_S, FIGURES_EVERY_S = 15, 10
 # By then, two boards with one name have found out which of them keeps it.
 SWEEP_AFTER_S = 5.0
+# Short of what a stop signal allows, so that `offline` is still sent.
+LAST_PICTURE_S = 0.4
 HOME_ASSISTANT_STATUS = "homeassistant/status"
 # By the log's column.
 SENSORS = {
@@ -64,6 +66,8 @@ class Mqtt(Action):
         self._groups, self._online = {"state": state_group(self._values, None)}, False
         self._held: Held = {}
         self._zones = Zones()
+        # None unless pictures are sent. It is set after the last.
+        self._pictures: threading.Event | None = None
         self._connect()
 
     def _connect(self) -> None:
@@ -90,17 +94,27 @@ class Mqtt(Action):
         client.connect_async(broker.host, broker.port, KEEPALIVE_S)
         client.loop_start()
 
-    def _config_topic(self, key: str) -> str:
-        return f"homeassistant/sensor/{self._device}/{key}/config"
+    def _config_topic(self, key: str, component: str = "sensor") -> str:
+        return f"homeassistant/{component}/{self._device}/{key}/config"
+
+    def _entity(self, key: str) -> dict[str, Any]:
+        return {
+            "unique_id": f"{self._device}_{key}",
+            "availability_topic": f"{self._topic}/status",
+            "device": {"identifiers": [self._device], "name": self._node, "model": "smobilenet"},
+        }
+
+    def _picture_discovery(self) -> tuple[str, str]:
+        topic = f"{self._topic}/picture"
+        config = {"name": "Picture", "image_topic": topic, "json_attributes_topic": f"{topic}/event"}
+        return self._config_topic("picture", "image"), json.dumps({**self._entity("picture"), **config})
 
     def _discovery(self, key: str, sensor: Sensor) -> tuple[str, str]:
         topic = f"{self._topic}/{sensor.topic}"
         config = {
-            "unique_id": f"{self._device}_{key}",
+            **self._entity(key),
             "state_topic": topic,
             "value_template": f"{{{{ value_json[{json.dumps(sensor.field, ensure_ascii=False)}] }}}}",
-            "availability_topic": f"{self._topic}/status",
-            "device": {"identifiers": [self._device], "name": self._node, "model": "smobilenet"},
             **({"json_attributes_topic": topic} if sensor.attributes else {}),
             **sensor.details,
         }
@@ -112,7 +126,7 @@ class Mqtt(Action):
             return
         self._warned = False
         self._connected_s = time.monotonic()
-        topics = HOME_ASSISTANT_STATUS, f"{self._topic}/claim", self._config_topic("+")
+        topics = HOME_ASSISTANT_STATUS, f"{self._topic}/claim", self._config_topic("+", "+")
         client.subscribe([(topic, 0) for topic in topics])
         client.publish(f"{self._topic}/claim", self._claim)
         self._send(again=True)
@@ -123,6 +137,8 @@ class Mqtt(Action):
             if self._closed or client is not self._client or message.payload == self._claim:
                 return
             if message.topic.endswith("/config"):
+                if message.retain and message.topic == self._picture_discovery()[0]:
+                    self._left_over[message.topic] = ""
                 with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
                     state = json.loads(message.payload)["state_topic"]
                     if message.retain and state.startswith(
@@ -162,6 +178,7 @@ class Mqtt(Action):
                 return
             every = self._groups.values()
             messages = dict(self._discovery(*each) for group in every for each in group.sensors.items())
+            messages.update([self._picture_discovery()] if self._pictures else [])
             for group in every:
                 messages.update({f"{self._topic}/{level}": text for level, text in group.payloads.items()})
             # The status last, so that an earlier run's state is never shown as available.
@@ -186,6 +203,19 @@ class Mqtt(Action):
                 self._send(online=True, state=state_group(self._values, event.facts()))
             else:
                 self._send(online=False)
+
+    def await_pictures(self) -> None:
+        self._pictures = threading.Event()
+        self._send()
+
+    def send_picture(self, event: Event, jpeg: bytes) -> None:
+        """Not retained, so that the broker keeps no picture."""
+        self._client.publish(f"{self._topic}/picture/event", json.dumps(event.facts()))
+        self._client.publish(f"{self._topic}/picture", jpeg)
+
+    def end_pictures(self) -> None:
+        if self._pictures:
+            self._pictures.set()
 
     def holding(self, held: Held) -> None:
         values = [event.value for its in held.values() for event in its.values() if event and event.value]
@@ -218,6 +248,8 @@ class Mqtt(Action):
 
     def close(self) -> None:
         self._closed = True
+        if self._pictures:
+            self._pictures.wait(LAST_PICTURE_S)
         self._send(online=False)
         self._client.disconnect()
         self._client.loop_stop()

@@ -17,6 +17,7 @@ from edge.core.regions import parts
 from edge.core.results import Result, Row
 from edge.imaging.cutting import detached
 from edge.live.clock import SceneClock
+from edge.sinks.history.recorder import Recorder
 from edge.sinks.triggers import Action, Held
 from edge.sinks.triggers.liveness import Liveness
 from edge.sinks.triggers.settle import Arrivals, Debouncer
@@ -42,10 +43,16 @@ class Triggers:
     """A sink. Each key of each region settles by itself, and a detector's objects come settled."""
 
     def __init__(
-        self, actions: Sequence[Action], source: Source, settle_s: float, rearm_s: float, camera: str
+        self,
+        actions: Sequence[Action],
+        source: Source,
+        settle_s: float,
+        rearm_s: float,
+        camera: str,
+        history: Recorder | None = None,
     ) -> None:
         self._workers = {action: Worker(action.name, action.backlog) for action in actions}
-        self._source, self._camera = source, camera
+        self._source, self._camera, self._history = source, camera, history
         self._clock, self._liveness = SceneClock(source), Liveness()
         self._settle_s, self._rearm_s = settle_s, rearm_s
         self._channels: dict[tuple[str | None, str], _Channel] = {}
@@ -58,9 +65,13 @@ class Triggers:
 
     def result(self, result: Result) -> None:
         self._await_room(self._workers.values())
+        while self._history and self._history.behind() and not (self._source.live or self._released):
+            self._wait_a_little()
         with self._lock:
             self._liveness.heard_result()
             self._clock.advance(result.frame)
+            if self._history:
+                self._history.see(result, self._clock.now_s)
             self._latest, earlier, self._channels = result, self._channels, {}
             events, added = [], False
             for part in parts(result):
@@ -88,6 +99,8 @@ class Triggers:
             action.second(row)
         with self._lock:
             self._liveness.second(row)
+            if self._history:
+                self._history.second(row)
             if self._source.live and self._liveness.silent:
                 self._withdraw()
             elif self._counts:
@@ -109,8 +122,14 @@ class Triggers:
 
     def _await_room(self, workers: Collection[Worker]) -> None:
         while self._worth_waiting_for(worker for worker in workers if worker.full):
-            self._liveness.heard_result()
-            time.sleep(RETRY_EVERY_S)
+            if self._history:
+                # The action may be waiting for a picture, and that for more frames.
+                self._history.hurry()
+            self._wait_a_little()
+
+    def _wait_a_little(self) -> None:
+        self._liveness.heard_result()
+        time.sleep(RETRY_EVERY_S)
 
     def _worth_waiting_for(self, workers: Iterable[Worker]) -> bool:
         """A file can wait for an action that makes progress, and so loses no event. A camera cannot."""
@@ -129,6 +148,8 @@ class Triggers:
         """Whether any value held."""
         if events := self._withdrawals(self._channels.values()):
             self._tell(events)
+        if self._history:
+            self._history.pause()
         counted = self._counts is not None
         if counted:
             self._show(None)
@@ -161,6 +182,7 @@ class Triggers:
             self._held = held
             self._broadcast(lambda action: action.holding(held))
         for channel, event in events:
+            event = self._recorded(event)
             for action in self._workers:
                 arrivals = channel.arrivals.get(action)
                 if arrivals is None or arrivals.is_one(event.previous, event.value, self._clock.now_s):
@@ -177,11 +199,15 @@ class Triggers:
         for change in counts.changes:
             label = change.found.label
             event = Event(_now(), self._camera, change.region, change.key, label, None, result, change)
+            event = self._recorded(event)
             names = selectors(label, change.region or change.line, change.direction)
             for action in self._workers:
                 only = action.only
                 if only is None or (change.key != LEAVE and (not only or names.intersection(only))):
                     self._submit(action, partial(action.changed, event))
+
+    def _recorded(self, event: Event) -> Event:
+        return self._history.record(event) if self._history else event
 
     def _show(self, counts: Counts | None) -> None:
         self._counts = counts
@@ -208,6 +234,8 @@ class Triggers:
         with self._lock:
             if not self._finished.is_set():
                 self._finished.set()
+                if self._history:
+                    self._history.finish()
                 for action, worker in self._workers.items():
                     worker.finish(action.close)
         deadline_s = time.monotonic() + (HURRIED_S if self._released else PATIENT_S)

@@ -49,6 +49,9 @@ class Inspection(Prediction):
     def facts(self) -> dict[str, Any]:
         return {"label": self.label, "score": self.score, "threshold": self.threshold}
 
+    def strength(self, key: str) -> float:
+        return self.score if self.label == DEFECT else -self.score
+
     def details(self) -> dict[str, Any]:
         return {"score": self.score, "threshold": self.threshold, "peak": self.peak}
 

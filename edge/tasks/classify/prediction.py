@@ -46,6 +46,9 @@ class Classification(Prediction):
     def facts(self) -> dict[str, Any]:
         return {"label": self.label, "best_guess": self.best_guess, "score": self.score}
 
+    def strength(self, key: str) -> float:
+        return 0.0 if self.unknown else self.score
+
     def details(self) -> dict[str, Any]:
         return {"top": [[self.labels[n], round(float(self.scores[n]), 3)] for n in best_five(self.scores)]}
 

@@ -60,6 +60,10 @@ class Segmented(Prediction):
     def facts(self) -> dict[str, Any]:
         return {"coverage": self.coverage()}
 
+    def strength(self, key: str) -> float:
+        number = next(number for number, its in self.keys.items() if its == key)
+        return float(self.own_shares[number] if self.present[number] else 1 - self.own_shares[number])
+
     def details(self) -> dict[str, Any]:
         return self.facts()
 

@@ -1,0 +1,60 @@
+"""From the camera's settings to its history."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from edge.app.camera_settings import CameraSettings
+from edge.core.errors import UserError, say
+from edge.core.protocols import Source
+from edge.sinks.history.recorder import Recorder
+from edge.sinks.history.store import Store
+from edge.sinks.log import DEFAULT_FOLDER
+from edge.sources.tape import Tape
+
+
+def _log_folder(settings: CameraSettings) -> Path:
+    return settings.log.parent if settings.log else DEFAULT_FOLDER
+
+
+def open_history(settings: CameraSettings, stack: ExitStack) -> Store | None:
+    """One that nobody asked for does not keep the camera from starting."""
+    asked = bool(settings.history or settings.pictures or settings.clips)
+    if settings.no_history or (settings.no_log and not asked):
+        return None
+    folder = (settings.history or _log_folder(settings) / "history") / settings.camera_id
+    try:
+        store = Store(folder, settings.cap_bytes, settings.pictures, bool(settings.clips))
+    except (OSError, UserError) as error:
+        if asked:
+            raise
+        say(f"Warning: going on without a history. {str(error).rstrip('.')}. Name a place with --history.")
+        return None
+    return stack.enter_context(closing(store))
+
+
+def open_recorder(store: Store, source: Source, tape: Tape | None, stack: ExitStack) -> Recorder:
+    if tape and not source.continuous:
+        raise UserError(f"--clips needs a camera or a video, and {source.name} is neither. Use --pictures.")
+    kept = ["events", *["pictures"] * store.pictures, *["clips"] * store.clips]
+    say(f"Keeping {', '.join(kept[:-1]) + ' and ' if kept[1:] else ''}{kept[-1]} in {store.folder}")
+    return stack.enter_context(closing(Recorder(store, source, tape)))
+
+
+def history_routes(store: Store | None, app: Any) -> None:
+    from edge.sinks.web.history import HistoryRoutes
+
+    HistoryRoutes(store).mount(app)
+
+
+def history_context(settings: CameraSettings, store: Store | None) -> dict[str, Any]:
+    """By which `report` finds a log's events, also once both have been copied elsewhere."""
+    if store is None:
+        return {}
+    folder, logs = store.folder.resolve(), _log_folder(settings).resolve()
+    # Windows has no path from one drive to another.
+    path = Path(os.path.relpath(folder, logs)) if folder.anchor == logs.anchor else folder
+    return {"history": {"folder": path.as_posix(), "run": store.run}}

@@ -1,0 +1,103 @@
+"""Choosing an event's best frame, and drawing its picture."""
+
+from __future__ import annotations
+
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import Image
+
+from edge.core.counts import Found
+from edge.core.results import Result
+from edge.imaging.cutting import pixel_box
+from edge.imaging.drawing import colour_of, draw_boxes
+from edge.imaging.preprocessing import BILINEAR, as_image, as_jpeg
+from edge.sinks.overlay import draw_result
+
+PICTURE_PX, THUMBNAIL_PX = 1280, 240
+# A box this near to the frame's border may be cut off, and at the border it keeps this share of its merit.
+BORDER_SHARE, CUT_OFF_MERIT = 0.03, 0.25
+# By this share a frame must be better, to be waited for or to replace a picture on the disk.
+CLEARLY = 0.03
+# A thumbnail shows this many times its object's size, and at least this share of the picture.
+CONTEXT, LEAST_SHOWN = 1.5, 0.2
+
+
+class Hold:
+    """Stands for one frame, so that the frames which candidates keep in memory can be counted."""
+
+
+class Candidate(NamedTuple):
+    result: Result
+    found: Found | None
+    hold: Hold
+
+
+@dataclass
+class Best:
+    merit: float = -math.inf
+    score: float | None = None
+    # False while its object is cut off by the frame's border.
+    whole: bool = True
+    # The merit at which it last became clearly better, and when that was.
+    marked: float = -math.inf
+    marked_s: float = 0.0
+    # The best frame, until it is handed on to be saved, and since when one has waited.
+    candidate: Candidate | None = None
+    waiting_s: float = 0.0
+    # What a frame must beat.
+    bar: float = -math.inf
+
+    def take(self, merit: float, score: float | None, candidate: Candidate | None, now_s: float) -> None:
+        if merit - CLEARLY * abs(merit) > self.marked:
+            self.marked, self.marked_s = merit, now_s
+        if self.candidate is None:
+            self.waiting_s = now_s
+        self.merit = self.bar = merit
+        self.score, self.candidate = score, candidate
+        self.whole = not (candidate and candidate.found) or _clearance(candidate.found.xyxy) == 1
+
+    def hand_on(self) -> Candidate | None:
+        candidate, self.candidate = self.candidate, None
+        if candidate:
+            self.bar = self.merit + CLEARLY * abs(self.merit)
+        return candidate
+
+
+def _clearance(xyxy: Sequence[float]) -> float:
+    """From 0 at the border to 1."""
+    return min(1, min(xyxy[0], xyxy[1], 1 - xyxy[2], 1 - xyxy[3]) / BORDER_SHARE)
+
+
+def merit_of(found: Found) -> float:
+    left, top, right, bottom = found.xyxy
+    whole = CUT_OFF_MERIT + (1 - CUT_OFF_MERIT) * _clearance(found.xyxy)
+    return found.score * math.sqrt(abs((right - left) * (bottom - top))) * whole
+
+
+def drawn(candidate: Candidate) -> bytes:
+    """A JPEG file: the frame with this one object's box, or else the frame or the region with its layer."""
+    result, found, _ = candidate
+    image = as_image(result.frame.picture)
+    if max(image.size) > PICTURE_PX:
+        width, height = (max(1, side * PICTURE_PX // max(image.size)) for side in image.size)
+        image = image.resize((width, height), BILINEAR, reducing_gap=1.0)
+    if found is None:
+        return as_jpeg(draw_result(image, result), 85)
+    box, caption = pixel_box(found.xyxy, image.size), f"{found.label} {found.score:.0%}"
+    return as_jpeg(draw_boxes(image, [box], [caption], [colour_of(found.label)]), 85)
+
+
+def thumbnail(path: Path, xyxy: Sequence[float] | None) -> bytes:
+    """Of the picture's shape, and around its object if it has one."""
+    left, top, right, bottom = xyxy or (0, 0, 1, 1)
+    share = min(1, max(LEAST_SHOWN, CONTEXT * (right - left), CONTEXT * (bottom - top)))
+    x, y = (min(max((sum(ends) - share) / 2, 0), 1 - share) for ends in ((left, right), (top, bottom)))
+    with Image.open(io.BytesIO(path.read_bytes())) as image:
+        scale = THUMBNAIL_PX / share / max(image.size)
+        image.draft("RGB", (math.ceil(image.width * scale), math.ceil(image.height * scale)))
+        return as_jpeg(image.crop(pixel_box((x, y, x + share, y + share), image.size)), 80, THUMBNAIL_PX)

@@ -1,0 +1,149 @@
+"""Reading a history, also while its camera writes it."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, Dict
+
+from edge.sinks.history.database import (
+    CLIP,
+    CROSSING,
+    DATABASE,
+    PICTURE,
+    SCHEMA,
+    STATE,
+    media_name,
+    version_of,
+)
+from edge.sinks.history.entry import later
+from edge.sinks.history.seen import Group, Seen
+
+# An event as the page, the CSV file and the report get it. edge/sinks/web/history.py explains its keys.
+Record = Dict[str, Any]
+DAY_S, ROWS_AT_ONCE = 86400, 2000
+SECONDS = "coalesce(seconds, max(now_s - start_s, 0))"
+JOINED = "events JOIN runs ON runs.id = run"
+RECORDS = (
+    f"SELECT events.id, kind, label, zone, direction, time, {SECONDS}, seconds IS NULL, interrupted, live, "
+    f"position_s, file, score, tracker_id, xyxy, picture, clip, clip_s FROM {JOINED}"
+)
+
+
+@contextlib.contextmanager
+def reading(folder: Path) -> Iterator[History]:
+    """One that has not been written yet is empty."""
+    path = (folder / DATABASE).absolute()
+    if path.exists():
+        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
+            if version_of(database, folder):
+                yield History(database, folder)
+                return
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        database.executescript(SCHEMA)
+        yield History(database, folder)
+
+
+class History:
+    def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
+        self._ask, self._folder = database.execute, folder
+
+    def events(self, count: int, before: int | None = None, **filters: str | None) -> list[Record]:
+        """Newest first, from below the ID `before`. The filters are `label`, `zone` and `day`."""
+        where, values = _matching(filters)
+        if before is not None:
+            where, values = f"{where} AND events.id < ?", [*values, before]
+        rows = self._ask(f"{RECORDS} WHERE {where} ORDER BY events.id DESC LIMIT ?", (*values, count))
+        return list(map(_record, rows))
+
+    def every(self, **filters: str | None) -> Iterator[Record]:
+        """Oldest first."""
+        return self._in_order(*_matching(filters))
+
+    def of_run(self, name: str, from_s: float, until_s: float) -> Iterator[Record]:
+        """Those that began in this stretch of its log."""
+        return self._in_order("name = ? AND elapsed_s >= ? AND elapsed_s < ?", [name, from_s, until_s])
+
+    def _in_order(self, where: str, values: Sequence[object]) -> Iterator[Record]:
+        """In short reads, as the WAL cannot be emptied during one."""
+        asked, last = f"{RECORDS} WHERE {where} AND events.id > ? ORDER BY events.id LIMIT {ROWS_AT_ONCE}", 0
+        while rows := self._ask(asked, (*values, last)).fetchall():
+            yield from map(_record, rows)
+            last = rows[-1][0]
+
+    def run(self, name: str) -> dict[str, bool] | None:
+        row = self._ask("SELECT live, trimmed FROM runs WHERE name = ?", (name,)).fetchone()
+        return row and {"live": bool(row[0]), "trimmed": bool(row[1])}
+
+    def file(self, event: int, column: str) -> tuple[Path, list[float] | None] | None:
+        """The event's "picture" or "clip", and its object's box in the picture."""
+        asked = (
+            f"SELECT files.id, suffix, xyxy FROM events JOIN files ON files.id = {column} WHERE events.id = ?"
+        )
+        row = self._ask(asked, (event,)).fetchone()
+        return row and (self._folder / media_name(row[0], row[1]), row[2] and json.loads(row[2]))
+
+    def distinct(self, column: str) -> list[str]:
+        """Each value is one step through the column's index, however many events have it."""
+        least = f"SELECT min({column}) FROM events WHERE {column} >"
+        steps = f"{least} '' UNION ALL SELECT ({least} value) FROM each WHERE value IS NOT NULL"
+        rows = self._ask(f"WITH RECURSIVE each (value) AS ({steps}) SELECT * FROM each")
+        return [value for (value,) in rows if value is not None]
+
+    def day(self, day: str, **filters: str | None) -> Seen:
+        """An event counts in the hour in which it began, and a state's time is divided at midnight."""
+        where, values = _matching(filters)
+        groups = self._ask(
+            "SELECT substr(time, 1, 13), kind, label, zone, direction, count(*), "
+            f"total(CASE WHEN last_day = day THEN seconds END) FROM events INDEXED BY by_day "
+            f"WHERE day = ? AND {where} GROUP BY 1, 2, 3, 4, 5",
+            (day, *values),
+        )
+        seen = Seen(map(Group._make, groups))
+        for time, label, zone, seconds, live in self._ask(
+            f"SELECT time, label, zone, {SECONDS}, live FROM events INDEXED BY overnight "
+            "JOIN runs ON runs.id = run "
+            f"WHERE last_day > day AND last_day >= ? AND day <= ? AND kind = ? AND {where}",
+            (day, day, STATE, *values),
+        ).fetchall():
+            midnight = datetime.combine(date.fromisoformat(day), datetime.min.time())
+            start_s = (datetime.fromisoformat(time).replace(tzinfo=None) - midnight).total_seconds()
+            within_s = min(start_s + seconds, DAY_S) - max(start_s, 0) if live else seconds * (start_s >= 0)
+            if within_s > 0:
+                seen.add(Group("", STATE, label, zone, None, 0, within_s))
+        return seen
+
+
+def _matching(filters: dict[str, str | None]) -> tuple[str, list[object]]:
+    given = {column: value for column, value in filters.items() if value}
+    return " AND ".join(["1", *(f"{column} = ?" for column in given)]), list(given.values())
+
+
+def _record(row: Sequence[Any]) -> Record:
+    number, kind, label, zone, direction, time, seconds, ongoing, interrupted, live, *rest = row
+    position_s, file, score, tracker_id, xyxy, picture, clip, clip_s = rest
+    return {
+        "id": number,
+        "time": time,
+        "end": later(time, seconds) if live and not ongoing else None,
+        "seconds": round(seconds, 2),
+        "kind": kind,
+        "label": label,
+        "region": None if kind == CROSSING else zone,
+        "line": zone if kind == CROSSING else None,
+        "direction": direction,
+        "score": score,
+        "tracker_id": tracker_id,
+        "position_s": position_s,
+        "file": file,
+        "ongoing": bool(ongoing),
+        "interrupted": bool(interrupted),
+        "picture": picture and media_name(picture, PICTURE),
+        "xyxy": picture and xyxy and json.loads(xyxy),
+        "clip": clip and media_name(clip, CLIP),
+        "clip_s": clip and clip_s,
+    }

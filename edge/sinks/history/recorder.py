@@ -1,0 +1,268 @@
+"""Following each event from its start to its end, on the frame loop."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+import weakref
+from concurrent.futures import Future
+from dataclasses import replace
+
+from edge.core.counts import CROSS, LEAVE, Change, Counts, Found, Zones
+from edge.core.events import Event
+from edge.core.protocols import Source
+from edge.core.regions import parts
+from edge.core.results import Result, Row
+from edge.sinks.history.best import Best, Candidate, Hold, merit_of
+from edge.sinks.history.clips import Clips
+from edge.sinks.history.database import CROSSING, ENTRY, STATE, VISIT
+from edge.sinks.history.entry import Entry, later
+from edge.sinks.history.store import Store
+from edge.sinks.history.writer import Writer
+from edge.sources.tape import Tape
+
+# The first picture is taken once none has been clearly better for the first time, or after the second.
+STEADY_S, PROMPT_S = 0.5, 2.0
+# A better one waits this long for one that is better still, as an SD card wears.
+BETTER_AFTER_S = 3.0
+# How long an object must be unseen for its crossing's picture to be final.
+GONE_S = 3.0
+MOST_HELD_BYTES, LEAST_HELD_FRAMES = 64 * 2**20, 3
+HEARTBEAT_S, CLOCK_JUMP_S, CLOSING_S = 5.0, 5.0, 30.0
+
+
+class Recorder:
+    """The triggers give it each result, and then the events that came of it."""
+
+    def __init__(self, store: Store, source: Source, tape: Tape | None = None) -> None:
+        self._store, self._continuous, store.live = store, source.continuous, source.live
+        self._writer, self._lock = Writer(store), threading.RLock()
+        self._clips = Clips(tape, store, self._writer) if tape else None
+        # What goes on: states by region and key, and objects by their identity and then their region.
+        self._states: dict[tuple[str | None, str], Entry] = {}
+        self._stays: dict[int, dict[str | None, Entry]] = {}
+        # The best frames of what may yet become an event: of values that have not settled, and of objects.
+        self._rivals: dict[tuple[str | None, str, str], Best] = {}
+        self._tracks: dict[int, tuple[Best, list[Entry]]] = {}
+        self._seen_s: dict[int, float] = {}
+        self._unsaved: dict[Entry, None] = {}
+        self._holds: weakref.WeakSet[Hold] = weakref.WeakSet()
+        self._hold: Hold | None = None
+        self._most_holds, self._zones, self._finished = LEAST_HELD_FRAMES, Zones(), False
+        self._now_s = self._heartbeat_s = 0.0
+        self._started_s, self._clock_offset_s = time.monotonic(), time.time() - time.monotonic()
+
+    def behind(self) -> bool:
+        """Asked before each frame. A recording waits while this holds, and a camera leaves pictures out."""
+        with self._lock:
+            self._hold = None
+            if crowded := len(self._holds) >= self._most_holds:
+                self.hurry()
+                self._rivals = {}
+                self._tracks = {number: (Best(), its) for number, (_, its) in self._tracks.items()}
+            if self._writer.behind:
+                self._writer.wake()
+            waits = self._writer.behind or (crowded and self._writer.waiting_files)
+            return bool(waits or (self._clips and self._clips.behind)) and not self._writer.stuck
+
+    def see(self, result: Result, now_s: float) -> None:
+        with self._lock:
+            if self._finished:
+                return
+            self._now_s, self._hold = now_s, None
+            if self._store.pictures:
+                frame_bytes = 3 * math.prod(result.frame.picture.size)
+                self._most_holds = max(LEAST_HELD_FRAMES, MOST_HELD_BYTES // frame_bytes)
+            if result.counts:
+                self._see_objects(result, result.counts)
+            else:
+                self._see_states(result)
+            for entry in [entry for entry in self._unsaved if self._is_due(entry)]:
+                self._save_picture(entry)
+            if self._clips:
+                self._clips.see(result.frame, now_s)
+
+    def _see_states(self, result: Result) -> None:
+        earlier, self._rivals = self._rivals, {}
+        for part in parts(result):
+            for key, value in part.prediction.values().items():
+                entry, merit = self._states.get((part.region, key)), part.prediction.strength(key)
+                if entry and entry.label == value:
+                    self._offer(entry, merit, part)
+                else:
+                    best = self._rivals[part.region, key, value] = earlier.get(
+                        (part.region, key, value), Best()
+                    )
+                    self._improves(best, merit, part)
+
+    def _see_objects(self, result: Result, counts: Counts) -> None:
+        if counts.zones != self._zones:
+            # Nothing leaves a region that has been moved or removed.
+            gone = {region.name for region in self._zones.regions if region not in counts.zones.regions}
+            for number, stays in list(self._stays.items()):
+                for region in [each for each in stays if each in gone or (not each and counts.zones.all)]:
+                    self._leave(number, region)
+            self._zones = counts.zones
+        for found in counts.objects:
+            if (number := found.tracker_id) is None:
+                continue
+            merit, entries = merit_of(found), list(self._stays.get(number, {}).values())
+            if counts.zones.lines:
+                best, crossings = self._tracks.setdefault(number, (Best(), []))
+                self._seen_s[number] = self._now_s
+                self._improves(best, merit, result, found)
+                entries += crossings
+            for entry in entries:
+                self._offer(entry, merit, result, found)
+
+    def _offer(self, entry: Entry, merit: float, result: Result, found: Found | None = None) -> None:
+        if self._improves(entry.best, merit, result, found) and self._store.pictures:
+            self._unsaved[entry] = None
+
+    def _improves(self, best: Best, merit: float, result: Result, found: Found | None = None) -> bool:
+        if not merit > best.bar:
+            return False
+        if self._store.pictures and self._hold is None:
+            if len(self._holds) >= self._most_holds:
+                return False
+            self._hold = Hold()
+            self._holds.add(self._hold)
+        score = found.score if found else result.prediction.facts().get("score")
+        best.take(merit, score, self._hold and Candidate(result, found, self._hold), self._now_s)
+        return True
+
+    def record(self, event: Event) -> Event:
+        """Gives it back with its picture to come, if pictures are kept."""
+        with self._lock:
+            if self._finished:
+                return event
+            entry = self._of_object(event, event.change) if event.change else self._of_state(event)
+            if entry is None:
+                return event
+            self._writer.change(entry)
+            if self._clips:
+                self._clips.want(entry)
+            if not self._store.pictures:
+                return event
+            entry.awaited = picture = Future()
+            self._unsaved[entry] = None
+            if not self._continuous:
+                self._save_picture(entry)
+            return event._replace(picture=picture)
+
+    def _of_state(self, event: Event) -> Entry | None:
+        if earlier := self._states.pop((event.region, event.key), None):
+            self._end(earlier)
+        if event.value is None:
+            return None
+        best = self._rivals.pop((event.region, event.key, event.value), Best())
+        entry = self._states[event.region, event.key] = self._begin(STATE, event, event.region, best)
+        return entry
+
+    def _of_object(self, event: Event, change: Change) -> Entry | None:
+        found, number = change.found, change.found.tracker_id
+        if change.key == LEAVE:
+            self._leave(number or 0, change.region, change.dwell_s)
+            return None
+        if change.key == CROSS:
+            best, crossings = self._tracks.get(number or 0, (Best(), []))
+            entry = self._begin(CROSSING, event, change.line, replace(best))
+            entry.direction, entry.seconds = change.direction, 0.0
+            # One that goes to and fro is followed for its last crossing of each line.
+            crossings[:] = [*(each for each in crossings if each.zone != change.line), entry]
+        else:
+            entry = self._begin(ENTRY if change.region else VISIT, event, change.region, Best())
+            if number is None:
+                entry.seconds = 0.0
+            else:
+                self._stays.setdefault(number, {})[change.region] = entry
+        entry.tracker_id, entry.best.score = number, entry.best.score or found.score
+        self._improves(entry.best, merit_of(found), event.result, found)
+        return entry
+
+    def _begin(self, kind: str, event: Event, zone: str | None, best: Best) -> Entry:
+        frame, elapsed_s = event.result.frame, round(time.monotonic() - self._started_s, 3)
+        position_s = frame.position_s and round(frame.position_s, 3)
+        return Entry(
+            kind, event.value or "", event.time, self._now_s, elapsed_s, zone,
+            position_s=position_s, file=frame.file, best=best,
+        )  # fmt: skip
+
+    def _leave(self, number: int, region: str | None, seconds: float | None = None) -> None:
+        """An object that was parked before the start has no entry."""
+        if entry := self._stays.get(number, {}).pop(region, None):
+            self._end(entry, seconds)
+            if not self._stays[number]:
+                del self._stays[number]
+
+    def _end(self, entry: Entry, seconds: float | None = None) -> None:
+        entry.seconds = round(self._now_s - entry.start_s, 3) if seconds is None else seconds
+        self._writer.change(entry)
+        self._save_picture(entry)
+
+    def _is_due(self, entry: Entry) -> bool:
+        best, now_s = entry.best, self._now_s
+        if entry.awaited:
+            steady = bool(best.candidate) and best.whole and now_s - best.marked_s >= STEADY_S
+            return steady or now_s - entry.start_s >= PROMPT_S
+        return now_s - best.waiting_s >= BETTER_AFTER_S or not self._continuous
+
+    def _save_picture(self, entry: Entry) -> None:
+        self._unsaved.pop(entry, None)
+        awaited, entry.awaited = entry.awaited, None
+        if candidate := entry.best.hand_on():
+            self._writer.picture(entry, candidate, awaited)
+        elif awaited:
+            awaited.set_result(None)
+
+    def hurry(self) -> None:
+        """Takes each picture as it is now, as something waits for it or needs its memory."""
+        with self._lock:
+            for entry in list(self._unsaved):
+                self._save_picture(entry)
+
+    def pause(self) -> None:
+        """No frames come."""
+        with self._lock:
+            self.hurry()
+            if self._clips:
+                self._clips.cut()
+
+    def second(self, row: Row) -> None:
+        with self._lock:
+            if self._finished:
+                return
+            self._started_s = time.monotonic() - row.elapsed_s
+            self._follow_clock()
+            for number in [n for n, seen_s in self._seen_s.items() if self._now_s - seen_s > GONE_S]:
+                del self._seen_s[number], self._tracks[number]
+            ongoing = (self._states or self._stays) and self._now_s != self._writer.now_s
+            if self._writer.has_news or (ongoing and row.elapsed_s >= self._heartbeat_s):
+                self._writer.now_s, self._heartbeat_s = self._now_s, row.elapsed_s + HEARTBEAT_S
+                self._writer.wake()
+
+    def _follow_clock(self) -> None:
+        """A board that has no clock of its own is set after it has started. What goes on moves with it."""
+        earlier_s, self._clock_offset_s = self._clock_offset_s, time.time() - time.monotonic()
+        if abs(jump_s := self._clock_offset_s - earlier_s) > CLOCK_JUMP_S:
+            for entry in self._ongoing():
+                entry.time = later(entry.time, jump_s)
+                self._writer.change(entry)
+
+    def _ongoing(self) -> list[Entry]:
+        return [*self._states.values(), *(each for its in self._stays.values() for each in its.values())]
+
+    def finish(self) -> None:
+        """Ends what goes on, from any thread and without waiting."""
+        with self._lock:
+            if not self._finished:
+                self._finished, self._writer.now_s = True, self._now_s
+                for entry in self._ongoing():
+                    self._end(entry)
+                self.hurry()
+                self._writer.finish(self._clips.finish if self._clips else bool)
+
+    def close(self) -> None:
+        self.finish()
+        self._writer.wait(CLOSING_S)

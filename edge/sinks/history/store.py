@@ -1,0 +1,274 @@
+"""Changing a history. Whenever the power fails, no row names a file that is missing or half written."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from edge.core.errors import say
+from edge.sinks.history.database import (
+    DATABASE,
+    MEDIA,
+    OPEN,
+    PICTURE,
+    SCHEMA,
+    is_damage,
+    media_name,
+    version_of,
+)
+from edge.sinks.history.entry import Entry, last_day
+from edge.sinks.history.reading import reading
+from edge.util.capped import unless_disk_is_full
+from edge.util.claim import claim
+from edge.util.files import numbered, write_whole
+
+# Small pages, as each commit writes a whole page of every index.
+PAGE_BYTES, SHARED_MEMORY_BYTES, MOST_WAL_BYTES, LEAST_CAP_BYTES = 1024, 2**15, 2**21, 150_000
+OURS = re.compile(r"\.?\d{7,}\.(jpg|mp4)(\.\d+\.partial)?")
+UNUSED = (
+    "NOT EXISTS (SELECT 1 FROM events WHERE picture = files.id) "
+    "AND NOT EXISTS (SELECT 1 FROM events WHERE clip = files.id)"
+)
+
+
+class Store:
+    """One run's access to a camera's folder, from any thread. It opens once it is used and has room.
+
+    A file is written before the row that names it, and is deleted after it.
+    """
+
+    def __init__(self, wanted: Path, cap_bytes: int, pictures: bool = False, clips: bool = False) -> None:
+        """If another process has the folder `wanted`, this one takes the next number."""
+        claims = ((path, claim(ascii(("history", path.resolve())))) for path in numbered(wanted))
+        self.folder, self._claim = next((path, held) for path, held in claims if held)
+        self.cap_bytes, self.pictures, self.clips = max(cap_bytes, LEAST_CAP_BYTES), pictures, clips
+        self.run, self.live = os.urandom(4).hex(), True
+        self._wal_bytes = min(self.cap_bytes // 8, MOST_WAL_BYTES)
+        self._lock, self._closed = threading.RLock(), False
+        self._database: sqlite3.Connection | None = None
+        self._run_id = self._media_bytes = 0
+        with contextlib.ExitStack() as failing:
+            failing.callback(self._claim.close)
+            with unless_disk_is_full():
+                self.folder.mkdir(parents=True, exist_ok=True)
+            # A later version is refused at once. Damage is dealt with off the frame loop.
+            with contextlib.suppress(sqlite3.Error), reading(self.folder):
+                pass
+            failing.pop_all()
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            if self._closed:
+                raise sqlite3.OperationalError("the camera has stopped")
+            if self._database is None:
+                with contextlib.suppress(_Damaged), self._watching():
+                    self._open()
+            with self._watching():
+                yield self._database or self._open()
+
+    @contextlib.contextmanager
+    def _watching(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            if not is_damage(error):
+                raise
+            self._disconnect()
+            aside = next(path for path in numbered(Path(f"{self.folder}.damaged")) if not path.exists())
+            self.folder.rename(aside)
+            say(f"Warning: the history is damaged, so a new one begins. The old one is kept in {aside}.")
+            raise _Damaged(str(error)) from error
+
+    def _open(self) -> sqlite3.Connection:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with contextlib.ExitStack() as failing:
+            database = sqlite3.connect(self.folder / DATABASE, check_same_thread=False)
+            failing.callback(database.close)
+            version = version_of(database, self.folder)
+            emptied = not version and (self.folder / MEDIA).exists()
+            if emptied or database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise sqlite3.DatabaseError("it fails its check")
+            if not version:
+                database.executescript(f"PRAGMA page_size={PAGE_BYTES}; PRAGMA auto_vacuum=FULL; {SCHEMA}")
+            database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+            with database:
+                _end_interrupted(database)
+                self._media_bytes = _match_files(database, self.folder)
+                database.execute("DELETE FROM runs WHERE id < (SELECT run FROM events ORDER BY id LIMIT 1)")
+                added = database.execute("INSERT INTO runs (name, live) VALUES (?, ?)", (self.run, self.live))
+            failing.pop_all()
+        self._database, self._run_id = database, added.lastrowid or 0
+        return database
+
+    def save(self, entries: Sequence[Entry], now_s: float) -> None:
+        """Adds or updates their rows. One that has been deleted stays so."""
+        with self._opened() as database:
+            added = {}
+            with database:
+                database.execute("UPDATE runs SET now_s = ? WHERE id = ?", (now_s, self._run_id))
+                for entry in entries:
+                    cells = entry.cells(self.live)
+                    if entry.row and entry.row[0] is database:
+                        _update(database, entry.row[1], cells)
+                    else:
+                        marks = ", ".join("?" * len(cells))
+                        added[entry] = database.execute(
+                            f"INSERT INTO events (run, {', '.join(cells)}) VALUES (?, {marks})",
+                            (self._run_id, *cells.values()),
+                        ).lastrowid
+            for entry, number in added.items():
+                entry.row = database, number or 0
+            self._make_room(database, 0)
+
+    def attach(self, content: bytes, suffix: str, owners: Mapping[Entry, Mapping[str, Any]]) -> Path | None:
+        """Each owner's row gets its cells too. A better picture takes the earlier one's name.
+
+        None if it is larger than the cap, or its events are gone.
+        """
+        column = "picture" if suffix == PICTURE else "clip"
+        with self._opened() as database:
+            if not self._make_room(database, len(content)):
+                return None
+            rows = {
+                each.row[1]: cells for each, cells in owners.items() if each.row and each.row[0] is database
+            }
+            joined = f"events LEFT JOIN files ON files.id = {column}"
+            asked = f"SELECT {column}, bytes FROM {joined} WHERE events.id = ?"
+            found = [earlier for row in rows for earlier in database.execute(asked, (row,))]
+            if not found:
+                return None
+            number, earlier_bytes = found[0]
+            with database:
+                number = (
+                    number or database.execute("INSERT INTO files VALUES (NULL, ?, 0)", (suffix,)).lastrowid
+                )
+                database.execute("UPDATE files SET bytes = ? WHERE id = ?", (len(content), number))
+                for row, cells in rows.items():
+                    _update(database, row, {column: number, **cells})
+                write_whole(path := self.folder / media_name(number, suffix), content)
+            self._media_bytes += len(content) - (earlier_bytes or 0)
+            self._make_room(database, 0)
+            return path.absolute()
+
+    def delete(self, number: int) -> bool:
+        """An event with its picture, and its clip unless another event has that too. Whether it was there."""
+        with self._opened() as database:
+            return bool(self._delete_events(database, "id = ?", number))
+
+    def _delete_events(self, database: sqlite3.Connection, which: str, number: int) -> int:
+        files = database.execute(
+            f"SELECT picture, clip FROM events WHERE {which} AND coalesce(picture, clip)", (number,)
+        ).fetchall()
+        with database:
+            count = database.execute(f"DELETE FROM events WHERE {which}", (number,)).rowcount
+        asked = f"SELECT * FROM files WHERE id IN (?, ?) AND {UNUSED}"
+        self._delete_files(database, list({file for pair in files for file in database.execute(asked, pair)}))
+        return count
+
+    def _delete_files(self, database: sqlite3.Connection, files: Sequence[tuple[int, str, int]]) -> None:
+        with database:
+            database.executemany("DELETE FROM files WHERE id = ?", [file[:1] for file in files])
+        for number, suffix, size in files:
+            self._media_bytes -= size
+            with contextlib.suppress(OSError):
+                (path := self.folder / media_name(number, suffix)).unlink()
+                path.parent.rmdir()
+
+    def _make_room(self, database: sqlite3.Connection, needed_bytes: int) -> bool:
+        """Rows may take half of the cap, and files what the rows leave. The oldest go first."""
+        room = self.cap_bytes - SHARED_MEMORY_BYTES - 2 * self._wal_bytes
+        while (rows_bytes := _size(database)) > min(room, self.cap_bytes // 2) and self._trim(database):
+            pass
+        excess, doomed = rows_bytes + self._media_bytes + needed_bytes - room, []
+        if (fits := rows_bytes + needed_bytes <= room) and excess > 0:
+            with contextlib.closing(database.execute("SELECT * FROM files ORDER BY id")) as oldest:
+                while excess > 0 and (file := oldest.fetchone()):
+                    doomed.append(file)
+                    excess -= file[2]
+            self._delete_files(database, doomed)
+        with contextlib.suppress(FileNotFoundError):
+            if (self.folder / f"{DATABASE}-wal").stat().st_size > self._wal_bytes:
+                # Without waiting for a reader, as the next write tries again.
+                database.executescript(
+                    "PRAGMA busy_timeout=0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout=5000"
+                )
+        return fits
+
+    def _trim(self, database: sqlite3.Connection) -> bool:
+        """Deletes as many of the oldest ended events as the WAL has room for. Whether there were any."""
+        oldest = "SELECT id FROM events WHERE seconds IS NOT NULL ORDER BY id LIMIT ?"
+        some = max(8, self._wal_bytes // (4 * PAGE_BYTES))
+        database.execute(
+            f"UPDATE runs SET trimmed = 1 WHERE id IN (SELECT run FROM events WHERE id IN ({oldest}))",
+            (some,),
+        )
+        return bool(self._delete_events(database, f"id IN ({oldest})", some))
+
+    def used_bytes(self) -> int:
+        with contextlib.suppress(OSError):
+            return self._media_bytes + sum(path.stat().st_size for path in self.folder.glob(f"{DATABASE}*"))
+        return self._media_bytes
+
+    def _disconnect(self) -> None:
+        if self._database:
+            self._database.close()
+        self._database = None
+
+    def close(self) -> None:
+        with self._lock, contextlib.closing(self._claim):
+            self._closed = True
+            if self._database:
+                # Then it is one plain file, which can be read where nothing can be written.
+                with contextlib.suppress(sqlite3.Error):
+                    self._database.executescript("PRAGMA busy_timeout=100; PRAGMA journal_mode=DELETE")
+            self._disconnect()
+
+
+class _Damaged(sqlite3.OperationalError):
+    """The folder has been set aside."""
+
+
+def _size(database: sqlite3.Connection) -> int:
+    return database.execute("PRAGMA page_count").fetchone()[0] * PAGE_BYTES
+
+
+def _update(database: sqlite3.Connection, row: int, cells: Mapping[str, Any]) -> None:
+    values = [json.dumps(cell) if isinstance(cell, list) else cell for cell in cells.values()]
+    database.execute(f"UPDATE events SET {' = ?, '.join(cells)} = ? WHERE id = ?", (*values, row))
+
+
+def _end_interrupted(database: sqlite3.Connection) -> None:
+    """Events that a crash left open end at the last time that their run wrote down."""
+    for row, time, seconds, live in database.execute(
+        "SELECT events.id, time, max(now_s - start_s, 0), live FROM events JOIN runs ON runs.id = run "
+        "WHERE last_day > day AND last_day = ?",
+        (OPEN,),
+    ).fetchall():
+        _update(
+            database, row, {"seconds": seconds, "interrupted": 1, "last_day": last_day(time, seconds * live)}
+        )
+
+
+def _match_files(database: sqlite3.Connection, folder: Path) -> int:
+    """Deletes our files that no event has, and forgets those that are gone. Gives the others' bytes."""
+    database.execute(f"DELETE FROM files WHERE {UNUSED}")
+    found = {path: path.stat().st_size for path in folder.glob(f"{MEDIA}/*/*") if OURS.fullmatch(path.name)}
+    total = 0
+    for number, suffix, noted in database.execute("SELECT * FROM files").fetchall():
+        size = found.pop(folder / media_name(number, suffix), 0)
+        total += size
+        if not size:
+            database.execute("DELETE FROM files WHERE id = ?", (number,))
+        elif size != noted:
+            database.execute("UPDATE files SET bytes = ? WHERE id = ?", (size, number))
+    for path in found:
+        path.unlink()
+    return total
