@@ -93,7 +93,7 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         )
         sinks = open_displays(settings, model.runtime, loop.stop, stack)
         actions = open_actions(settings, model, loop.stop)
-        recorder = history and open_recorder(history, source, tape, stack)
+        recorder = open_recorder(history, source, tape, stack) if history else None
         triggers = Triggers(actions, source, settings.settle, settings.rearm, settings.camera_id, recorder)
         stack.callback(triggers.close)
         context = _context(settings, manager.model, runtime.threads, source, monitor)

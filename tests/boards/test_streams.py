@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
@@ -51,7 +50,7 @@ def camera(debian_python, debian_litert, debian_pyav, trained, tmp_path):
             timeout=90,
         )
         return done.returncode, done.stdout + done.stderr + "".join(
-            map(Path.read_text, tmp_path.glob("logs/*"))
+            path.read_text("latin-1") for path in tmp_path.glob("logs/**/*.*")
         )
 
     return run

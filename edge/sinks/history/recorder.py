@@ -100,9 +100,9 @@ class Recorder:
         if counts.zones != self._zones:
             # Nothing leaves a region that has been moved or removed.
             gone = {region.name for region in self._zones.regions if region not in counts.zones.regions}
-            for number, stays in list(self._stays.items()):
+            for identity, stays in list(self._stays.items()):
                 for region in [each for each in stays if each in gone or (not each and counts.zones.all)]:
-                    self._leave(number, region)
+                    self._leave(identity, region)
             self._zones = counts.zones
         for found in counts.objects:
             if (number := found.tracker_id) is None:
@@ -129,7 +129,7 @@ class Recorder:
             self._hold = Hold()
             self._holds.add(self._hold)
         score = found.score if found else result.prediction.facts().get("score")
-        best.take(merit, score, self._hold and Candidate(result, found, self._hold), self._now_s)
+        best.take(merit, score, Candidate(result, found, self._hold) if self._hold else None, self._now_s)
         return True
 
     def record(self, event: Event) -> Event:
@@ -145,11 +145,12 @@ class Recorder:
                 self._clips.want(entry)
             if not self._store.pictures:
                 return event
-            entry.awaited = picture = Future()
+            entry.awaited = Future()
+            event = event._replace(picture=entry.awaited)
             self._unsaved[entry] = None
             if not self._continuous:
                 self._save_picture(entry)
-            return event._replace(picture=picture)
+            return event
 
     def _of_state(self, event: Event) -> Entry | None:
         if earlier := self._states.pop((event.region, event.key), None):

@@ -145,6 +145,7 @@ class Store:
             found = [earlier for row in rows for earlier in database.execute(asked, (row,))]
             if not found:
                 return None
+            number: Any
             number, earlier_bytes = found[0]
             with database:
                 number = (

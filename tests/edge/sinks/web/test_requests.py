@@ -48,7 +48,7 @@ def test_on_the_network_everything_needs_the_token_which_outlasts_a_restart(serv
     said, token = capfd.readouterr().err, page.address.partition("token=")[2]
     assert page.address in said and "█" in said and len(token) >= 20
     assert stat.S_IMODE(Path(os.environ["XDG_CONFIG_HOME"], "smobilenet/web-token").stat().st_mode) == 0o600
-    assert all(token not in path.read_text() for path in Path("logs").iterdir())
+    assert all(token.encode() not in path.read_bytes() for path in Path("logs").rglob("*.*"))
     with serve("--web-host", "127.0.0.1") as again:
         assert again.address.endswith(token)
 
