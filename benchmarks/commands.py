@@ -81,6 +81,7 @@ ROWS = {
     "predict-phone": Row(PHONE, f"predict {MODEL} {{phone}}"),
     "predict-detector": Row("1 photo, with `pretrained-detector`", f"predict pretrained-detector {PHOTO}"),
     "evaluate": Row(FEW, f"evaluate {MODEL} {{few}}"),
+    "evaluate-against": Row(f"{FEW}, with `--against`", f"evaluate {MODEL} {{few}} --against {MODEL}"),
     "evaluate-many": Row(MANY, "evaluate {teach-many}/taught.tflite {many}"),
     "bundle": Row("for a Pi", f"bundle {MODEL} --board pi", downloads=True),
     "doctor": Row(CLIP, f"doctor --engine {MODEL} --source {{clips}}/cat.mp4"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from training.tasks.classify.evaluation import embed, embed_inputs
 from training.tasks.classify.tunable import Tunable
 
 MOST_PHOTOS, MOST_LEFT_OUT_PHOTOS, OUTLIERS = 1000, 400, 200
+LEAST_UNRELATED = 20
 # Exemplars also cover another day's lighting, with this photometric strength.
 EXEMPLAR_STRENGTH = 2.0
 # Grey is learned if a class has this many grey photos, and this share. A few old prints do not teach it.
@@ -38,8 +39,14 @@ class Calibration(NamedTuple):
 class Calibrator:
     """Several networks are calibrated on one data set, so what they have in common is made only once."""
 
-    def __init__(self, data: ClassDataset, fine_tuned: bool = True) -> None:
-        """Without fine-tuning, all the networks give the same embeddings."""
+    def __init__(self, data: ClassDataset, fine_tuned: bool = True, unrelated: Sequence[Sample] = ()) -> None:
+        """Without fine-tuning, all the networks give the same embeddings.
+
+        Real photos that are `unrelated` to the classes may hold the threshold lower than drawn ones do.
+        """
+        self._unrelated = (
+            unrelated[:: len(unrelated) // OUTLIERS + 1] if len(unrelated) >= LEAST_UNRELATED else ()
+        )
         self._data, self._fine_tuned = data, fine_tuned
         self._outlier = cache(self._draw_outlier)
         self._outlier_embeddings: np.ndarray | None = None
@@ -92,7 +99,11 @@ class Calibrator:
         return self._outlier_embeddings
 
     def _rejection(self, model: Tunable, known: KnownPhotos, shift: float) -> Rejection:
-        return replace(known.rejection(shift, self._outliers(model)), colour_only=not self._learns_grey)
+        real = [embed(model, self._data, self._unrelated).numpy()] if self._unrelated else []
+        rejections = (known.rejection(shift, outliers) for outliers in (self._outliers(model), *real))
+        return replace(
+            min(rejections, key=lambda each: each.thresholds[0]), colour_only=not self._learns_grey
+        )
 
     @cached_property
     def _learns_grey(self) -> bool:

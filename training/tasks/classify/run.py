@@ -51,14 +51,14 @@ def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Time
     labelling = teacher and label(given, read_pool(settings.unlabelled, roots, given), teacher, network)
     # The training sets of the two stages. Scores come only from the photos that were `given` with labels.
     data, later = labelling.stages(given) if labelling else (given, given)
-    model_labelled = labelling.final if labelling else []
+    model_labelled, unrelated = (labelling.final, labelling.unrelated) if labelling else ([], [])
     job = {"model-labelled photos": fingerprint(data.train + model_labelled) if model_labelled else None}
     folder = RunFolder(out, roots, given, settings, **job, **asdict(recipe))
     path, later_state = folder.path, folder.later_state
     taught = distributed.on_rank_zero(lambda: publish(labelling, given, path) if labelling else None)
 
     say(f"Training {settings.arch} at {data.inputs.size_px} px on {device.type}")
-    calibrator = Calibrator(data, fine_tuned=recipe.epochs != 0)
+    calibrator = Calibrator(data, fine_tuned=recipe.epochs != 0, unrelated=unrelated)
     left_out = calibrator.estimate_left_out(tunable(network))
     easy = recipe.epochs != 0 and is_easy(tunable(network), data)
     trainer = Trainer(tunable(network), data, recipe, seed, easy=easy)
@@ -80,7 +80,8 @@ def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Time
             final = search.finish(final, later_state("fastest-final"))
             network = network if data.set_aside else final
             saved = replace(saved, network=final, metadata=metadata)
-            calibrator = Calibrator(data := replace(data, inputs=data.inputs.at_size(size_px)))
+            data = replace(data, inputs=data.inputs.at_size(size_px))
+            calibrator = Calibrator(data, unrelated=unrelated)
             calibration = calibrator.calibrate(tunable(network))
             content = with_rejection(
                 saved, calibrator.recalibrate(tunable(final), calibration, later.learned)

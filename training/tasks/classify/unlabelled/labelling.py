@@ -26,6 +26,8 @@ from training.tasks.classify.unlabelled.teacher import Teacher, as_embeddings
 
 # The network's own features do the labelling if they get this much more of the user's labels right.
 OWN_LEAD = 0.1
+# A photo is clearly of something else below this likeness.
+UNRELATED_LIKENESS = 0.5
 # Gives the photos' embeddings.
 Embed = Callable[[Sequence[Path]], np.ndarray]
 
@@ -42,6 +44,7 @@ class Labelling:
     # Model-labelled photos: for the scored model, from the training labels alone, and for the saved one.
     scored: list[Sample]
     final: list[Sample]
+    unrelated: list[Sample]
     review: Review
 
     def stages(self, data: ClassDataset) -> tuple[ClassDataset, ClassDataset]:
@@ -91,8 +94,12 @@ def label(data: ClassDataset, pool: Pool, teacher: Teacher, network: Network) ->
         last, final = decided(train + val, usable) if data.set_aside else (first, scored)
         photos = [photo for photo, is_usable in zip(pool.photos, usable) if is_usable]
         found = review(last, train + val, photos, data.labels, trusted)
+        far = first.members.likeness < UNRELATED_LIKENESS
+        unrelated = [pool.photos[n] for n in np.flatnonzero(~pool.near_val)[far & trusted]]
         by = best if trusted else None
-        return Labelling(teacher.name, accuracy, by, float(right.mean()), pool, scored, final, found)
+        return Labelling(
+            teacher.name, accuracy, by, float(right.mean()), pool, scored, final, unrelated, found
+        )
 
     return distributed.on_rank_zero(labelling)
 

@@ -25,6 +25,7 @@ REPEAT_SHARE = 0.2
 class Membership(NamedTuple):
     """For each unlabelled photo."""
 
+    # As a share of the limit.
     likeness: np.ndarray
     belongs: np.ndarray
     # The first photo that it repeats, or its own number.
@@ -48,7 +49,7 @@ def membership(
     if len(refused):
         belongs &= (units @ _units(refused).T).max(1) < (units @ units[:count].T).max(1)
     first = leaders(torch.from_numpy(units[count:]), 1 - REPEAT_SHARE * (1 - limit))
-    return Membership(np.minimum(own, smoothed)[count:], belongs[count:], first)
+    return Membership(np.minimum(own, smoothed)[count:] / max(limit, 1e-6), belongs[count:], first)
 
 
 def _units(pooled: np.ndarray) -> np.ndarray:

@@ -8,10 +8,14 @@ import torch
 from PIL import Image
 
 from convert.photos import choose_photos
+from edge.data import Sample
 from edge.data.provenance import Lineage
 from tests.helpers import BLUE, RED, stripes, tinted, write_classes, write_clip
+from training.models.pretrained import pretrained_network
 from training.tasks import load_checkpoint
 from training.tasks.classify.dataset import read_dataset
+from training.tasks.classify.ood import Calibrator
+from training.tasks.classify.tunable import tunable
 from training.tasks.classify.unlabelled import pool
 from training.tasks.classify.unlabelled.pool import read_pool
 from training.tasks.classify.unlabelled.teacher import Teacher, as_embeddings
@@ -159,6 +163,18 @@ def test_a_poor_teacher_gives_way_to_the_networks_own_features(cli, monkeypatch)
     assert result["unlabelled"]["labelled_by"] == "own" and "teacher is poor" in result["warnings"][-1]
     learned = load_checkpoint(Path("smobilenet.pt")).split["model_labelled"]
     assert all(Path(path).name.startswith(label) for path, label in learned)
+
+
+def test_unrelated_photos_can_only_lower_the_threshold(small_set):
+    model = tunable(pretrained_network("smobilenet", 2))
+    for number in range(20):
+        tinted((RED[0], 70, 70), number).save(f"{number}.png")
+    near = [Sample(Path(f"{number}.png"), "") for number in range(20)]
+    usual, few, lowered = (
+        Calibrator(small_set, unrelated=photos).calibrate(model) for photos in ([], near[:5], near)
+    )
+    assert lowered.rejection.thresholds[0] < usual.rejection.thresholds[0] == few.rejection.thresholds[0]
+    assert (lowered.rejection.exemplars == usual.rejection.exemplars).all()
 
 
 def test_labels_that_nothing_can_learn_are_not_spread(cli):
