@@ -59,7 +59,9 @@ def ours(root: Path, out: Path) -> list[dict[str, Any]]:
         "`teach`, int8": (taught, teach_s),
     }
     scored = {name: (smobilenet("evaluate", file, root), took) for name, (file, took) in files.items()}
-    return [{"model": name, **{k: its[k] for k in KEYS}, "fit_s": took} for name, (its, took) in scored.items()]
+    return [
+        {"model": name, **{k: its[k] for k in KEYS}, "fit_s": took} for name, (its, took) in scored.items()
+    ]
 
 
 def rival(root: Path, out: Path, exported: bool) -> list[dict[str, Any]]:

@@ -27,7 +27,9 @@ class PatchCore(nn.Module):
         self.eval()
         self.bank = torch.from_numpy(coreset(torch.cat(list(map(self._rows, good))).numpy(), CORESET))
         self.search = nn.Conv2d(self.bank.shape[1], CORESET, 1)
-        self.search.load_state_dict({"weight": 2 * self.bank[..., None, None], "bias": -self.bank.square().sum(1)})
+        self.search.load_state_dict(
+            {"weight": 2 * self.bank[..., None, None], "bias": -self.bank.square().sum(1)}
+        )
 
     def patches(self, x: Tensor) -> Tensor:
         fine = self.early(x)

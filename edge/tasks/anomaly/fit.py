@@ -30,7 +30,7 @@ T = TypeVar("T")
 class Fitted(NamedTuple):
     memory: Memory
     # Each photo's map of scores against the memory of the other folds.
-    maps: np.ndarray
+    maps: list[np.ndarray]
 
 
 def few_enough(photos: Sequence[T], spec: InputSpec) -> list[T]:
@@ -62,22 +62,20 @@ def fit(features: Sequence[np.ndarray], groups: Sequence[str], false_alarms: flo
             {int(number): others.distances(seen[number]) for number in np.flatnonzero(folds == fold)}
         )
     distances = [found[number] for number in range(len(seen))]
-    largest = [[kind.max() for kind in kinds] for kinds in distances]
+    largest = np.array([[kind.max() for kind in kinds] for kinds in distances])
     usual = np.maximum(np.quantile(largest, USUAL_QUANTILE, axis=0), (LEAST_THRESHOLD, *LEAST_USUAL))
-    weights = usual[0] / (usual[1:] * MARGINS)
-    maps = np.stack(
-        [as_map(own, layout * weights[0], spread * weights[1]) for own, layout, spread in distances]
-    )
+    weights = np.r_[1, usual[0] / (usual[1:] * MARGINS)]
     memory = replace(
         _remember(seen, mean, scale),
-        weights=tuple(weights),
-        held_out=tuple(np.sort(maps.max(axis=(1, 2))).round(3)),
+        weights=tuple(weights[1:]),
+        held_out=tuple(np.sort((largest * weights).max(axis=1)).round(3)),
         groups=independent,
         false_alarms=false_alarms,
     )
     # As it is stored, so that a restart changes no score.
     memory = Memory.from_stored(memory.to_stored())
-    return Fitted(memory, maps / memory.threshold)
+    maps = [as_map(*map(np.multiply, kinds, weights / memory.threshold)) for kinds in distances]
+    return Fitted(memory, maps)
 
 
 def _remember(seen: Sequence[Descriptors], mean: np.ndarray, scale: np.ndarray) -> Memory:

@@ -105,7 +105,5 @@ def learn(
         rate = FALSE_ALARMS if false_alarms is None else false_alarms
         memory, held_out = fit(list(good.values()), [photo.group for photo in good], rate)
         maps = dict(zip(good, held_out))
-    defects = {
-        photo: memory.map(its) / memory.threshold for photo, its in features.items() if photo not in good
-    }
+    defects = {photo: memory.map(its) for photo, its in features.items() if photo not in good}
     return Learned(memory, {**maps, **defects}, len(good) if earlier else 0)

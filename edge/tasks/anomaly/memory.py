@@ -20,6 +20,9 @@ LAYOUT_BLOCKS = 4
 LEAST_SIDE_PX = STRIDE * (LAYOUT_BLOCKS + 1)
 # This share of a picture's median distance is forgiven, as other light moves all its patches a little.
 COMMON_SHARE = 0.5
+# A mark also changes the layout and the spread. If its patches reach this share of those, they alone are
+# mapped, or the whole picture would light up.
+LOCAL_SHARE = 1 / 3
 # Keeps the logarithm of a flat picture's spread finite.
 LEAST_SPREAD = 0.05
 # A picture that is accepted as good then scores at most this share of the threshold.
@@ -58,10 +61,12 @@ def describe(features: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> Descr
 
 
 def as_map(patches: np.ndarray, layout: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """The largest of a picture's three kinds of distance, for each square."""
+    """A score for each square, from the three kinds of score. The largest is the picture's."""
     rows, columns = map(_block_numbers, patches.shape)
-    distances = np.maximum(patches, np.maximum(layout, spread)[rows[:, None] * LAYOUT_BLOCKS + columns])
-    return np.pad(distances, (0, 1), "edge")
+    scores = np.maximum(patches, np.maximum(layout, spread)[rows[:, None] * LAYOUT_BLOCKS + columns])
+    if patches.max() > max(1, LOCAL_SHARE * scores.max()):
+        scores = np.where(patches == patches.max(), scores.max(), patches)
+    return np.pad(scores, (0, 1), "edge")
 
 
 def _block_numbers(side: int) -> np.ndarray:
@@ -113,8 +118,9 @@ class Memory:
         )
 
     def map(self, features: np.ndarray) -> np.ndarray:
-        """A distance for each square of STRIDE pixels. The largest is the picture's."""
-        return as_map(*self.distances(describe(features, self.mean, self.scale)))
+        """For each square of STRIDE pixels, a score: its distance as a multiple of the threshold."""
+        distances = self.distances(describe(features, self.mean, self.scale))
+        return as_map(*(kind / self.threshold for kind in distances))
 
     def accepting(self, features: np.ndarray) -> Memory:
         """With as little of this picture as makes it clearly good. The threshold stays."""

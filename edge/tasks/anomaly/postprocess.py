@@ -20,7 +20,7 @@ FRAMES = 3
 
 
 def inspect(memory: Memory, features: np.ndarray, false_alarms: float | None = None) -> Inspection:
-    scores = memory.map(features) / memory.threshold
+    scores = memory.map(features)
     threshold, advice = (1.0, None) if false_alarms is None else _threshold(memory, false_alarms)
     return Inspection(scores, threshold, float(scores.max()), advice)
 

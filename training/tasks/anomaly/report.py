@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from PIL import ImageOps
 
 from edge.core.frame import Frame
 from edge.core.results import Result
@@ -18,7 +19,7 @@ from edge.tasks.anomaly.memory import GOOD
 from edge.tasks.anomaly.prediction import Inspection
 from training.data.dataset import Dataset
 
-SHOWN_PHOTOS, PICTURE_PX = 6, 420
+SHOWN_PHOTOS, PICTURE_SIZE = 6, (440, 330)
 RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
 
 
@@ -70,10 +71,6 @@ def training_report(title: str, data: Dataset, learned: Learned, findings: Seque
 
 def _picture(data: Dataset, learned: Learned, photo: Sample) -> str:
     source, seen = data.inputs.source(photo.path), Inspection(learned.maps[photo], 1, learned.scores[photo])
-    width, height = (max(1, side * PICTURE_PX // max(source.size)) for side in source.size)
-    picture = source.resize((width, height))
-    return figure(
-        draw_result(picture, Result(Frame(picture, 0), seen)),
-        seen.caption(),
-        f"{photo.target}: {photo.path.name}",
-    )
+    picture = ImageOps.contain(source, PICTURE_SIZE)
+    drawn = ImageOps.pad(draw_result(picture, Result(Frame(picture, 0), seen)), PICTURE_SIZE, color="#eee")
+    return figure(drawn, seen.caption(), f"{photo.target}: {photo.path.name}")

@@ -90,6 +90,6 @@ def _features(checkpoint: Checkpoint, data: Dataset) -> dict[Sample, np.ndarray]
 
 def _real_rate(learned: Learned, unseen: dict[Sample, np.ndarray]) -> list[str]:
     memory = learned.memory
-    alarms = sum(memory.map(features).max() > memory.threshold for features in unseen.values())
+    alarms = sum(memory.map(features).max() > 1 for features in unseen.values())
     line = f"It calls {alarms} of the {len(unseen)} unseen good validation photos defects."
     return [line] * bool(unseen)

@@ -42,4 +42,4 @@ class AnomalyReference:
 
 
 def _distances(memory: Memory, outputs: Outputs) -> np.ndarray:
-    return np.array([memory.map(features).max() for features in outputs[FEATURES]])
+    return np.array([memory.map(features).max() for features in outputs[FEATURES]]) * memory.threshold

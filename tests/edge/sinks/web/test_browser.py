@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from tests.fakes import detector, stains
-from tests.helpers import BLUE, RED, eventually, side_by_side, stripes
+from tests.helpers import BLUE, RED, eventually, plate, side_by_side, stripes
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -186,3 +186,26 @@ def test_a_layer_lies_over_its_region(serve, browser, trained, monkeypatch):
         screen = Image.open(io.BytesIO(tab.locator("#screen").screenshot())).convert("RGB").resize((4, 4))
         assert [screen.getpixel((x, 1))[1] > 200 for x in (0, 3)] == [True, False]
         assert page.json("/live")["frame"]["regions"]["left"]["measures"][0]["value"] == 100
+
+
+def test_an_anomaly_model_learns_from_a_hold_and_from_one_tap(serve, browser):
+    tab = browser.new_page(viewport={"width": 360, "height": 740})
+    with serve("--web-host", "127.0.0.1", engine="pretrained-anomaly") as page:
+        page.scene.draw = lambda number: plate(number % 7)
+        tab.goto(page.address)
+        label = tab.locator("#label")
+        expect(label).to_have_text("unknown")
+        expect(tab.locator("#advice")).to_contain_text("5 more shots")
+        tab.hover("text=Hold to teach good parts")
+        tab.mouse.down()
+        expect(tab.locator(".shots button").nth(9)).to_be_attached()
+        tab.mouse.up()
+        expect(label).to_have_text("good")
+        page.scene.draw = lambda _: plate(100, stain=True)
+        expect(label).to_have_text("defect")
+        expect(tab.locator("#layer")).to_be_visible()
+        tab.click("text=This one is fine")
+        expect(label).to_have_text("good")
+        tab.click("#undo")
+        expect(label).to_have_text("defect")
+    tab.close()

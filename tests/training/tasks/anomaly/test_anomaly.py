@@ -54,6 +54,7 @@ def test_from_python(inspector):
         got = model.inspect(plate(99, stain=True, size=(640, 512)))
         assert got.label == "defect" and got.anomaly_map.max() == got.score > got.threshold > 1
         assert got.peak == pytest.approx([0.69, 0.38], abs=0.1)
+        assert (got.anomaly_map > 1).mean() < 0.4
         frames = list(model.live(clip))
         assert (frames[1].label, frames[-1].label, frames[0].picture.size) == ("good", "defect", (160, 128))
     for name, options in (("pretrained-anomaly", {}), ("pretrained", {}), (inspector, {"false_alarms": 5})):
