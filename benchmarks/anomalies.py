@@ -37,7 +37,7 @@ from edge.tasks.anomaly.evaluation import figures
 from edge.tasks.anomaly.photos import find_photos
 
 OURS, RIVAL = "S-MobileNet", "PatchCore"
-KEYS = ("good", "defects", "auroc", "found_at_5_percent", "found", "false_alarms")
+KEYS = ("good", "defects", "auroc", "found_at_5", "found", "false_alarms")
 FRAME, ROUNDS, RUNS, CALIBRATION_PHOTOS = (640, 480), 10, 3, 8
 
 

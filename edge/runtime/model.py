@@ -82,6 +82,10 @@ class Model:
         """Refuses limits that this model has no use for, before anything acts on them."""
         if thresholds.above and self.predict_from(self._reference(), thresholds).mask() is None:
             raise UserError(f"--above is for masks, and {self.path} gives none. Leave it out.")
+        if thresholds.false_alarms is not None and self.metadata.task != "anomaly":
+            raise UserError(
+                f"--false-alarms is for an anomaly model, and {self.path} is not one. Leave it out."
+            )
 
     def verified(self) -> Model:
         """This model, once it has given its reference outputs, if it has any. Otherwise it is closed."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,11 +10,10 @@ from PIL import Image
 
 from edge.core.errors import UserError
 from edge.core.frame import Picture
-from edge.core.protocols import CountSettings
 from edge.core.results import Prediction, Thresholds
 from edge.imaging.preprocessing import as_image
 from edge.tasks.anomaly import prediction
-from smobilenet.api.runner import AnyPicture, AnySource, Runner
+from smobilenet.api.runner import AnyPicture, RegionRunner
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +35,7 @@ class Inspection:
         return self._frame and as_image(self._frame)
 
 
-class AnomalyDetector(Runner):
+class AnomalyDetector(RegionRunner[Inspection]):
     """A model's file, or a folder of them. For one thread at a time."""
 
     def __init__(self, model: str | os.PathLike[str], false_alarms: float | None = None) -> None:
@@ -51,14 +49,8 @@ class AnomalyDetector(Runner):
 
     def inspect(self, picture: AnyPicture) -> Inspection:
         """Takes a file, a Pillow image, or a uint8 array in RGB order (OpenCV's frames are BGR)."""
-        return _inspection(self._model.predict(self._load(picture)[0], self._thresholds))
+        return self._prediction(self._model.predict(self._load(picture)[0], self._thresholds))
 
-    def live(self, source: AnySource = None) -> Iterator[Inspection]:
-        """Smoothed, for a camera's newest frames or all of a file's. `source` is as `camera --source`."""
-        results = self._results(source, CountSettings())
-        return (_inspection(result.prediction, result.frame.picture) for result in results)
-
-
-def _inspection(got: Prediction, frame: Picture | None = None) -> Inspection:
-    assert isinstance(got, prediction.Inspection)
-    return Inspection(got.label, got.score, got.threshold, got.peak, got.scores, frame)
+    def _prediction(self, got: Prediction, frame: Picture | None = None) -> Inspection:
+        assert isinstance(got, prediction.Inspection)
+        return Inspection(got.label, got.score, got.threshold, got.peak, got.scores, frame)

@@ -58,7 +58,12 @@ class _Sample(NamedTuple):
 def _draw(task: str, out: Path) -> _Sample:
     from training.data.synthetic import draw_sample
     from training.data.synthetic_boxes import draw_counting_clip, draw_parts_sample
+    from training.data.synthetic_defects import CLIP_ORDER, draw_defects_sample
 
+    if task == "anomaly":
+        photos, clip = draw_defects_sample(out / "sample-defects")
+        truth = f"The clip was drawn with these washers: {', '.join(CLIP_ORDER)}."
+        return _Sample([photos, "--task", task], ["--source", clip], truth)
     if task == "classify":
         photos, clip = draw_sample(out / "sample")
         return _Sample([photos], ["--source", clip])

@@ -41,7 +41,7 @@ def figures(targets: Sequence[str], scores: Sequence[float], threshold: float = 
         return {
             "auroc": None if math.isnan(area) else area,
             "found": above(some, threshold),
-            "found_at_5_percent": above(some, matched),
+            "found_at_5": above(some, matched),
         }
 
     return {
@@ -81,7 +81,7 @@ def summary(found: dict[str, Any]) -> str:
     return (
         f"AUROC {found['auroc']:.3f}. At its threshold it finds {found['found']:.1%} of {found['defects']} "
         f"defects, with {found['false_alarms']:.1%} false alarms on {found['good']} good photos. "
-        f"At 5% false alarms on these photos it would find {found['found_at_5_percent']:.1%}."
+        f"At 5% false alarms on these photos it would find {found['found_at_5']:.1%}."
     )
 
 

@@ -18,12 +18,12 @@ from edge.tasks.anomaly.search import coreset
 LEAST_PHOTOS = 5
 # The features of all the photos are in memory at once. At 320 px this is 1,000 photos.
 MOST_CELLS = 400_000
-BANK_PATCHES, BANK_PICTURES, CANDIDATE_PATCHES = 512, 48, 40_000
+BANK_PATCHES, BANK_PICTURES, CANDIDATE_PATCHES = 1024, 48, 80_000
 # Of a channel. Without it, the noise of a blank surface would count as much as a part's structure.
 LEAST_SCALE = 0.3
 # Layout and spread raise an alarm only this far beyond most good photos, and leave the rest to the patches.
-USUAL_QUANTILE, MARGINS = 0.9, (1.3, 1.3)
-LEAST_USUAL = (2.0, 0.7)
+USUAL_QUANTILE, MARGINS = 0.9, (1.6, 1.3)
+LEAST_USUAL = (1.6, 0.7)
 T = TypeVar("T")
 
 

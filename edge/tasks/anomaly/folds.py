@@ -18,6 +18,7 @@ LOOSE_STRETCHES = 20
 SAME_MARKS = 0.35
 # Two frames of a still scene differ by less than this, as the root mean square of the features.
 SAME_SCENE = 0.18
+NEIGHBOURS, CLOSER = 8, 0.5
 COMPARED_CHANNELS = 32
 
 
@@ -31,7 +32,30 @@ def near_duplicates(patches: Sequence[np.ndarray], scale: np.ndarray) -> list[li
     for axis in range(3):
         marks -= marks.mean(axis=axis, keepdims=True)
     flat /= np.maximum(distances_to(flat, flat[0] * 0), 1e-6)[:, None]
-    return still + np.argwhere(np.triu(flat @ flat.T > SAME_MARKS, 1)).tolist()
+    return still + _alike(flat @ flat.T)
+
+
+def _alike(cosines: np.ndarray) -> list[list[int]]:
+    """Different parts also look alike where they lie alike, which joins those on a belt into one chain.
+
+    In a chain, only photos that are much closer than their other neighbours are near-duplicates.
+    """
+    linked = np.triu(cosines > SAME_MARKS, 1)
+    for members in _clusters(len(cosines), np.argwhere(linked).tolist()):
+        among = np.ix_(members, members)
+        if len(members) > NEIGHBOURS and cosines[among].mean() < SAME_MARKS:
+            apart = 1 - cosines[among]
+            usual = np.sort(apart)[:, NEIGHBOURS]
+            linked[among] &= apart < CLOSER * np.minimum(usual, usual[:, None])
+    return np.argwhere(linked).tolist()
+
+
+def _clusters(count: int, links: list[list[int]]) -> list[list[int]]:
+    root = union_find(links)
+    members: dict[int, list[int]] = {}
+    for number in range(count):
+        members.setdefault(root(number), []).append(number)
+    return list(members.values())
 
 
 def deal(groups: Sequence[str], links: list[list[int]]) -> tuple[np.ndarray, int]:
@@ -43,11 +67,7 @@ def deal(groups: Sequence[str], links: list[list[int]]) -> tuple[np.ndarray, int
     count, sizes = len(groups), Counter(groups)
     firsts: dict[str, int] = {}
     whole = [[firsts.setdefault(g, n), n] for n, g in enumerate(groups) if g and sizes[g] * FOLDS <= count]
-    root = union_find(links + whole)
-    clusters: dict[int, list[int]] = {}
-    for number in range(count):
-        clusters.setdefault(root(number), []).append(number)
-    units = list(clusters.values())
+    units = clusters = _clusters(count, links + whole)
     largest = max(units, key=len)
     if len(largest) > count - max(2, count // FOLDS):
         # Too little would be left to score it against.

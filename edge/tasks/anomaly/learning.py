@@ -41,12 +41,12 @@ class Learned:
     def findings(self) -> list[str]:
         memory, found = self.memory, self.figures
         photos, rate = len(memory.held_out), f"{100 * memory.false_alarms:g}% false alarms"
-        alike = f", which count as {memory.groups} independent ones" * (memory.groups < photos)
+        alike = f", of which {memory.groups} count as independent" * (memory.groups < photos)
         lines = [
             f"It accepts {self.accepted} more good photos. Its threshold is for {rate} or fewer."
             if self.accepted
-            else f"A score above 1 is a defect. That threshold is for {rate}, by cross-validation on "
-            f"{photos} good photos{alike}."
+            else f"A score above 1 is a defect. That threshold is for {rate} or fewer, by "
+            f"cross-validation on {photos} good photos{alike}."
         ]
         if not found["defects"]:
             return [*lines, "Add photos of defects in a folder beside the good ones, to see what it finds."]

@@ -27,6 +27,8 @@ LOCAL_SHARE = 1 / 3
 LEAST_SPREAD = 0.05
 # A picture that is accepted as good then scores at most this share of the threshold.
 ACCEPTED_SHARE = 0.75
+# However few the groups are, the threshold is for at least this share of the false alarms asked for.
+LEAST_SHARE = 0.25
 # No threshold is lower, as a camera's own noise reaches this far.
 LEAST_THRESHOLD = 3.5
 # Fewer independent photos show nothing of how good parts vary. A shake or a flicker then stays below this.
@@ -101,11 +103,14 @@ class Memory:
     def threshold_for(self, false_alarms: float) -> float:
         """The conformal quantile of the held-out distances. Beyond the largest, an exponential tail."""
         known = np.array(self.held_out)
-        rank = (1 - false_alarms) * (len(known) + 1)
+        # Near-duplicates raise their alarms together, so the allowance for chance goes by the groups.
+        allowance = (1 - false_alarms) * (1 / self.groups - 1 / len(known))
+        share = max(false_alarms - allowance, LEAST_SHARE * false_alarms, 1e-6)
+        rank = (1 - share) * (len(known) + 1)
         distance = np.interp(rank, np.arange(1, len(known) + 1), known)
         if rank > len(known):
             tail = known[-max(3, len(known) // 4) :]
-            distance -= (tail[1:] - tail[0]).mean() * math.log(max(false_alarms, 1e-6) * (len(known) + 1))
+            distance -= (tail[1:] - tail[0]).mean() * math.log(share * (len(known) + 1))
         return max(float(distance), STILL_THRESHOLD if self.groups < FEW_GROUPS else LEAST_THRESHOLD)
 
     def distances(self, seen: Descriptors) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -101,7 +101,14 @@ def test_smoothing_drops_one_stray_frame_and_keeps_two():
 def test_the_figures_are_as_counted_by_hand():
     found = figures(["good"] * 4 + ["dent", "dent", "crack"], [0.2, 0.4, 0.6, 1.2, 0.6, 1.1, 3])
     assert found["auroc"] == pytest.approx(9.5 / 12) and found["false_alarms"] == 0.25
-    assert (found["found"], found["found_at_5_percent"]) == pytest.approx((2 / 3, 1 / 3))
-    assert found["per_kind"]["dent"] == {"count": 2, "auroc": 5.5 / 8, "found": 0.5, "found_at_5_percent": 0}
+    assert (found["found"], found["found_at_5"]) == pytest.approx((2 / 3, 1 / 3))
+    assert found["per_kind"]["dent"] == {"count": 2, "auroc": 5.5 / 8, "found": 0.5, "found_at_5": 0}
     assert figures(["good"], [0.5])["auroc"] is None
     assert auroc(np.array([1, 2, 3]), np.array([False, True, False]), np.array([3, 1, 1])) == 0.75
+
+
+def test_parts_that_only_lie_alike_are_not_near_duplicates():
+    angles, places = np.linspace(0, 6, 60)[:, None, None, None], maps(2, seed=7)
+    features = maps(60) + 2 * (np.cos(angles) * places[0] + np.sin(angles) * places[1]).astype(np.float32)
+    features[30] = features[10] + 0.2 * maps(1, seed=8)[0]
+    assert fit(features, [""] * 60, 0.05).memory.groups == 59

@@ -9,7 +9,7 @@ from PIL import Image
 
 import smobilenet
 from edge.runtime.model_file import read_metadata
-from tests.helpers import plate, write_clip, write_plates
+from tests.helpers import plate, rows, write_clip, write_plates
 from training.tasks import load_checkpoint
 
 
@@ -57,6 +57,7 @@ def test_from_python(inspector):
         assert (got.anomaly_map > 1).mean() < 0.4
         frames = list(model.live(clip))
         assert (frames[1].label, frames[-1].label, frames[0].picture.size) == ("good", "defect", (160, 128))
+        assert [*model.live(clip, regions={"all": (0, 0, 1, 1)})][-1]["all"].label == "defect"
     for name, options in (("pretrained-anomaly", {}), ("pretrained", {}), (inspector, {"false_alarms": 5})):
         with pytest.raises(smobilenet.UserError):
             smobilenet.AnomalyDetector(name, **options)
@@ -80,8 +81,15 @@ def test_defects_and_held_out_photos_change_nothing_that_is_learned(cli):
     )
 
 
+@pytest.mark.slow
+def test_the_demo_finds_its_cracked_washers(cli):
+    ran = cli("demo", "--task", "anomaly")
+    assert ran.status == 0 and {"good", "defect"} <= {row["label"] for row in rows("logs/demo.csv")}
+
+
 def test_refusals_name_the_cure(cli, plates):
     assert cli("train", plates, "--epochs", 3).refused("--epochs")
+    assert cli("predict", "pretrained", plates, "--false-alarms", "1%").refused("for an anomaly model")
     assert cli("train", plates, "--size", 64).refused("larger --size")
     assert cli("train", write_plates(Path("ok"), range(3))).refused("at least 5")
     assert cli("train", write_plates(Path("a/screws"), range(3)).parent).refused("--task anomaly")
