@@ -75,7 +75,7 @@ def test_one_tap_accepts_a_picture_until_undo_and_over_a_restart(inspector, serv
     with serve(engine=engine) as page:
         page.scene.draw = lambda _: plate(100, stain=True)
         page.says("defect")
-        eventually(lambda: page.json("/live")["frame"]["peak"][0] > 0.6)
+        eventually(lambda: page.json("/live")["frame"]["peak"] == pytest.approx([0.69, 0.38], abs=0.1))
         assert page.json("/live")["frame"]["layer"].startswith("data:image/png")
         assert b"only from good parts" in page.ask("/teach", {"label": "defect"}).content
         for path, label in (("/teach", "good"), ("/undo", "defect"), ("/teach", "good")):
