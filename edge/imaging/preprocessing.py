@@ -41,7 +41,8 @@ def as_jpeg(picture: Picture, quality: int, most_px: int | None = None) -> bytes
     if most_px and max(image.size) > most_px:
         width, height = (max(1, side * most_px // max(image.size)) for side in image.size)
         image = image.resize((width, height), BILINEAR, reducing_gap=1.0)
-    image.save(file, "JPEG", quality=quality)
+    # A quality this high asks for a faithful copy, so colour keeps its resolution too.
+    image.save(file, "JPEG", quality=quality, subsampling=0 if quality > 95 else -1)
     return file.getvalue()
 
 
