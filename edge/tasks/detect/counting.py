@@ -80,7 +80,8 @@ class Counter:
                     yield self._entered(found, region)
 
     def _follow(self, prediction: Detected, now_s: float) -> Iterator[Change]:
-        for track in self._tracker.update(prediction.objects(), prediction.objects(weak=True), now_s):
+        strong, weak = prediction.objects(), prediction.objects(weak=True)
+        for track in self._tracker.update(strong, weak, now_s, float(prediction.thresholds.min())):
             stays, _ = self._passages.pop(track, ({}, []))
             yield from (
                 self._left(track.found, region, stay) for region, stay in stays.items() if stay.inside

@@ -30,7 +30,7 @@ MOST_TRACKS = 500
 
 class Track:
     def __init__(self, found: Found, now_s: float) -> None:
-        self.found, self.seen_s = found, now_s
+        self.found, self.seen_s, self.best_score = found, now_s, found.score
         self.velocity, self._side_speeds = [0.0] * 2, [0.0] * 4
         # Its width and height, which follow a shrinking box slowly, as the object may only be partly hidden.
         self.size = _size(found.xyxy)
@@ -68,7 +68,7 @@ class Track:
         self._votes[found.label] += found.score
         label = max(self._votes, key=self._votes.__getitem__)
         self.found = Found(label, found.score, found.xyxy, self.found.tracker_id)
-        self.seen_s, self.missed = now_s, 0
+        self.seen_s, self.missed, self.best_score = now_s, 0, max(self.best_score, found.score)
         self.frames, self.strong_frames = self.frames + 1, self.strong_frames + strong
         self._note_place(found.xyxy)
 
@@ -92,18 +92,23 @@ class Tracker:
     def remember(self, label: str, place: Sequence[float]) -> Track:
         """An object that was parked before the start."""
         track = Track(Found(label, 0.0, place, next(self._identities)), -COAST_S)
-        track.place, track.missed = place, MISSED_FRAMES
+        track.place, track.missed, track.best_score = place, MISSED_FRAMES, 1.0
         self.tracks.append(track)
         return track
 
-    def update(self, strong: Sequence[Found], weak: Sequence[Found], now_s: float) -> list[Track]:
-        """Weak boxes continue tracks, and start none. Gives the tracks that have ended."""
+    def update(self, strong: Sequence[Found], weak: Sequence[Found], now_s: float, min_score: float = 0.0) -> list[Track]:
+        """Weak boxes continue tracks, and start none. Gives the tracks that have ended.
+
+        Once the user has raised `min_score`, they do not continue a track that never reached it.
+        """
         found = [*strong, *weak]
         for track in self.tracks:
             track.missed += 1
         unmatched = set(range(len(strong)))
         if self.tracks and found:
-            for row, column in _best_pairs(self._affinities(found, len(strong), now_s)):
+            affinities = self._affinities(found, len(strong), now_s)
+            affinities[[track.best_score < min_score for track in self.tracks], len(strong) :] = 0
+            for row, column in _best_pairs(affinities):
                 self.tracks[row].continue_with(found[column], column < len(strong), now_s)
                 unmatched.discard(column)
         self.tracks += [Track(strong[column], now_s) for column in sorted(unmatched)]
