@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from edge.report.markup import box, tag
 
-# Okabe and Ito's, which the colour-blind can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 480, 220, 48, 464, 28, 184
+# Okabe and Ito's, which the colour-blind can tell apart. Grey stands for their black, to show in the dark.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#85909c")
+WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 480, 232, 48, 464, 32, 188
 
 
 class Line(NamedTuple):
@@ -48,11 +48,11 @@ def chart(title: str, x_title: str, lines: Sequence[Line]) -> str:
         return round(BOTTOM - (BOTTOM - TOP) * (y - y_ticks[0]) / (y_ticks[-1] - y_ticks[0]), 1)
 
     parts = [
-        tag("text", title, f'x="{LEFT}" y="16" font-size="14" font-weight="600"'),
+        tag("text", title, f'x="{LEFT}" y="16" class="title"'),
         tag("text", x_title, f'x="{(LEFT + RIGHT) / 2}" y="{HEIGHT - 4}" text-anchor="middle"'),
-        *(tag("text", f"{x:g}", f'x="{across(x)}" y="{BOTTOM + 15}" text-anchor="middle"') for x in x_ticks),
+        *(tag("text", f"{x:g}", f'x="{across(x)}" y="{BOTTOM + 19}" text-anchor="middle"') for x in x_ticks),
         *(tag("text", f"{y:g}", f'x="{LEFT - 6}" y="{up(y) + 4}" text-anchor="end"') for y in y_ticks),
-        *(f'<path d="M{LEFT} {up(y)}H{RIGHT}" stroke="#d8dee4"/>' for y in y_ticks),
+        *(f'<path d="M{LEFT} {up(y)}H{RIGHT}" class="grid"/>' for y in y_ticks),
     ]
     for number, line in enumerate(lines):
         for start, end in line.marked:
@@ -68,7 +68,8 @@ def chart(title: str, x_title: str, lines: Sequence[Line]) -> str:
             pen_down = y is not None
         style = 'fill="none" stroke-width="2" stroke-linecap="round" stroke-linejoin="round"'
         parts.append(f'<path d="{"".join(steps)}" stroke="{colour(number)}" {style}/>')
-    return f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" font-size="12" role="img">{"".join(parts)}</svg>'
+    opening = f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" font-size="12" role="img" aria-label="{escape(title)}">'
+    return f"{opening}{''.join(parts)}</svg>"
 
 
 def _ticks(least: float, most: float) -> list[float]:

@@ -9,20 +9,22 @@ from pathlib import Path
 
 from edge.core.frame import Picture
 from edge.imaging.preprocessing import as_jpeg
+from edge.sinks.web import STATIC
 
-STYLE = Path(__file__).with_name("style.css")
+STYLES = (STATIC / "tokens.css", Path(__file__).with_name("style.css"))
 
 
 def page(title: str, parts: Iterable[str]) -> bytes:
     """`parts` are HTML. Every other function here takes text, and gives HTML."""
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+    style = "".join(path.read_text("utf-8") for path in STYLES)
     head = (
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
-        f"<title>{escape(title)}</title><style>{STYLE.read_text()}</style>{tag('h1', title)}"
+        f"<title>{escape(title)}</title><style>{style}</style><main>{tag('h1', title)}"
     )
-    return "\n".join([head, *parts, "</html>\n"]).encode(errors="replace")
+    return "\n".join([head, *parts, "</main></html>\n"]).encode(errors="replace")
 
 
 def tag(name: str, text: str, attributes: str = "") -> str:
@@ -53,4 +55,6 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 def table_of_cells(rows: Iterable[Iterable[str]]) -> str:
     """Takes HTML."""
-    return box("scroll", ["<table>", *(f"<tr>{''.join(row)}</tr>" for row in rows), "</table>"])
+    body = "".join(f"<tr>{''.join(row)}</tr>" for row in rows)
+    # It can take the focus, so that a keyboard can scroll it.
+    return f'<div class="scroll" tabindex="0"><table>{body}</table></div>'

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from edge.data import Sample
-from edge.report.chart import Line, chart
+from edge.report.chart import Line, chart, legend
 from edge.report.markup import box, figure, page, table, table_of_cells, tag, warning
 from edge.runtime.model import Model
 from edge.tasks.classify.postprocess import Postprocessor, softmax
@@ -24,7 +24,8 @@ from training.tasks.classify.trained import Trained
 
 WORST_PHOTOS, UNSURE_PHOTOS, PHOTO_PX = 12, 4, 220
 MOST_MATRIX_CLASSES, MOST_CONFUSIONS = 25, 30
-HEAT_RGB, HEAT_OPACITY = (255, 60, 0), 0.6
+HEAT_COLOUR, HEAT_OPACITY = "#ff3c00", 0.6
+RIGHT_COLOUR, WRONG_COLOUR = "#009e73", "#d55e00"
 
 
 def training_report(trained: Trained, network: Network, history: Sequence[Row]) -> bytes:
@@ -70,13 +71,13 @@ def _confusions(labels: Sequence[str], counts: Counter[tuple[int, int]]) -> str:
     rows = [[tag("th", title) for title in ("true \\ predicted", *labels)]]
     for truth, label in enumerate(labels):
         row = [counts[truth, best] for best in range(len(labels))]
-        colours = ("0,158,115" if best == truth else "213,94,0" for best in range(len(labels)))
+        colours = (RIGHT_COLOUR if best == truth else WRONG_COLOUR for best in range(len(labels)))
         shades = (
-            f'style="background:rgba({rgb},{0.6 * (n / max(1, sum(row))) ** 0.5:.2f})"'
-            for rgb, n in zip(colours, row)
+            f'style="background:{colour}{round(150 * (n / max(1, sum(row))) ** 0.5):02x}"'
+            for colour, n in zip(colours, row)
         )
         rows.append([tag("th", label), *(tag("td", str(n), shade) for n, shade in zip(row, shades))])
-    return table_of_cells(rows)
+    return table_of_cells(rows) + legend(["right", "taken for another class"], [RIGHT_COLOUR, WRONG_COLOUR])
 
 
 def _photo(model: Model, trained: Trained, photo: Sample, truth: int, best: int) -> str:
@@ -87,8 +88,8 @@ def _photo(model: Model, trained: Trained, photo: Sample, truth: int, best: int)
     scale = PHOTO_PX / max(source.size)
     picture = source.resize((max(1, round(source.width * scale)), max(1, round(source.height * scale))))
     heated = picture.convert("L").convert("RGB")
-    heated.paste(HEAT_RGB, mask=heat.resize(picture.size, Image.Resampling.BICUBIC))
-    both = Image.new("RGB", (2 * PHOTO_PX, picture.height), "white")
+    heated.paste(HEAT_COLOUR, mask=heat.resize(picture.size, Image.Resampling.BICUBIC))
+    both = Image.new("RGB", (2 * picture.width, picture.height))
     both.paste(picture)
     both.paste(heated, (picture.width, 0))
     verdict = f"{photo.target} {scores[truth]:.0%}"
