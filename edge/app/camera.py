@@ -18,6 +18,8 @@ from edge.app.camera_history import history_context, history_routes, open_histor
 from edge.app.camera_options import add_arguments, read_settings
 from edge.app.camera_settings import CameraSettings
 from edge.app.camera_sinks import check_actions, open_actions, open_displays, open_log, open_page, open_totals
+from edge.app.kept_edits import KeptEdits
+from edge.app.live_setup import LiveSetup
 from edge.core.errors import say
 from edge.core.protocols import CountSettings, Source
 from edge.imaging.cutting import needed_px
@@ -53,8 +55,9 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
     notes: list[str] = []
     with ExitStack() as stack:
         model = opener(settings.engine, settings.runtime, notes)
-        wired = settings.wired | {label for label, _ in settings.thresholds.above}
-        manager = ModelManager(model, settings.taught, wired, settings.taught_root)
+        kept = KeptEdits(settings, model)
+        settings = kept.applied()
+        manager = ModelManager(model, settings.taught, settings.needed_values, settings.taught_root)
         stack.callback(manager.close)
         _introduce(manager.model, [*manager.notes(), *notes])
         require_detector(model, settings.zones, settings.totals)
@@ -64,7 +67,8 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         idle_w = _introduce_meter(monitor, settings.idle)
         review = open_review(settings, manager, stack)
         history, tape = open_history(settings, stack), Tape(settings.clips) if settings.clips else None
-        mounts = [review_routes(review), partial(history_routes, history)]
+        setup = LiveSetup(settings, kept, manager)
+        mounts = [review_routes(review), partial(history_routes, history), setup.mount]
         view = open_page(settings, review or manager, stack, mounts)
         address = os.environ.get("NOTIFY_SOCKET")
         # Ready already, or a missing camera would hold up the rest of the boot.
@@ -91,6 +95,7 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
             counter,
             settings.zones.regions,
         )
+        setup.start(loop, source)
         sinks = open_displays(settings, model.runtime, loop.stop, stack)
         actions = open_actions(settings, model, loop.stop)
         recorder = open_recorder(history, source, tape, stack) if history else None

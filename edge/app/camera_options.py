@@ -29,6 +29,8 @@ from edge.system.power.monitor import METERS
 from edge.util.command import MODEL_HELP, Percentage, number, percentage
 from edge.util.cores import available_cores
 
+EDITS_FOLDER = Path("edits")
+
 
 def add_engine_and_source(parser: argparse.ArgumentParser) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """Gives the functions that add further options to the two groups."""
@@ -223,6 +225,9 @@ def _add_page(parser: argparse.ArgumentParser) -> None:
         help="for the Save button (default: saved)")  # fmt: skip
     add("--collect", type=Path, nargs="?", const=COLLECTED, metavar="DIR",
         help="keep unknown, uncertain and new frames, for review (default: in collected)")  # fmt: skip
+    add("--edits", type=Path, default=EDITS_FOLDER, metavar="DIR",
+        help="for the regions, lines and thresholds that are set on the page (default: edits)")  # fmt: skip
+    add("--name", metavar="TEXT", help="the camera's name on the page (default: the source's)")
 
 
 def _add_triggers(parser: argparse.ArgumentParser) -> None:

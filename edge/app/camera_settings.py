@@ -48,6 +48,8 @@ class CameraSettings:
     taught_root: Path
     saved: Path
     collect: Path | None
+    edits: Path
+    name: str | None
     gpio: tuple[tuple[int, str], ...]
     mqtt: str | None
     command: str | None
@@ -66,6 +68,16 @@ class CameraSettings:
             value[: len(value) - max(len(place) for place in self.zones.places if value.endswith(place))]
             for value in (*self.only, *(value for _, value in self.gpio))
         }
+
+    @property
+    def needed_values(self) -> set[str]:
+        """A model that cannot say these is not swapped in."""
+        return self.wired | {label for label, _ in self.thresholds.above}
+
+    @property
+    def view_id(self) -> str:
+        """Places in the picture mean the same for as long as this does."""
+        return "-".join(map(str, filter(None, [self.camera_id, self.framing.rotate, self.framing.flip])))
 
     @property
     def camera_id(self) -> str:

@@ -71,12 +71,11 @@ def open_log(settings: CameraSettings, context: dict[str, Any]) -> CsvLog | None
 
 def open_totals(settings: CameraSettings) -> TotalsFile | None:
     """A recording starts from 0 each time, unless --totals names a file."""
-    source, framing = settings.source or "", settings.framing
+    source = settings.source or ""
     if settings.totals is None and (os.path.isfile(source) or os.path.isdir(source)):
         return None
-    view = "-".join(map(str, filter(None, [settings.camera_id, framing.rotate, framing.flip])))
     path = settings.totals or DEFAULT_FOLDER / f"{settings.camera_id}.json"
-    file = TotalsFile(path, view, settings.zones, own=settings.totals is None)
+    file = TotalsFile(path, settings.view_id, settings.zones, own=settings.totals is None)
     say(
         f"The totals go on from {path}. Delete it to start from 0."
         if file.totals

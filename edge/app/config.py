@@ -17,6 +17,8 @@ from edge.util.text import read_text
 TYPED = "typed"
 # A TOML array serves for the value of these too.
 COMMA_SEPARATED = ("crop", "mean", "std", "input_size")
+# What the page notes for itself in the file that it writes.
+PAGE_TABLE = "page"
 REGION_CURE = "To watch several parts, name each with --region NAME=L,T,R,B"
 
 
@@ -63,12 +65,18 @@ def _is_typed(option: argparse.Action, arguments: argparse.Namespace) -> bool:
     return option.dest in getattr(arguments, TYPED, ())
 
 
-def apply_file(path: Path, arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
+def read_toml(path: Path) -> dict[str, Any]:
     tomli = require("tomli", FIELD_CURE)
     try:
-        stored = tomli.loads(read_text(path))
+        return tomli.loads(read_text(path))
     except tomli.TOMLDecodeError as error:
         raise UserError(f"{path} is not TOML: {error}. Write lines such as: max-fps = 10") from error
+
+
+def apply_file(path: Path, arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
+    stored = read_toml(path)
+    if isinstance(stored.get(PAGE_TABLE), dict):
+        del stored[PAGE_TABLE]
     options = {action.dest: action for action in parser._actions if action.dest not in ("help", "config")}
     for key, value in stored.items():
         name = key.lower().lstrip("-").replace("-", "_")

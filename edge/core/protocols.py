@@ -168,6 +168,9 @@ class Task(Protocol):
 
     def smoother(self, continuous: bool) -> Smoother: ...
 
+    def default_thresholds(self, metadata: ModelMetadata) -> dict[str, Any]:
+        """The fields of Thresholds that this model heeds, each with the value that it uses by itself."""
+
     def learner(self, metadata: ModelMetadata, folder: Path | None, root: Path) -> Learner | None:
         """With no `folder` of shots, each model has its own below `root`."""
 

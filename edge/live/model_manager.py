@@ -34,7 +34,7 @@ class ModelManager:
 
         `wired` are the values that triggers wait for.
         """
-        self._wired, self._folders = set(wired), (taught, root)
+        self.wired, self._folders = set(wired), (taught, root)
         self._seen = self._stamps = _stamps(model.path)
         self.base, self._learner, self.model = self._load(model)
         self._for_loop: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -111,7 +111,7 @@ class ModelManager:
 
     def _lost_with(self, model: Model) -> str:
         """The values that triggers wait for, and that only the model in use can give."""
-        return ", ".join(map(repr, sorted(self._wired & {*self.model.values} - {*model.values})))
+        return ", ".join(map(repr, sorted(self.wired & {*self.model.values} - {*model.values})))
 
     def _run_between_frames(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
         result: Future[dict[str, np.ndarray]] = Future()

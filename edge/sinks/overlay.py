@@ -28,6 +28,8 @@ class Mark(NamedTuple):
     xyxy: Sequence[float]
     caption: str
     colour: str
+    # The object that a box shows.
+    found: Found | None = None
 
 
 def marks(result: Result) -> list[Mark]:
@@ -64,7 +66,8 @@ def _value_colours(result: Result) -> dict[str, str]:
 
 def _box(found: Found) -> Mark:
     identity = "" if found.tracker_id is None else f" #{found.tracker_id}"
-    return Mark("box", found.xyxy, f"{found.label}{identity} {found.score:.0%}", colour_of(found.label))
+    caption = f"{found.label}{identity} {found.score:.0%}"
+    return Mark("box", found.xyxy, caption, colour_of(found.label), found)
 
 
 def layer_of(result: Result, size: tuple[int, int]) -> Layer | None:

@@ -7,11 +7,13 @@ import os
 import shlex
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from edge.app import camera_options
 from edge.app.camera_settings import CameraSettings
 from edge.app.camera_sinks import check_actions
+from edge.app.kept_edits import KeptEdits
 from edge.core.errors import UserError
 from edge.core.pretrained import SHIPPED
 from edge.core.protocols import TAUGHT_ROOT
@@ -72,7 +74,7 @@ def _describe(arguments: argparse.Namespace) -> service.Service:
         raise UserError(f"There is no user {name}. Give --user a name that `id NAME` knows.") from None
     if user.pw_uid == 0:
         raise UserError("The camera should not run as root. Name an ordinary user with --user.")
-    arguments.taught_root = _try_out(settings)
+    arguments.taught_root, arguments.edits = _try_out(settings)
     launcher = os.environ.get(LAUNCHER_VARIABLE)
     command = [launcher] if launcher else [sys.executable, "-m", "smobilenet"]
     groups = [group.gr_name for group in grp.getgrall() if group.gr_name in GROUPS]
@@ -84,8 +86,8 @@ def _describe(arguments: argparse.Namespace) -> service.Service:
     return service.Service([*command, "camera", "--wait"], secrets, user.pw_name, groups)
 
 
-def _try_out(settings: CameraSettings) -> Path:
-    """A mistake fails now, and not at every boot. Gives the --taught-root for the service."""
+def _try_out(settings: CameraSettings) -> tuple[Path, Path]:
+    """A mistake fails now, and not at every boot. Gives the --taught-root and the --edits for the service."""
     root = settings.taught_root
     with closing(open_any_model(settings.engine, settings.runtime, [])) as model:
 
@@ -97,13 +99,17 @@ def _try_out(settings: CameraSettings) -> Path:
         if settings.taught is None and shots(root.absolute()):
             root = root.absolute()
         used = service.STATE_FOLDER / root if root == TAUGHT_ROOT else root.absolute()
+        # Nor must what was drawn on the page.
+        edits = settings.edits.absolute() if KeptEdits(settings, model).path.is_file() else settings.edits
+        kept_in = service.STATE_FOLDER / edits if edits == camera_options.EDITS_FOLDER else edits
+        settings = KeptEdits(replace(settings, edits=kept_in), model).applied()
         require_detector(model, settings.zones, settings.totals)
         model.require_fit(settings.thresholds)
         check_actions(settings, [*model.values, *shots(used)], teachable=not model.task.counter)
     Monitor(settings.root, settings.meter).close()
     # The camera itself may come later.
     source_opener(settings.source, settings.root)
-    return root
+    return root, edits
 
 
 def _anchored(name: str | None) -> str | None:

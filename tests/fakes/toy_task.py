@@ -17,6 +17,9 @@ class ToyTask:
     def smoother(self, continuous):
         return SimpleNamespace(update=lambda prediction, captured_s: prediction)
 
+    def default_thresholds(self, metadata):
+        return {}
+
     def learner(self, metadata, folder, root):
         return None
 

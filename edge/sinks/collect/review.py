@@ -25,6 +25,8 @@ class Step(NamedTuple):
     # The learner's last step, once this one was taken. It is this step's own if `taught`.
     learners_step: str | None
     taught: bool
+    # It follows "Undo".
+    title: str
 
 
 class Review:
@@ -66,7 +68,7 @@ class Review:
                 for record, its in zip(records, labels):
                     self._confirm(record, its, state, step)
             finally:
-                self._remember(records, step)
+                self._remember(records, step, "relabelling" if label else "confirming")
         return len(records)
 
     def discard(self, names: Sequence[str]) -> int:
@@ -76,7 +78,7 @@ class Review:
                 for record in records:
                     self.store.mark(record.name, DISCARDED)
             finally:
-                self._remember(records, "")
+                self._remember(records, "", "discarding")
         return len(records)
 
     def progress(self) -> tuple[int, bool]:
@@ -85,8 +87,9 @@ class Review:
 
     def state(self) -> dict[str, Any]:
         state = self._manager.state()
-        can_undo = bool(state.get("can_undo") or any(not step.taught for step in self._steps))
-        return {**state, "can_undo": can_undo, "to_review": len(self.waiting())}
+        last = self._last_step(state.get("steps", []))
+        undo = last.title if last else state.get("undo")
+        return {**state, "can_undo": bool(undo), "undo": undo, "to_review": len(self.waiting())}
 
     def shot(self, name: str) -> Picture:
         return self._manager.shot(name)
@@ -128,24 +131,30 @@ class Review:
     def _learners_steps(self) -> list[str]:
         return self._manager.state().get("steps", [])
 
-    def _remember(self, records: Sequence[Record], step: str) -> None:
+    def _remember(self, records: Sequence[Record], step: str, verb: str) -> None:
         """Also after a failure, for those frames that were done by then."""
         if done := [record.name for record in records if self.store.get(record.name) is not record]:
             last = next(reversed(self._learners_steps()), None)
-            self._steps.append(Step(done, last, last == step))
+            self._steps.append(
+                Step(done, last, last == step, f"{verb} {len(done)} frame{'s' * (len(done) > 1)}")
+            )
         while len(self._steps) > MOST_UNDONE:
             with contextlib.suppress(OSError):
                 self.store.release(self._steps.pop(0).frames)
 
+    def _last_step(self, theirs: list[str]) -> Step | None:
+        """None if it is the learner's alone."""
+        # The learner forgets its oldest steps, and all of them when an unrelated model takes over.
+        steps = [step for step in self._steps if not step.taught or step.learners_step in theirs]
+        return steps[-1] if steps and (not theirs or theirs[-1] == steps[-1].learners_step) else None
+
     def _undo(self) -> bool:
         """False if the last step is the learner's alone."""
-        theirs = self._learners_steps()
-        # The learner forgets its oldest steps, and all of them when an unrelated model takes over.
-        self._steps = [step for step in self._steps if not step.taught or step.learners_step in theirs]
-        if not self._steps or (theirs and theirs[-1] != self._steps[-1].learners_step):
+        if (last := self._last_step(self._learners_steps())) is None:
             return False
-        for name in self._steps[-1].frames:
+        for name in last.frames:
             self.store.mark(name, WAITING)
-        if self._steps.pop().taught:
+        self._steps = [step for step in self._steps if step is not last]
+        if last.taught:
             self._manager.edit("undo", {}, None)
         return True

@@ -15,6 +15,7 @@ from edge.system.board import ask_program
 from edge.util.files import write_whole
 
 LOOPBACK = "127.0.0.1"
+NO_TOKEN = "This needs the whole address that the camera printed, with its token. Scan its QR code."
 
 
 def stored_token() -> str:
@@ -66,7 +67,7 @@ class Access:
             and token is not None
             and not secrets.compare_digest(token.encode(), self.token.encode())
         ):
-            return "This needs the whole address that the camera printed, with its token. Scan its QR code."
+            return NO_TOKEN
         return None
 
     def _is_ours(self, host: str) -> bool:

@@ -11,6 +11,11 @@ from typing import IO, Any
 
 import bottle
 
+from edge.core.frame import Picture
+from edge.imaging.preprocessing import as_jpeg
+
+THUMBNAIL_PX, LARGE_PX = 200, 1600
+
 
 def body() -> dict[str, Any]:
     return dict(json.loads(bottle.request.body.read() or "{}"))
@@ -21,6 +26,11 @@ def text(name: str) -> str:
     if not isinstance(value, str):
         raise TypeError(name)
     return value
+
+
+def shown(picture: Picture) -> bytes:
+    """As a thumbnail, unless the request asks for it `large`."""
+    return jpeg(as_jpeg(picture, 80, LARGE_PX if bottle.request.query.large else THUMBNAIL_PX))
 
 
 def jpeg(content: bytes) -> bytes:

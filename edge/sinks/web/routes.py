@@ -16,14 +16,13 @@ from edge.core.frame import Picture
 from edge.core.protocols import Teaching
 from edge.core.regions import parts
 from edge.core.results import Result
-from edge.imaging.preprocessing import as_jpeg
-from edge.sinks.web.access import Access
-from edge.sinks.web.exchange import attachment, body, failure, jpeg, text
+from edge.sinks.web import STATIC
+from edge.sinks.web.access import NO_TOKEN, Access
+from edge.sinks.web.exchange import attachment, body, failure, shown, text
 from edge.sinks.web.saved import Saved
 from edge.sinks.web.view import View, described
 
-STATIC = Path(__file__).with_name("static")
-TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -31,7 +30,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-MOST_HELD, THUMBNAIL_PX = 8, 160
+MOST_HELD = 8
 
 
 class Routes:
@@ -50,11 +49,12 @@ class Routes:
         self.app = bottle.Bottle()
         self.app.install(self._guarded)
         self.app.get("/")(lambda: _static("index.html"))
-        self.app.get("/static/<name:re:[a-z]+\\.(?:js|css)>")(_static)
-        for handler in (self.live, self.state, self.shot, self.download):
+        self.app.get("/static/<name:re:[a-z]+\\.(?:js|css|svg)>")(_static)
+        for handler in (self.live, self.status, self.state, self.shot, self.saved, self.photo, self.download):
             self.app.get(f"/{handler.__name__}")(handler)
         self.app.post("/hold")(self.hold)
         self.app.post("/save")(lambda: self._once(self._save))
+        self.app.post("/forget")(self.forget)
         self.app.post("/teach")(lambda: self._once(self._teach))
         self.app.post("/<action:re:delete|undo|imagenet>")(self._edit)
 
@@ -65,8 +65,11 @@ class Routes:
             token = None if request.path.startswith("/static/") else request.query.token
             try:
                 if refusal := self._access.refusal(request.method, request.headers, token):
-                    return failure(403, refusal)
-                return handler(**arguments)
+                    return _refuse(refusal)
+                reply = handler(**arguments)
+                if request.method == "POST":
+                    self._version = next(self._changes)
+                return reply
             except UserError as error:
                 return failure(400, str(error))
             except (ValueError, TypeError, KeyError):
@@ -78,15 +81,33 @@ class Routes:
 
     def live(self) -> dict[str, Any]:
         query = bottle.request.query
-        latest = self._view.next(int(query.after or -1), float(query.since or 0))
+        return {**self._view.next(int(query.after or -1)), **self.status()}
+
+    def status(self) -> dict[str, Any]:
+        """All but the picture, for a view that does not show it."""
         model, learning = self._teaching.progress()
-        return {**latest, "run": self._run, "version": f"{self._version} {model}", "learning": learning}
+        return {
+            **self._view.figures(float(bottle.request.query.since or 0)),
+            "run": self._run,
+            "version": f"{self._version} {model}",
+            "learning": learning,
+        }
 
     def state(self) -> dict[str, Any]:
         return {**self._teaching.state(), "saved": len(self._saved.photos())}
 
     def shot(self) -> bytes:
-        return jpeg(as_jpeg(self._teaching.shot(bottle.request.query.name), 75, THUMBNAIL_PX))
+        return shown(self._teaching.shot(bottle.request.query.name))
+
+    def saved(self) -> dict[str, Any]:
+        return {"photos": self._saved.newest(int(bottle.request.query.count))}
+
+    def photo(self) -> bytes:
+        return shown(self._saved.picture(bottle.request.query.name))
+
+    def forget(self) -> dict[str, Any]:
+        self._saved.delete(text("name"))
+        return {}
 
     def download(self) -> Any:
         return attachment(self._saved.archive(), "smobilenet-photos.zip")
@@ -100,7 +121,7 @@ class Routes:
     def _save(self) -> dict[str, Any]:
         for part in parts(self._result(text("held"))):
             self._saved.add(part, text("note"))
-        return self._changed()
+        return {}
 
     def _teach(self) -> dict[str, Any]:
         (result, *others), step = parts(self._result(text("held"))), text("step")
@@ -113,7 +134,7 @@ class Routes:
         return reply
 
     def _edit(self, action: str, picture: Picture | None = None) -> dict[str, Any]:
-        return {**self._teaching.edit(action, body(), picture), **self._changed()}
+        return self._teaching.edit(action, body(), picture)
 
     def _once(self, act: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         key = bottle.request.path, text("held")
@@ -123,10 +144,6 @@ class Routes:
             if key not in self._done:
                 self._done = _newest({**self._done, key: act()}, 2 * MOST_HELD)
             return self._done[key]
-
-    def _changed(self) -> dict[str, Any]:
-        self._version = next(self._changes)
-        return {}
 
     def _result(self, held: str) -> Result:
         """Of the region that the request names, if it names one."""
@@ -143,6 +160,13 @@ class Routes:
 
 def _newest(items: dict[Any, Any], most: int = MOST_HELD) -> dict[Any, Any]:
     return dict(list(items.items())[-most:])
+
+
+def _refuse(reason: str) -> bytes | str:
+    if reason != NO_TOKEN or bottle.request.path != "/":
+        return failure(403, reason)
+    bottle.response.status = 403
+    return _static("locked.html")
 
 
 def _static(name: str) -> bytes | str:

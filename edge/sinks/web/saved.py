@@ -13,7 +13,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
 
+from edge.core.errors import UserError
+from edge.core.frame import Picture
 from edge.core.results import Result
+from edge.imaging.loading import load_picture
 from edge.imaging.preprocessing import as_jpeg
 from edge.util.files import write_whole
 from edge.util.text import file_name, spreadsheet_text
@@ -29,6 +32,23 @@ class Saved:
 
     def photos(self) -> list[Path]:
         return sorted(self._folder.glob("[0-9][0-9][0-9][0-9][0-9]-*.jpg"))
+
+    def newest(self, count: int) -> list[dict[str, Any]]:
+        return [{**_facts(path), "name": path.name} for path in self.photos()[::-1][:count]]
+
+    def picture(self, name: str) -> Picture:
+        return load_picture(self._path(name))
+
+    def delete(self, name: str) -> None:
+        with self._lock:
+            (path := self._path(name)).unlink()
+            path.with_suffix(".json").unlink(missing_ok=True)
+
+    def _path(self, name: str) -> Path:
+        for path in self.photos():
+            if path.name == name:
+                return path
+        raise UserError("That photo is gone.")
 
     def add(self, result: Result, note: str) -> None:
         facts = {
@@ -52,10 +72,7 @@ class Saved:
         with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
             for path in self.photos():
                 archive.write(path, path.name)
-                rows.append({"file": path.name})
-                with contextlib.suppress(OSError, ValueError):
-                    facts = json.loads(path.with_suffix(".json").read_bytes())
-                    rows[-1].update({key: _cell(facts[key]) for key in facts if key != "format_version"})
+                rows.append({"file": path.name, **{key: _cell(fact) for key, fact in _facts(path).items()}})
             writer = csv.DictWriter(table, list({key: None for row in rows for key in row}))
             writer.writeheader()
             writer.writerows(rows)
@@ -63,6 +80,14 @@ class Saved:
             archive.writestr("answers.csv", table.getvalue().encode("utf-8-sig", "replace"))
         file.seek(0)
         return file
+
+
+def _facts(photo: Path) -> dict[str, Any]:
+    """Empty if they are lost."""
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        facts = dict(json.loads(photo.with_suffix(".json").read_bytes()))
+        return {key: fact for key, fact in facts.items() if key != "format_version"}
+    return {}
 
 
 def _cell(value: Any) -> Any:

@@ -16,7 +16,7 @@ from edge.core.regions import ByRegion
 from edge.core.results import Result, Row
 from edge.imaging.preprocessing import as_jpeg
 from edge.live.counts import as_json, caption
-from edge.sinks.overlay import key_of, layer_of, marks
+from edge.sinks.overlay import Mark, key_of, layer_of, marks
 
 MOST_FPS, WATCHED_FOR_S, WAIT_S = 15, 1.0, 1.0
 HISTORY_ROWS, SHOWN_PX = 120, 800
@@ -67,18 +67,23 @@ class View:
             self.shown = Shown(self.shown.number + 1, result)
             self._changed.notify_all()
 
-    def next(self, after: int, since_s: float) -> dict[str, Any]:
-        """Waits a little for a picture other than number `after`. Gives the rows since `since_s` too."""
+    def next(self, after: int) -> dict[str, Any]:
+        """Waits a little for a picture other than number `after`."""
         with self._changed:
             self._watched_until_s = time.monotonic() + WAIT_S + WATCHED_FOR_S
             self._changed.wait_for(lambda: self.shown.number != after, WAIT_S)
             self._watched_until_s = time.monotonic() + WATCHED_FOR_S
-            shown, rows = self.shown, [row for row in self._rows if row.elapsed_s > since_s]
+            shown = self.shown
         with self._encoding:
             if self._encoded[0] != shown.number:
                 self._encoded = shown.number, described(shown.result) if shown.result else None
             frame = self._encoded[1]
-        return {"number": shown.number, "frame": frame, "rows": [row.columns() for row in rows]}
+        return {"number": shown.number, "frame": frame}
+
+    def figures(self, since_s: float) -> dict[str, Any]:
+        with self._changed:
+            rows = [row for row in self._rows if row.elapsed_s > since_s]
+        return {"rows": [row.columns() for row in rows], "seeing": self.shown.result is not None}
 
 
 def described(result: Result) -> dict[str, Any]:
@@ -100,7 +105,11 @@ def described(result: Result) -> dict[str, Any]:
         frame.update(as_json(result.counts))
     else:
         return frame
-    return {**frame, "marks": [mark._asdict() for mark in marks(result)]}
+    return {**frame, "marks": list(map(_mark, marks(result)))}
+
+
+def _mark(mark: Mark) -> dict[str, Any]:
+    return {**mark._asdict(), "found": mark.found and mark.found._asdict()}
 
 
 def _judged(result: Result) -> dict[str, Any]:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from edge.core.metadata import ModelMetadata
 from edge.data import Part, Skipped
 from edge.tasks.anomaly.evaluation import Separation, score
 from edge.tasks.anomaly.learner import GoodShots
@@ -17,6 +19,9 @@ class Anomaly:
     postprocessor, smoother, learner = Postprocessor, Smoother, GoodShots
     counter, headline = None, Separation
     score, deviation = staticmethod(score), staticmethod(map_deviation)
+
+    def default_thresholds(self, metadata: ModelMetadata) -> dict[str, Any]:
+        return {"false_alarms": metadata.memory["false_alarms"]} if metadata.memory else {}
 
     def find(self, data: Path, skipped: Skipped, labels: Sequence[str]) -> dict[str, Part]:
         from edge.tasks.anomaly.photos import find_photos  # A camera has no use for the readers.

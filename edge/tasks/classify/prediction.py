@@ -50,7 +50,9 @@ class Classification(Prediction):
         return 0.0 if self.unknown else self.score
 
     def details(self) -> dict[str, Any]:
-        return {"top": [[self.labels[n], round(float(self.scores[n]), 3)] for n in best_five(self.scores)]}
+        top = [[self.labels[n], round(float(self.scores[n]), 3)] for n in best_five(self.scores)]
+        # JSON has no infinity.
+        return {"top": top, "ood_score": self.ood_score and round(min(float(self.ood_score), 1e6), 3)}
 
     def appraisal(self) -> Appraisal:
         if self.latest:

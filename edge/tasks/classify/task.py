@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from edge.core.metadata import ModelMetadata
 from edge.data import Part, Skipped
 from edge.tasks.classify.evaluation import RightNames, score
 from edge.tasks.classify.few_shot.store import FewShotStore
@@ -20,6 +22,9 @@ class Classify:
     postprocessor, smoother, learner = Postprocessor, Smoother, FewShotStore
     counter = None
     score, headline = staticmethod(score), RightNames
+
+    def default_thresholds(self, metadata: ModelMetadata) -> dict[str, Any]:
+        return {"enabled": True, **({"ood": 1.0} if metadata.rejection else {}), "min_score": 0.0}
 
     def find(self, data: Path, skipped: Skipped, labels: Sequence[str]) -> dict[str, Part]:
         from edge.data.find import find_dataset  # A camera has no use for the readers.

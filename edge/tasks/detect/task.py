@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from edge.core.metadata import ModelMetadata
 from edge.data import Part, Skipped
@@ -28,6 +31,10 @@ class Detect:
     columns: tuple[str, ...] = ()
     postprocessor, smoother, counter = Postprocessor, Smoother, Counter
     score, headline, deviation = staticmethod(score), Map50, staticmethod(map_deviation)
+
+    def default_thresholds(self, metadata: ModelMetadata) -> dict[str, Any]:
+        """Each class has its own least score. Their median stands for them."""
+        return {"min_score": float(np.median(metadata.thresholds or 0))}
 
     def find(self, data: Path, skipped: Skipped, labels: Sequence[str]) -> dict[str, Part]:
         from edge.data.boxes.find import find_boxes  # A camera has no use for the readers.

@@ -96,7 +96,9 @@ class Tracker:
         self.tracks.append(track)
         return track
 
-    def update(self, strong: Sequence[Found], weak: Sequence[Found], now_s: float, min_score: float = 0.0) -> list[Track]:
+    def update(
+        self, strong: Sequence[Found], weak: Sequence[Found], now_s: float, min_score: float = 0.0
+    ) -> list[Track]:
         """Weak boxes continue tracks, and start none. Gives the tracks that have ended.
 
         Once the user has raised `min_score`, they do not continue a track that never reached it.

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from edge.core.metadata import ModelMetadata
 from edge.data import Part, Skipped
 from edge.tasks.maps import map_deviation
+from edge.tasks.segment.classes import event_keys
 from edge.tasks.segment.evaluation import Miou, score
 from edge.tasks.segment.postprocess import Postprocessor
 from edge.tasks.segment.smoothing import Smoother
@@ -17,6 +19,10 @@ class Segment:
     columns: tuple[str, ...] = ()
     postprocessor, smoother, counter = Postprocessor, Smoother, None
     score, headline, deviation = staticmethod(score), Miou, staticmethod(map_deviation)
+
+    def default_thresholds(self, metadata: ModelMetadata) -> dict[str, Any]:
+        shares = metadata.thresholds or []
+        return {"above": {metadata.labels[n]: shares[n] for n in event_keys(metadata.labels)}}
 
     def find(self, data: Path, skipped: Skipped, labels: Sequence[str]) -> dict[str, Part]:
         from edge.data.masks.find import find_masks  # A camera has no use for the readers.

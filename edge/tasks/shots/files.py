@@ -75,6 +75,19 @@ class Shots:
         with self._lock:
             return [step for step, _ in self._steps]
 
+    @property
+    def undo_title(self) -> str | None:
+        """What `undo` would reverse, in words that follow "Undo"."""
+        with self._lock:
+            if not self._steps:
+                return None
+            shots = {Path(shot): was for shot, was in self._steps[-1][1].items() if is_picture(Path(shot))}
+        if not shots:
+            return "the choice of classes"
+        classes = ", ".join(sorted({label_of(shot.parent.name) for shot in shots}))
+        verb = "deleting" if any(shots.values()) else "teaching"
+        return f"{verb} {len(shots)} shot{'s' * (len(shots) > 1)} of {classes}"
+
     def undo(self) -> None:
         with self._lock:
             if not self._steps:

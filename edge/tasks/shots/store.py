@@ -77,6 +77,7 @@ class ShotStore(ABC):
             "shots": list(self.shots.labels().items()),
             "can_undo": bool(self.shots.steps),
             "steps": self.shots.steps,
+            "undo": self.shots.undo_title,
         }
 
     def shot(self, name: str) -> Picture:

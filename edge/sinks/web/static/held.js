@@ -1,27 +1,31 @@
 // Saving a picture, and correcting its prediction. The picture is the one at the moment of the tap.
 
-import { $, address, get, make, oneAtATime, post, toast } from "./board.js";
-import { chosen } from "./regions.js";
+import { oneAtATime, toast } from "./acts.js";
+import { post } from "./board.js";
+import { $, make } from "./dom.js";
+import { chosenRegion, now, on, predictions } from "./store.js";
 
 const MOST_CHOICES = 12;
 const MANY_CLASSES = 1000;
 let held;
-let classes = [];
-let taught = [];
-let tapLabel;
+
+// ImageNet's are too many to list, and are offered as one types.
+export function likelyClasses(first) {
+  const { classes = [], shots = [] } = now.state;
+  return [...new Set([...first, ...(classes.length < MANY_CLASSES ? classes : shots.map(([, label]) => label))])].slice(0, MOST_CHOICES);
+}
 
 const hold = oneAtATime(async (form) => {
-  const frame = await post("hold", { region: chosen() });
-  if (form === "correcting" && frame.order?.length > 1) return toast("Tap the region that is wrong first.");
+  if (form === "correcting" && predictions().length > 1) return toast("Tap the region that is wrong first.");
+  const frame = await post("hold", { region: chosenRegion() ?? (predictions().length === 1 ? now.frame.order?.[0] : undefined) });
   held = frame.held;
-  $("held").querySelector("img").src = frame.picture;
-  $("held-answer").textContent = `It says: ${frame.caption}.${form === "correcting" ? " What is it?" : ""}`;
+  $("held-picture").src = frame.picture;
+  $("held-title").textContent = form === "correcting" ? "What is it?" : "Save this photo";
+  $("held-answer").textContent = `It says: ${frame.caption}.`;
   $("held-error").textContent = $("note").value = $("other").value = "";
   for (const name of ["saving", "correcting"]) $(name).hidden = name !== form;
-  // ImageNet's are too many to list, and are offered as one types.
-  const likeliest = new Set([...(frame.top ?? []).map(([label]) => label), ...(classes.length < MANY_CLASSES ? classes : taught)]);
-  const choice = (label) => make("button", { type: "button", onclick: () => correct(label) }, label);
-  $("choices").replaceChildren(...[...likeliest].slice(0, MOST_CHOICES).map(choice));
+  const choice = (label) => make("button", { type: "button", className: "soft", onclick: () => correct(label) }, label);
+  $("choices").replaceChildren(...likelyClasses((frame.top ?? []).map(([label]) => label)).map(choice));
   $("held").showModal();
 });
 
@@ -38,11 +42,12 @@ const finish = oneAtATime(async (path, body, done) => {
 const correct = (label) => finish("teach", { label }, (result) => `Learned as ${result.label}.`);
 
 $("save").onclick = () => hold("saving");
-const accept = oneAtATime(async () => {
-  await post("teach", { label: tapLabel, region: chosen() });
-  toast("Learned as good. Undo takes it back.");
+$("wrong").onclick = () => hold("correcting");
+$("fine").onclick = oneAtATime(async () => {
+  if (predictions().length > 1) return toast("Tap the region that is fine first.");
+  await post("teach", { label: now.state.tap_label, region: chosenRegion() });
+  toast("Parts like this one now pass as good.");
 });
-$("wrong").onclick = () => (tapLabel ? accept() : hold("correcting"));
 $("held").addEventListener("submit", (event) => {
   if (event.target.method === "dialog") return;
   event.preventDefault();
@@ -50,16 +55,7 @@ $("held").addEventListener("submit", (event) => {
   else correct($("other").value);
 });
 
-// Not a link, which would leave the page for an error if the camera has stopped.
-$("download").onclick = oneAtATime(async () => {
-  await get("state");
-  make("a", { href: address("download"), download: "" }).click();
+on("state", ({ state }) => {
+  $("wrong").hidden = !state.teachable || Boolean(state.tap_label);
+  $("fine").hidden = !state.tap_label || state.shots_needed > 0;
 });
-
-export function showHeld(state) {
-  classes = state.classes ?? [];
-  tapLabel = state.tap_label;
-  $("wrong").textContent = tapLabel ? "This one is fine" : "Wrong?";
-  taught = (state.shots ?? []).map(([, label]) => label);
-  Object.assign($("download"), { hidden: !state.saved, textContent: `Download ${state.saved}` });
-}

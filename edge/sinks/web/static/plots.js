@@ -1,56 +1,58 @@
 // The running plots, of the log's rows.
 
-import { $, make } from "./board.js";
+import { $, draw, make, say } from "./dom.js";
+import { on } from "./store.js";
 
-const SPAN_S = 120;
-const HINT_AFTER_ROWS = 5;
+const SPANS_S = [30, 60, 120];
 const PLOTS = [
-  ["fps", "FPS", "", "#3ecf8e"],
-  ["latency_p50_ms", "Latency", " ms", "#58a6ff"],
-  ["power_w", "Power", " W", "#ffc247"],
-  ["temperature_c", "Temp.", " °C", "#ff6b5e"],
-].map(([key, title, unit, colour]) => {
-  const plot = { key, unit, colour, value: make("b", {}, "-"), canvas: make("canvas", {}) };
-  $("plots").append(make("div", { className: "plot", id: key }, make("p", {}, title, plot.value), plot.canvas));
-  return plot;
+  ["fps", "Speed", "FPS"],
+  ["latency_p50_ms", "Latency", "ms"],
+  ["power_w", "Power", "W"],
+  ["temperature_c", "Temp.", "°C"],
+].map(([key, title, unit]) => {
+  const [value, axes] = [make("b", {}), make("div", { className: "axes", role: "img" })];
+  const head = make("div", { className: "row" }, make("h2", { className: "grows cut" }, title), value);
+  const card = make("div", { className: "card plot", id: key, hidden: true }, head, axes);
+  $("plots").append(card);
+  return { key, unit, value, axes, card };
 });
-const alarm = make("p", { className: "alarm" });
-$("plots").after(alarm);
 
-let rows = [];
-
-export const lastSecond = () => rows.at(-1)?.elapsed_s ?? 0;
-export const forgetRows = () => (rows = []);
-
-export function addRows(added) {
-  if (!added.length) return;
-  rows = [...rows, ...added].slice(-SPAN_S);
-  PLOTS.forEach(draw);
-  const { throttling } = rows.at(-1);
-  alarm.textContent = throttling && throttling !== "none" ? `The board reports: ${throttling}` : "";
-  $("hint").hidden = rows.slice(-HINT_AFTER_ROWS).filter((row) => row.unknown >= 0.9).length < HINT_AFTER_ROWS;
+// The least round number that is no smaller, and whose half is round too.
+export function roundedUp(value) {
+  const unit = 10 ** Math.floor(Math.log10(value || 1));
+  return Number((unit * [1, 2, 3, 4, 6, 8, 10].find((factor) => factor * unit >= value)).toPrecision(2));
 }
 
-export function showNoFigures() {
-  for (const { value } of PLOTS) value.textContent = "-";
-  alarm.textContent = "";
-  $("hint").hidden = true;
+export const ticks = (className, labels) => make("div", { className }, ...labels.map((label) => make("span", {}, label)));
+
+function plot({ key, unit, value, axes, card }, rows, offline) {
+  const known = rows.map((row) => row[key]).filter((each) => each !== null);
+  card.hidden = !known.length;
+  if (!known.length) return;
+  const last = rows.at(-1);
+  const top = roundedUp(1.05 * Math.max(...known));
+  const spanS = SPANS_S.find((span) => span >= last.elapsed_s - rows[0].elapsed_s) ?? SPANS_S.at(-1);
+  // A second without a value breaks the line.
+  const runs = [[]];
+  for (const row of rows) {
+    const x = 1 - (last.elapsed_s - row.elapsed_s) / spanS;
+    if (row[key] === null) runs.push([]);
+    else if (x >= 0) runs.at(-1).push([x, 1 - row[key] / top]);
+  }
+  const path = (className, steps) => draw("path", { class: className, d: runs.filter((run) => run.length).map(steps).join("") });
+  const lines = [
+    draw("path", { class: "grid", d: "M0 0H1M0 .5H1M0 1H1" }),
+    path("area", (run) => `M${run[0][0]} 1L${run.join("L")}V1z`),
+    path("", (run) => `M${run.join("L")}h0`),
+  ];
+  const svg = draw("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, ...lines);
+  axes.replaceChildren(ticks("y", [top, top / 2, 0]), svg, ticks("x", [`−${spanS} s`, `−${spanS / 2} s`, "now"]));
+  axes.setAttribute("aria-label", `From ${Math.min(...known).toFixed(1)} to ${Math.max(...known).toFixed(1)} ${unit} in the last ${spanS} seconds`);
+  value.textContent = offline || last[key] === null ? "-" : `${last[key].toFixed(last[key] < 100 ? 1 : 0)} ${unit}`;
 }
 
-function draw({ key, unit, colour, value, canvas }) {
-  const now = rows.at(-1);
-  const measured = rows.some((row) => row[key] !== null);
-  value.textContent = now[key] !== null ? now[key].toFixed(1) + unit : measured ? "-" : "no sensor";
-  const width = (canvas.width = canvas.clientWidth * devicePixelRatio);
-  const height = (canvas.height = canvas.clientHeight * devicePixelRatio);
-  const top = 1.15 * Math.max(...rows.map((row) => row[key] ?? 0), 1e-6);
-  const spanS = Math.max(now.elapsed_s - rows[0].elapsed_s, 10);
-  const pen = Object.assign(canvas.getContext("2d"), { strokeStyle: colour, lineWidth: 2 * devicePixelRatio, lineJoin: "round" });
-  rows.forEach((row, index) => {
-    if (row[key] === null) return;
-    const point = [width * (1 - (now.elapsed_s - row.elapsed_s) / spanS), (height - 2) * (1 - row[key] / top)];
-    if (index && rows[index - 1][key] !== null) pen.lineTo(...point);
-    else pen.moveTo(...point);
-  });
-  pen.stroke();
-}
+on("rows offline", ({ rows, offline }) => {
+  for (const each of PLOTS) plot(each, rows, offline);
+  const throttling = !offline && rows.at(-1)?.throttling;
+  say($("alarm"), throttling && throttling !== "none" ? `The board reports: ${throttling}` : "");
+});

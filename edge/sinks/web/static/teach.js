@@ -1,84 +1,116 @@
-// Holding the button to take shots, and looking them over.
+// The Teach view: a card for each class with its shots, and advice on what to show next.
 
-import { $, address, complain, make, oneAtATime, pause, post, toast } from "./board.js";
-import { chosen } from "./regions.js";
+import { confirmed, oneAtATime, toast } from "./acts.js";
+import { address, post } from "./board.js";
+import { holdToTeach } from "./capture.js";
+import { $, at, icon, make, percent, plural, say, showEach, showIfChanged } from "./dom.js";
+import { showThumbnails } from "./gallery.js";
+import { meter } from "./readings.js";
+import { now, on, predictions } from "./store.js";
 
-const SHOT_EVERY_MS = 200;
-let holding = false;
-let capturing = false;
+// A model with more classes than this gets cards only for those that have shots.
+const MOST_CARDS = 20;
+const ROW = 5;
+const EMPTY_SCENE = /empty|nothing|background|none|other|free/i;
+// Cards keep their places, so that none moves from under a finger.
+let order = [];
 
-// An anomaly model learns only one thing, so the user names nothing.
-let holdLabel;
+holdToTeach($("capture"), () => {
+  const label = now.state.hold_label ?? $("name").value.trim();
+  if (label) return label;
+  setTimeout(() => $("name").focus());
+  toast("Name the thing first. Then hold the button while you turn it about.");
+});
+$("switch-classes").onclick = oneAtATime(() => post("imagenet", { keep: !now.state.imagenet }));
 
-async function capture() {
-  holding = true;
-  if (capturing) return;
-  if (!holdLabel && !$("name").value.trim()) {
-    $("name").focus();
-    return toast("Name the thing first. Then hold the button while you turn it about.");
-  }
-  capturing = true;
-  $("capture").classList.add("on");
-  const step = String(Math.random());
-  try {
-    while (holding) await Promise.all([post("teach", { label: holdLabel ?? $("name").value, step, region: chosen() }), pause(SHOT_EVERY_MS)]);
-  } catch (error) {
-    complain(error);
-  }
-  capturing = false;
-  $("capture").classList.remove("on");
+const shotsOf = (label) => (now.state.shots ?? []).filter(([, its]) => its === label).map(([name]) => name).reverse();
+
+const deleteAll = oneAtATime(async (label) => {
+  const shots = shotsOf(label);
+  if (await confirmed(`Delete ${plural(shots.length, "shot")} of ${label}?`, "The model forgets them at once. Undo brings them back.", "Delete")) await post("delete", { shots });
+});
+
+function createCard(label) {
+  const parts = {
+    count: make("small", { className: "cut" }),
+    remove: make("button", { className: "quiet", "aria-label": `Delete all shots of ${label}`, onclick: () => deleteAll(label) }, icon("delete")),
+    add: holdToTeach(make("button", { className: "soft hold", "aria-label": `Hold to add to ${label}` }, "Hold to add"), () => label),
+    score: meter(0),
+    thumbs: make("div", { className: "thumbs" }),
+    places: ROW,
+  };
+  const title = make("div", { className: "grows" }, make("h3", { className: "cut", title: label }, label), parts.count);
+  const card = make("div", { className: "card class" }, make("div", { className: "row" }, title, parts.remove, parts.add), parts.score, parts.thumbs);
+  return Object.assign(card, { parts });
 }
 
-$("capture").onpointerdown = ({ button }) => button === 0 && capture();
-$("capture").onkeydown = ({ key, repeat }) => [" ", "Enter"].includes(key) && !repeat && capture();
-$("capture").oncontextmenu = (event) => event.preventDefault();
-for (const name of ["pointerup", "pointercancel", "keyup", "blur"]) addEventListener(name, () => (holding = false));
-$("undo").onclick = oneAtATime(() => post("undo"));
-
-let keepsImagenet;
-$("switch-classes").onclick = oneAtATime(() => post("imagenet", { keep: !keepsImagenet }));
-
-const remove = (shots) => post("delete", { shots }).catch(complain);
-// By class. They are kept between updates, so that an open list stays open and its pictures load once.
-const lists = new Map();
-
-function showClass(label, shots) {
-  if (!lists.has(label)) {
-    const parts = { title: make("summary", {}), grid: make("div", { className: "shots" }), all: make("button", {}, "Delete all") };
-    lists.set(label, { ...parts, details: make("details", {}, parts.title, parts.grid, parts.all), buttons: new Map() });
-    $("taught").append(lists.get(label).details);
-  }
-  const list = lists.get(label);
-  list.title.textContent = `${label}: ${shots.length} ${shots.length === 1 ? "shot" : "shots"}`;
-  list.all.onclick = () => remove(shots);
-  list.buttons = new Map(shots.map((name) => [name, list.buttons.get(name) ?? shotButton(name)]));
-  list.grid.replaceChildren(...list.buttons.values());
+function showCard(card, label) {
+  const { parts } = card;
+  const shots = shotsOf(label);
+  const photo = (name) => ({
+    key: name,
+    title: label,
+    small: address("shot", { name }),
+    large: address("shot", { name, large: 1 }),
+    actions: [{ title: "Delete", icon: "delete", danger: true, act: () => post("delete", { shots: [name] }) }],
+  });
+  parts.said = shots.length ? plural(shots.length, "shot") : "no shots";
+  parts.count.textContent = parts.said;
+  parts.remove.hidden = !shots.length;
+  parts.add.hidden = parts.score.hidden = Boolean(now.state.hold_label);
+  showThumbnails(parts.thumbs, shots.map(photo), parts.places, () => {
+    parts.places += 8 * ROW;
+    showCard(card, label);
+  });
 }
 
-function shotButton(name) {
-  const picture = make("img", { loading: "lazy", alt: "Delete this shot", src: address("shot", { name }) });
-  return make("button", { onclick: () => remove([name]) }, picture);
+// A title, and the steps under it.
+function advice({ shots = [], hold_label, shots_needed, doubt }) {
+  const taught = [...new Set(shots.map(([, label]) => label))];
+  if (hold_label) {
+    if (shots_needed) return [`It needs ${plural(shots_needed, "more shot")} to start`, "Put a good part in view, and hold the button.", "Show other good parts, in each way that they may lie.", "If the empty scene is no defect, show it that too."];
+    return doubt ? ["Show it more good parts", doubt] : [];
+  }
+  if (!taught.length) return ["How to teach", "Type a name, and put the thing in view.", "Hold the button for a few seconds, while you turn it about.", "Take it away, and teach the empty scene as “empty”."];
+  if (taught.length === 1 && !now.state.classes.slice(0, MOST_CARDS).some((label) => EMPTY_SCENE.test(label))) {
+    return ["Now the empty scene", `Take the ${taught[0]} away, and teach what is left as “empty”. Otherwise the background alone may pass for it.`];
+  }
+  return [];
 }
 
-export function showShots({ classes = [], shots = [], can_undo, imagenet = null, teachable = false, hold_label, shots_needed, doubt }) {
-  holdLabel = hold_label;
-  $("name").hidden = Boolean(holdLabel);
-  $("capture").textContent = holdLabel ? "Hold to teach good parts" : "Hold to teach";
-  $("advice").textContent = shots_needed ? `It needs ${shots_needed} more shots. Show it only good parts, as they will come.` : (doubt ?? "");
-  $("advice").hidden = !$("advice").textContent;
-  $("lesson").hidden = $("wrong").hidden = !teachable;
-  const byClass = new Map(shots.map(([, label]) => [label, []]));
-  for (const [name, label] of shots) byClass.get(label).push(name);
-  for (const [label, list] of lists) {
-    if (!byClass.has(label) && lists.delete(label)) list.details.remove();
-  }
-  byClass.forEach((names, label) => showClass(label, names));
-  $("classes").replaceChildren(...classes.map((value) => make("option", { value })));
-  $("undo").hidden = !can_undo;
-  keepsImagenet = imagenet;
+function showAdvice(state) {
+  const [title, ...steps] = advice(state);
+  $("advice").hidden = !title;
+  const body = () => (steps.length > 1 ? make("ol", { className: "steps" }, ...steps.map((step) => make("li", {}, step))) : make("p", { className: "dim" }, steps[0]));
+  showIfChanged($("advice"), [title, steps], () => [make("h2", {}, title), body()]);
+}
+
+on("state holding", ({ state, holding }) => {
+  const { classes = [], shots = [], imagenet = null, hold_label } = state;
+  const labels = new Set([...shots.map(([, label]) => label), ...(classes.length <= MOST_CARDS && !hold_label ? classes : [])]);
+  const added = [...labels].filter((label) => !order.includes(label));
+  order = [...added, ...order.filter((label) => labels.has(label))];
+  showEach($("taught"), order, (label) => label, createCard, showCard);
+  if (holding) return;
+  showAdvice(state);
+  showIfChanged($("classes"), classes, () => classes.map((value) => make("option", { value })));
+  $("name").hidden = Boolean(hold_label);
+  $("capture").classList.toggle("wide", Boolean(hold_label));
+  $("capture").textContent = hold_label ? "Hold to learn good parts" : "Hold to teach";
+  $("teach-title").textContent = hold_label ? "Teach what is good" : "Teach a class";
   $("imagenet").hidden = imagenet === null;
   $("which-classes").textContent = imagenet
     ? "It keeps ImageNet's 1,000 classes. Your shots answer only for pictures much like them."
     : "It knows only your classes, and says unknown for other things.";
   $("switch-classes").textContent = imagenet ? "Use only my classes" : "Bring back ImageNet's classes";
-}
+});
+
+on("frame", ({ view }) => {
+  if (view !== "teach") return;
+  const [one, ...others] = predictions();
+  const scores = new Map(others.length ? [] : one?.top);
+  for (const { key, parts } of $("taught").children) {
+    parts.score.firstChild.style.width = at(scores.get(key) ?? 0);
+    say(parts.count, scores.has(key) ? `${parts.said} · ${percent(scores.get(key))}` : parts.said);
+  }
+});

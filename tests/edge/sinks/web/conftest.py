@@ -1,6 +1,7 @@
 import contextlib
 import http.client
 import json
+import shutil
 import threading
 import time
 from types import SimpleNamespace
@@ -97,3 +98,36 @@ def serve(models, monkeypatch):
                 thread.join(30)
 
     return running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium")
+    playwright.expect.set_options(timeout=30_000)
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a tab, as a phone if it is narrow. An error, an alert or a foreign request fails the test."""
+    tabs, faults = [], []
+
+    def opened(page, width=1280, view=""):
+        phone = width < 500
+        tab = browser.new_page(viewport={"width": width, "height": 740 if phone else 800}, has_touch=phone)
+        ours = (f"http://127.0.0.1:{page.port}/", "data:")
+        for event in ("pageerror", "dialog"):
+            tab.on(event, lambda fault: faults.append(fault))
+        tab.on("console", lambda said: "Failed to load" in said.text or faults.append(said.text))
+        tab.on("request", lambda request: request.url.startswith(ours) or faults.append(request.url))
+        tab.goto(page.address + view)
+        tabs.append(tab)
+        return tab
+
+    yield opened
+    for tab in tabs:
+        tab.close()
+    assert faults == []

@@ -40,9 +40,20 @@ def test_other_sites_cannot_drive_it(serve):
 
 def test_on_the_network_everything_needs_the_token_which_outlasts_a_restart(serve, capfd):
     with serve("--web-host", "127.0.0.1") as page:
-        for path in ("/", "/live", "/state", "/download", "/shot?name=a", "/live?token=%C3%A9"):
+        for path in (
+            "/",
+            "/live",
+            "/state",
+            "/download",
+            "/shot?name=a",
+            "/live?token=%C3%A9",
+            "/status",
+            "/setup",
+            "/saved?count=1",
+            "/photo?name=a",
+        ):
             assert page.ask(path, token=False).status == 403
-        for path in ("/hold", "/save", "/teach", "/delete", "/undo", "/imagenet"):
+        for path in ("/hold", "/save", "/teach", "/delete", "/undo", "/imagenet", "/setup", "/forget"):
             assert page.ask(path, {}, token=False).status == 403
         assert page.ask("/").status == 200 and page.ask("/", Host="rebound.example").status == 403
     said, token = capfd.readouterr().err, page.address.partition("token=")[2]
@@ -260,8 +271,9 @@ def test_bad_requests_get_a_reason(serve):
             [1],
         ):
             assert page.ask("/teach", body).status == 400
-        for path in ("/shot?name=../../smobilenet.pt", "/live?after=x"):
+        for path in ("/shot?name=../../smobilenet.pt", "/photo?name=../smobilenet.pt", "/live?after=x"):
             assert page.ask(path).status == 400
+        assert page.ask("/forget", {"name": "../smobilenet.pt"}).status == 400
         assert page.ask("/save", {"held": "gone"}).status == 400 and page.ask("/static/no.js").status == 404
 
 

@@ -1,0 +1,157 @@
+"""Checking and applying the regions, lines and thresholds that the page sets while the camera runs."""
+
+from __future__ import annotations
+
+import os
+import socket
+import threading
+from collections import deque
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from edge.app.camera_settings import CameraSettings
+from edge.app.kept_edits import KeptEdits, editable, with_values
+from edge.core.counts import Line
+from edge.core.errors import UserError
+from edge.core.protocols import Source
+from edge.imaging.cutting import smallest_share
+from edge.live import zones
+from edge.live.loop import LiveLoop
+from edge.live.model_manager import ModelManager
+
+MOST_UNDONE, MOST_ZONES = 50, 200
+RANGES = {"ood": (0.01, 100), "min_score": (0, 1), "false_alarms": (0, 1), "above": (0, 1)}
+# A region must be this much smaller than those at the start, before a larger frame is worth a restart.
+SMALLER = 0.75
+
+
+class Step(NamedTuple):
+    # The edits of one drag share a name, and are undone together.
+    name: object
+    # It follows "Undo".
+    title: str
+    before: CameraSettings
+
+
+class LiveSetup:
+    """For any number of threads. It never runs the model, which belongs to the loop."""
+
+    def __init__(self, settings: CameraSettings, kept: KeptEdits, manager: ModelManager) -> None:
+        self._settings = self._first = settings
+        self._kept, self._manager = kept, manager
+        self._steps: deque[Step] = deque(maxlen=MOST_UNDONE)
+        self._lock = threading.Lock()
+        self._loop: LiveLoop | None = None
+        self._source_name, self._continuous = "Waiting for the camera", False
+
+    def start(self, loop: LiveLoop, source: Source) -> None:
+        self._loop, self._continuous = loop, source.continuous
+        self._source_name = Path(source.name).name if os.path.exists(source.name) else source.name
+
+    def mount(self, app: Any) -> None:
+        from edge.sinks.web.exchange import body  # It imports bottle.
+
+        app.get("/setup")(self.state)
+        app.post("/setup")(lambda: self.edit(body()))
+
+    def state(self) -> dict[str, Any]:
+        with self._lock:
+            model, settings = self._manager.model, self._settings
+            undo = self._steps[-1].title if self._steps else None
+        now, first = (smallest_share(zones.cut_out(model, each.zones)) for each in (settings, self._first))
+        return {
+            "name": settings.name or self._source_name,
+            "host": socket.gethostname(),
+            "started": self._loop is not None,
+            "task": model.metadata.task,
+            "counts": bool(model.task.counter),
+            "takes_lines": bool(model.task.counter) and self._continuous,
+            "zones": [
+                {"kind": "line" if isinstance(zone, Line) else "region", **zone._asdict()}
+                for zone in settings.zones.all
+            ],
+            "thresholds": settings.thresholds._asdict(),
+            "defaults": model.task.default_thresholds(model.metadata),
+            "edited": editable(settings) != editable(self._kept.given),
+            "file": str(self._kept.path),
+            "restart_helps": now < SMALLER * first,
+            "undo": undo,
+        }
+
+    def edit(self, request: dict[str, Any]) -> dict[str, Any]:
+        """While `dragging`, a value is used but not yet written, as an SD card wears."""
+        with self._lock:
+            if self._loop is None:
+                raise UserError("The camera has not started yet. Try again once there is a picture.")
+            action, before, step = request["action"], self._settings, request.get("step") or object()
+            if action == "undo":
+                if not self._steps:
+                    raise UserError("There is nothing to undo.")
+                settings = self._steps[-1].before
+            elif action == "reset":
+                settings, title = self._kept.given, "going back to the options"
+            else:
+                settings, title = {"zone": self._with_zone, "threshold": self._with_threshold}[action](
+                    request
+                )
+            self._require_wired_places(settings)
+            if not request.get("dragging"):
+                self._kept.keep(settings)
+            self._settings, self._manager.wired = settings, settings.needed_values
+            self._loop.reconfigure(settings.zones, settings.thresholds)
+            if action == "undo":
+                self._steps.pop()
+            elif settings != before and not (self._steps and self._steps[-1].name == step):
+                self._steps.append(Step(step, title, before))
+        return self.state()
+
+    def _with_zone(self, request: dict[str, Any]) -> tuple[CameraSettings, str]:
+        """It adds one, or replaces the one that `was` so named. With no `xyxy` it deletes that."""
+        kind, was, values = request["kind"], request.get("was"), editable(self._settings)
+        make, listed = {"line": zones.line, "region": zones.region}[kind], list(values[f"{kind}s"])
+        if kind == "line" and not (self._manager.model.task.counter and self._continuous):
+            raise UserError("Lines need a detector, and a camera or a video.")
+        names = [zone.name for zone in listed]
+        if was is not None and was not in names:
+            raise UserError(f"There is no {kind} {was} any more.")
+        if request.get("xyxy") is None:
+            del listed[names.index(was)]
+            title = f"deleting {was}"
+        elif was is None:
+            if len(self._settings.zones.all) >= MOST_ZONES:
+                raise UserError(f"The page draws at most {MOST_ZONES} regions and lines. Delete one first.")
+            listed.append(make(str.strip(request["name"]), request["xyxy"]))
+            title = f"adding {listed[-1].name}"
+        else:
+            listed[names.index(was)] = zone = make(str.strip(request["name"]), request["xyxy"])
+            title = f"{'moving' if zone.name == was else 'renaming'} {was}"
+        return with_values(self._settings, {**values, f"{kind}s": listed}), title
+
+    def _with_threshold(self, request: dict[str, Any]) -> tuple[CameraSettings, str]:
+        """A `value` of None leaves it to the model."""
+        model, limits = self._manager.model, self._settings.thresholds
+        key, label, value = request["key"], request.get("label"), request["value"]
+        defaults = model.task.default_thresholds(model.metadata)
+        if key not in defaults or (key == "above" and label not in defaults[key]):
+            raise UserError("This model has no such threshold. Reload the page.")
+        if value is not None and key in RANGES:
+            value, (least, most) = round(float(value), 6), RANGES[key]
+            if not least <= value <= most:
+                raise UserError(f"That threshold must be from {least} to {most}.")
+        if key == "above":
+            shares = {**dict(limits.above), label: value}
+            value = tuple(each for each in shares.items() if each[1] is not None)
+        elif value is None:
+            value = limits._field_defaults[key]
+        elif key == "enabled":
+            value = bool(value)
+        title = f"the new threshold for {label}" if key == "above" else "the new threshold"
+        return replace(self._settings, thresholds=limits._replace(**{key: value})), title
+
+    def _require_wired_places(self, settings: CameraSettings) -> None:
+        if lost := sorted(settings.wired - self._settings.wired - set(self._manager.model.values)):
+            raise UserError(
+                f"--gpio or --only waits for {lost[0]}, which this would end. "
+                "Start the camera without that trigger first."
+            )

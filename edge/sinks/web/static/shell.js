@@ -1,0 +1,60 @@
+// The header, the tabs and Undo.
+
+import { oneAtATime } from "./acts.js";
+import { post } from "./board.js";
+import { $, plural, say } from "./dom.js";
+import { now, on, set } from "./store.js";
+
+const VIEWS = ["live", "teach", "adjust"];
+const TASKS = { classify: "Classifier", detect: "Detector", segment: "Segmenter", anomaly: "Anomaly model" };
+
+export const showsPicture = () => !["review", "history"].includes(now.view);
+
+function follow() {
+  const wanted = location.hash.slice(1);
+  const view = VIEWS.includes(wanted) && !(now.state.model && $(`to-${wanted}`).hidden) ? wanted : "live";
+  if (view !== now.view) document.querySelector("main").scrollTop = 0;
+  document.body.dataset.view = view;
+  for (const name of VIEWS) {
+    $(`view-${name}`).hidden = name !== view;
+    if (name === view) $(`to-${name}`).setAttribute("aria-current", "page");
+    else $(`to-${name}`).removeAttribute("aria-current");
+  }
+  set({ view });
+}
+
+export function start() {
+  addEventListener("hashchange", follow);
+  follow();
+}
+
+on("state setup", ({ state, setup }) => {
+  const classes = state.class_count ? `, ${plural(state.class_count, "class", "classes")}` : "";
+  $("camera").textContent = setup.name;
+  $("model").textContent = $("model").title = `${TASKS[setup.task] ?? "Model"}${classes}. Trained on ${state.model}`;
+  document.title = `${setup.name} · ${setup.host}`;
+  $("to-teach").hidden = !state.teachable;
+  follow();
+});
+
+on("trouble offline learning", ({ trouble, offline, learning }) => {
+  let [className, text] = learning ? ["busy", "Learning"] : ["on", "Live"];
+  if (trouble) [className, text] = trouble === "Connecting" ? ["", trouble] : ["off", offline ? "Offline" : "No picture"];
+  say(Object.assign($("pulse"), { className }), text);
+  document.body.classList.toggle("offline", offline);
+});
+
+// In Adjust it is for the regions and the thresholds, and elsewhere for what was taught.
+function undoable() {
+  if (now.view === "adjust") return [now.setup.undo, async () => set({ setup: await post("setup", { action: "undo" }) })];
+  return [now.state.undo, () => post("undo")];
+}
+
+on("state setup view holding", ({ holding }) => {
+  const [title] = undoable();
+  // It would move things under the finger.
+  if (holding) return;
+  $("undo").hidden = !title;
+  $("undo-title").textContent = $("undo").title = `Undo ${title}`;
+});
+$("undo").onclick = oneAtATime(() => undoable()[1]());

@@ -1,0 +1,203 @@
+// Drawing, moving, renaming and deleting regions and lines.
+
+import { complain, confirmed, oneAtATime } from "./acts.js";
+import { newStep, post } from "./board.js";
+import { $, at, clamp, make, say, shape, showEach } from "./dom.js";
+import { placeOf, toggle, zoneAt } from "./regions.js";
+import { now, on, set } from "./store.js";
+
+const LEAST_DRAG_PX = 6;
+const LEAST_SIDE = 0.01;
+const KEY_STEP = 0.01;
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+// Each handle's name, and which of the four numbers it moves.
+const WHOLE = [0, 1, 2, 3];
+const HANDLES = {
+  region: [["whole region", WHOLE], ["top left corner", [0, 1]], ["top right corner", [2, 1]], ["bottom left corner", [0, 3]], ["bottom right corner", [2, 3]]],
+  line: [["whole line", WHOLE], ["start", [0, 1]], ["end", [2, 3]]],
+};
+const FIELDS = { region: ["Left", "Top", "Right", "Bottom"], line: ["From x", "From y", "To x", "To y"] };
+
+// The kind that the next drag draws.
+let tool;
+// The zone as it is being changed, until the camera has taken it.
+let draft;
+let drag;
+let sending = Promise.resolve();
+
+const chosen = () => draft ?? now.setup.zones.find(({ name }) => name === now.chosen);
+
+function moved(xyxy, which, by) {
+  // Moved whole, it stops at the picture's edge and keeps its size.
+  const room = (axis) => clamp(by[axis], -Math.min(xyxy[axis], xyxy[axis + 2]), 1 - Math.max(xyxy[axis], xyxy[axis + 2]));
+  const steps = which === WHOLE ? [room(0), room(1)] : by;
+  return xyxy.map((share, index) => (which.includes(index) ? clamp(share + steps[index % 2]) : share));
+}
+
+function tidy({ kind, xyxy }) {
+  const [x1, y1, x2, y2] = xyxy;
+  const [left, top] = [Math.min(x1, x2, 1 - LEAST_SIDE), Math.min(y1, y2, 1 - LEAST_SIDE)];
+  const box = [left, top, Math.max(x1, x2, left + LEAST_SIDE), Math.max(y1, y2, top + LEAST_SIDE)];
+  return (kind === "line" ? xyxy : box).map((share) => Number(share.toFixed(4)));
+}
+
+// In turn, as each names the zone that the one before has left. `was` is undefined for a new one.
+function send(zone, was, step) {
+  draft = zone;
+  show();
+  sending = sending.then(async () => {
+    try {
+      const xyxy = zone.xyxy && (zone.asItIs ? zone.xyxy : tidy(zone));
+      const setup = await post("setup", { action: "zone", kind: zone.kind, name: zone.name, xyxy, was, step });
+      set({ setup, chosen: [was, undefined].includes(now.chosen) ? zone.name.trim() : now.chosen });
+    } catch (error) {
+      complain(error);
+    }
+    if (draft === zone) draft = undefined;
+    show(true);
+  });
+  return sending;
+}
+
+function fresh(kind, xyxy) {
+  const names = new Set(now.setup.zones.map(({ name }) => name));
+  let number = 1;
+  while (names.has(`${kind}${number}`)) number += 1;
+  return { kind, name: `${kind}${number}`, xyxy };
+}
+
+const around = (kind, [x, y]) => (kind === "line" ? [x, 0, x, 1] : [x - 0.15, y - 0.15, x + 0.15, y + 0.15].map((share) => clamp(share)));
+
+function arm(kind) {
+  tool = kind;
+  if (kind) set({ chosen: undefined });
+  show();
+}
+
+for (const kind of ["region", "line"]) {
+  $(`add-${kind}`).onclick = async ({ detail }) => {
+    if (detail) return arm(tool === kind ? undefined : kind);
+    // A keyboard cannot drag, so it gets one in the middle.
+    set({ chosen: undefined });
+    await send(fresh(kind, around(kind, [0.5, 0.5])));
+    $("handles").firstChild?.focus();
+  };
+}
+
+$("screen").onpointerdown = (event) => {
+  if (now.view !== "adjust" || event.button || drag) return;
+  const from = placeOf(event);
+  drag = { from, start: event };
+  if (tool) Object.assign(drag, { zone: fresh(tool, [...from, ...from]), which: [2, 3] });
+  else if (event.target.moves) Object.assign(drag, { zone: chosen(), which: event.target.moves, was: chosen().name });
+  else {
+    const zone = zoneAt(now.setup.zones, from);
+    // A finger moves only what it has chosen before, so that a stray swipe changes nothing.
+    if (zone && (zone.name === now.chosen || event.pointerType === "mouse")) Object.assign(drag, { zone, which: WHOLE, was: zone.name });
+    set({ chosen: zone?.name });
+  }
+  $("screen").setPointerCapture(event.pointerId);
+};
+
+$("screen").onpointermove = (event) => {
+  if (!drag?.zone || event.pointerId !== drag.start.pointerId) return;
+  drag.moving ||= Math.hypot(event.clientX - drag.start.clientX, event.clientY - drag.start.clientY) >= LEAST_DRAG_PX;
+  if (!drag.moving) return;
+  const by = placeOf(event).map((share, axis) => share - drag.from[axis]);
+  draft = { ...drag.zone, xyxy: moved(drag.zone.xyxy, drag.which, by) };
+  show();
+};
+
+$("screen").onpointerup = $("screen").onpointercancel = ({ type, pointerId }) => {
+  if (drag?.start.pointerId !== pointerId) return;
+  const { zone, moving, was, from } = drag;
+  const drawn = tool && { ...zone, xyxy: around(tool, from) };
+  drag = tool = undefined;
+  if (type === "pointerup" && (moving || drawn)) return send(moving ? draft : drawn, was);
+  draft = undefined;
+  show();
+};
+
+function handle([name, which]) {
+  const button = make("button", { moves: which, className: which === WHOLE ? "whole" : "", "aria-label": `Move the ${name} with the arrow keys` });
+  let step;
+  button.onfocus = () => (step = newStep());
+  button.onkeydown = (event) => {
+    if (!ARROWS[event.key]) return;
+    event.preventDefault();
+    draft = { ...chosen(), xyxy: moved(chosen().xyxy, which, ARROWS[event.key].map((sign) => sign * KEY_STEP * (event.shiftKey ? 5 : 1))) };
+    show();
+  };
+  button.onkeyup = ({ key }) => ARROWS[key] && draft && send(draft, draft.name, step);
+  return button;
+}
+
+const fields = WHOLE.map(() => make("input", { type: "number", min: 0, max: 100, step: "any", required: true, inputMode: "decimal" }));
+$("corners").append(...fields.map((field) => make("label", { className: "field" }, make("small", {}), field)));
+
+// It is the zone that the form showed, as a tap elsewhere chooses another before the field loses the focus.
+let inForm;
+$("zone").addEventListener("focusin", () => (inForm = chosen()));
+$("zone").onsubmit = (event) => event.preventDefault();
+$("zone").onchange = async ({ target }) => {
+  const zone = inForm ?? chosen();
+  if (!target.reportValidity()) return;
+  const index = fields.indexOf(target);
+  const change = index < 0 ? { name: target.value, asItIs: true } : { xyxy: zone.xyxy.map((share, its) => (its === index ? target.value / 100 : share)) };
+  await send({ ...zone, ...change }, zone.name);
+  inForm = chosen();
+};
+$("zone-delete").onclick = oneAtATime(async () => {
+  await sending;
+  const { kind, name } = chosen();
+  set({ setup: await post("setup", { action: "zone", kind, was: name }), chosen: undefined });
+  $("add-region").focus();
+});
+$("reset").onclick = oneAtATime(async () => {
+  const text = "The regions, lines and thresholds become those that the camera was started with. Undo brings yours back.";
+  if (await confirmed("Go back to the options?", text, "Go back")) set({ setup: await post("setup", { action: "reset" }) });
+});
+addEventListener("keydown", ({ key }) => key === "Escape" && tool && !drag && arm());
+
+function help({ counts, takes_lines, zones }, zone) {
+  if (tool) return `Drag across the picture to draw the ${tool}.`;
+  if (zone && !drag) return "";
+  if (zones.length) return "Choose one to move, rename or delete it.";
+  if (!counts) return "It judges the whole picture. Each region that you draw is judged by itself instead.";
+  return takes_lines ? "A region counts what is inside it, and a line counts what crosses it." : "A region counts what is inside it.";
+}
+
+// What is being typed is left alone, unless the camera has just `answered` it.
+function showForm(zone, answered) {
+  const fill = (field, value) => (answered || field !== document.activeElement) && (field.value = value);
+  fill($("zone-name"), zone.name);
+  fields.forEach((field, index) => {
+    fill(field, Number((100 * zone.xyxy[index]).toFixed(1)));
+    say(field.previousSibling, `${FIELDS[zone.kind][index]} %`);
+  });
+}
+
+function show(answered = false) {
+  const { setup } = now;
+  const zone = chosen();
+  $("editor").replaceChildren(...(zone ? [shape(zone.kind, zone.xyxy)] : []));
+  showEach($("handles"), zone ? HANDLES[zone.kind] : [], ([name]) => name, handle, (button, [, which]) => {
+    const middle = (axis) => (which === WHOLE ? (zone.xyxy[axis] + zone.xyxy[axis + 2]) / 2 : zone.xyxy[which[axis]]);
+    Object.assign(button.style, { left: at(middle(0)), top: at(middle(1)) });
+  });
+  $("screen").classList.toggle("drawing", Boolean(tool));
+  for (const kind of ["region", "line"]) $(`add-${kind}`).setAttribute("aria-pressed", tool === kind);
+  $("add-line").hidden = !setup.takes_lines;
+  say($("zones-title"), setup.takes_lines ? "Regions and lines" : "Regions");
+  say($("zones-help"), help(setup, zone));
+  $("zone").hidden = !zone;
+  if (zone) showForm(zone, answered);
+  const chip = ({ name }) => make("button", { onclick: () => toggle(name) }, name);
+  showEach($("zone-chips"), setup.zones, ({ name }) => name, chip, (button, { name }) => button.setAttribute("aria-pressed", name === now.chosen));
+  $("restart").hidden = !setup.restart_helps;
+  $("kept").hidden = !setup.edited;
+  $("kept-file").textContent = setup.file;
+}
+
+on("setup chosen", () => show());
+on("view", () => arm());
