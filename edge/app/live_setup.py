@@ -109,7 +109,7 @@ class LiveSetup:
     def _with_zone(self, request: dict[str, Any]) -> tuple[CameraSettings, str]:
         """It adds one, or replaces the one that `was` so named. With no `xyxy` it deletes that."""
         kind, was, values = request["kind"], request.get("was"), editable(self._settings)
-        make, listed = {"line": zones.line, "region": zones.region}[kind], list(values[f"{kind}s"])
+        make, listed = zones.line if kind == "line" else zones.region, list(values[f"{kind}s"])
         if kind == "line" and not (self._manager.model.task.counter and self._continuous):
             raise UserError("Lines need a detector, and a camera or a video.")
         names = [zone.name for zone in listed]
@@ -140,7 +140,7 @@ class LiveSetup:
             if not least <= value <= most:
                 raise UserError(f"That threshold must be from {least} to {most}.")
         if key == "above":
-            shares = {**dict(limits.above), label: value}
+            shares: dict[Any, Any] = {**dict(limits.above), label: value}
             value = tuple(each for each in shares.items() if each[1] is not None)
         elif value is None:
             value = limits._field_defaults[key]
