@@ -21,7 +21,6 @@ from edge.sinks.triggers.mqtt_counts import count_sensors
 from edge.sinks.triggers.mqtt_name import claim_names
 from edge.sinks.triggers.mqtt_sensors import (
     NOW,
-    REGION,
     Group,
     Sensor,
     measure_group,
@@ -74,7 +73,7 @@ class Mqtt(Action):
         """Under the next name. The last will holds the name, so each needs a connection of its own."""
         broker, (self._node, self._claim) = self._broker, next(self._names)
         self._topic, self._device = f"smobilenet/{self._node}", f"smobilenet_{self._node}"
-        # The retained payloads by their topics: ours, and those that an earlier run left for its regions.
+        # The retained payloads by their topics: ours, and those that an earlier run left.
         self._sent: dict[str, str] = {}
         self._left_over: dict[str, str] = {}
         self._connected_s = time.monotonic()
@@ -114,7 +113,7 @@ class Mqtt(Action):
         config = {
             **self._entity(key),
             "state_topic": topic,
-            "value_template": f"{{{{ value_json[{json.dumps(sensor.field, ensure_ascii=False)}] }}}}",
+            "value_template": sensor.template,
             **({"json_attributes_topic": topic} if sensor.attributes else {}),
             **sensor.details,
         }
@@ -141,9 +140,7 @@ class Mqtt(Action):
                     self._left_over[message.topic] = ""
                 with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
                     state = json.loads(message.payload)["state_topic"]
-                    if message.retain and state.startswith(
-                        (f"{self._topic}/{REGION}", f"{self._topic}/totals")
-                    ):
+                    if message.retain and state.startswith(f"{self._topic}/"):
                         self._left_over.update({message.topic: "", state: ""})
                 return
             if message.topic != HOME_ASSISTANT_STATUS and len(message.payload) == len(self._claim):

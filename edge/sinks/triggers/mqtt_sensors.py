@@ -16,6 +16,8 @@ from edge.util.files import sha256
 NOW = {"state_class": "measurement"}
 # The topics of regions lie below this level.
 REGION = "region/"
+# Home Assistant would take these classes for a missing value and a dead sensor.
+RESERVED = {"None": "none", "unavailable": "Unavailable"}
 
 
 class Sensor(NamedTuple):
@@ -25,6 +27,14 @@ class Sensor(NamedTuple):
     details: dict[str, str]
     # Whether the rest of that JSON are its attributes.
     attributes: bool = False
+
+    @property
+    def template(self) -> str:
+        """A retired sensor may still hear a payload that lacks its key, or that is empty."""
+        value = f"(value_json | default({{}})).get({json.dumps(self.field, ensure_ascii=False)})"
+        if self.attributes:
+            return f"{{% set value = {value} %}}{{{{ {json.dumps(RESERVED)}.get(value, value) }}}}"
+        return f"{{{{ {value} }}}}"
 
 
 class Group(NamedTuple):
@@ -77,7 +87,7 @@ def measure_group(measures: Mapping[str | None, Sequence[Measure]]) -> Group:
     for region, its in measures.items():
         topic, place = (f"{_topic(region)}/measures", [region]) if region else ("measures", [])
         for name, _, unit in its:
-            title = ": ".join([*place, f"{name} ({unit})" if unit else name])
+            title = ": ".join([*place, name])
             details = {"name": title, **NOW, **({"unit_of_measurement": unit} if unit else {})}
             group.sensors[sensor_id("measure", *place, name)] = Sensor(topic, name, details)
         if its:

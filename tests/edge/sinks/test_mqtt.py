@@ -11,7 +11,6 @@ import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
-import paho.mqtt.client as paho
 import pytest
 
 from edge.core.counts import Region
@@ -25,47 +24,14 @@ from edge.runtime.selection import open_model
 from edge.sinks.triggers.mqtt import Mqtt
 from edge.sinks.triggers.mqtt_address import parse_broker
 from edge.sinks.triggers.sink import Triggers
+from tests.broker import MOSQUITTO, Broker
 from tests.edge.sinks import ROW, event
 from tests.fakes import detector, stains
 from tests.helpers import BLUE, RED, eventually, side_by_side, write_video
 
-MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
 pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto")
 KEYS = ["label"]
 STATUS, STATE = "smobilenet/shed/status", "smobilenet/shed/state"
-
-
-class Broker:
-    def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
-        self.url, self._config = f"mqtt://me:p%40ss@127.0.0.1:{self.port}/shed", folder / "mosquitto.conf"
-        subprocess.check_call(["mosquitto_passwd", "-c", "-b", folder / "passwords", "me", "p@ss"])
-        self._config.write_text(
-            f"user root\nlistener {self.port} 127.0.0.1\npassword_file {folder / 'passwords'}\n"
-        )
-
-    @contextlib.contextmanager
-    def running(self):
-        """Gives the last message of each topic, and a client."""
-        heard, client = {}, paho.Client(paho.CallbackAPIVersion.VERSION2)
-        client.username_pw_set("me", "p@ss")
-        client.on_connect = lambda *_: client.subscribe("#")
-        client.on_message = lambda _, __, message: heard.update({message.topic: message.payload.decode()})
-        with subprocess.Popen([MOSQUITTO, "-c", self._config], stderr=subprocess.DEVNULL) as process:
-            try:
-                eventually(self._answers)
-                client.connect("127.0.0.1", self.port)
-                client.loop_start()
-                yield heard, client
-            finally:
-                client.disconnect()
-                client.loop_stop()
-                process.kill()
-
-    def _answers(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
 
 @pytest.fixture
@@ -250,10 +216,10 @@ def test_home_assistant_gets_a_detectors_counts_and_each_event_once(broker, cli,
 
 
 def sensors(heard):
-    """What Home Assistant would show, by name."""
+    """What Home Assistant would show, by name, with a mark on the percentages."""
     configs = [json.loads(text) for topic, text in list(heard.items()) if topic.endswith("/config") and text]
     return {
-        config["name"]: pytest.importorskip("jinja2")
+        config["name"] + " (%)" * (config.get("unit_of_measurement") == "%"): pytest.importorskip("jinja2")
         .Template(config["value_template"])
         .render(value_json=json.loads(state))
         for config in configs
