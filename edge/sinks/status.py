@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 import time
@@ -14,6 +15,8 @@ from edge.util.worker import Worker
 
 REDRAW_EVERY_S, CLOSING_S = 0.1, 0.5
 NO_FRAMES = "no frames"
+# A line a second would wear an SD card, and push the warnings out of the journal.
+SERVICE_EVERY_S = 60.0
 
 
 def describe_figures(row: Row) -> str:
@@ -30,12 +33,13 @@ def describe_figures(row: Row) -> str:
 
 
 class StatusLine:
-    """Redrawn in place on a terminal; a line a second anywhere else."""
+    """Redrawn in place on a terminal; a line a minute in the service, and a line a second anywhere else."""
 
     def __init__(self, runtime: str) -> None:
         self._figures = runtime
         self._on_terminal = sys.stderr.isatty()
-        self._drawn_s = 0.0
+        self._every_s = SERVICE_EVERY_S if "NOTIFY_SOCKET" in os.environ else 0.0
+        self._drawn_s = self._due_s = 0.0
         # A terminal may be paused, or at the end of a stalled link.
         self._worker = Worker("The status line", backlog=5, may_drop=True)
 
@@ -45,7 +49,9 @@ class StatusLine:
 
     def second(self, row: Row) -> None:
         self._figures = describe_figures(row)
-        self._draw(row.caption or NO_FRAMES)
+        if row.elapsed_s >= self._due_s:
+            self._due_s = row.elapsed_s + self._every_s
+            self._draw(row.caption or NO_FRAMES)
 
     def _draw(self, caption: str) -> None:
         line = f"{caption} | {self._figures}"
