@@ -8,7 +8,7 @@
 # make bench DATA=dir           against other small networks and runtimes; takes hours
 # make test                     lint, types, import rules and the quick tests
 # make test-slow                the tests that take long
-# make test-boards              installs, cameras and Arm runtimes, as near to a board as a PC gets
+# make test-boards              installs, systemd, Home Assistant and Arm runtimes, as near to a board as a PC gets
 
 PYTHON = python3
 DATA =

@@ -27,11 +27,16 @@ class Stream:
     """MJPEG over HTTP. Set `state` to "on", "stalled" or "unplugged"."""
 
     def __init__(self, jpegs: Sequence[bytes], fps: float) -> None:
-        header = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
-        self._parts, self._fps, self.state = [header % len(j) + j + b"\r\n" for j in jpegs], fps, "on"
+        self._fps, self.state = fps, "on"
+        self.show(jpegs)
         self._socket = socket.create_server((LOOPBACK, 0))
         self.url = f"http://{LOOPBACK}:{self._socket.getsockname()[1]}/"
         threading.Thread(target=self._serve, daemon=True).start()
+
+    def show(self, jpegs: Sequence[bytes]) -> None:
+        """These, again and again."""
+        header = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
+        self._parts = itertools.cycle([header % len(jpeg) + jpeg + b"\r\n" for jpeg in jpegs])
 
     def _serve(self) -> None:
         while True:
@@ -42,13 +47,11 @@ class Stream:
                     b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n"
                 )
                 due_s = time.monotonic()
-                for part in itertools.takewhile(
-                    lambda _: self.state != "unplugged", itertools.cycle(self._parts)
-                ):
+                while self.state != "unplugged":
                     due_s = max(due_s + 1 / self._fps, time.monotonic())
                     time.sleep(max(0, due_s - time.monotonic()))
                     if self.state == "on":
-                        client.sendall(part)
+                        client.sendall(next(self._parts))
 
 
 class Viewer:
@@ -59,6 +62,9 @@ class Viewer:
         threading.Thread(target=self._watch, daemon=True).start()
 
     def ask(self, path: str, body: object = None) -> Any:
+        return json.loads(self.fetch(path, body))
+
+    def fetch(self, path: str, body: object = None) -> bytes:
         content = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(
             f"http://{LOOPBACK}:{self._port}/{path}", content, {"Content-Type": "application/json"}
@@ -66,7 +72,7 @@ class Viewer:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
             request, timeout=10
         ) as response:
-            return json.load(response)
+            return response.read()
 
     def stalled(self) -> socket.socket:
         """Asks for many pictures, and reads none."""

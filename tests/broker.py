@@ -29,7 +29,9 @@ class Broker:
         heard, client = {}, paho.Client(paho.CallbackAPIVersion.VERSION2)
         client.username_pw_set("me", "p@ss")
         client.on_connect = lambda *_: client.subscribe("#")
-        client.on_message = lambda _, __, message: heard.update({message.topic: message.payload.decode()})
+        client.on_message = lambda _, __, message: heard.update(
+            {message.topic: message.payload.decode(errors="replace")}
+        )
         with subprocess.Popen([MOSQUITTO, "-c", self._config], stderr=subprocess.DEVNULL) as process:
             try:
                 eventually(self._answers)

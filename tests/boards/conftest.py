@@ -1,14 +1,19 @@
 """These need the programs that .ci/boards installs, and download Pythons and wheels."""
 
+import ctypes
+import os
 import platform
 import shutil
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 
 from edge.system import wheels
 from smobilenet.cli import main
+
+CLONE_NEWNET = 0x40000000
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -35,9 +40,36 @@ def debian_python():
 
 
 @pytest.fixture(scope="session")
-def downloads(tmp_path_factory):
+def downloads(made_once):
     """A cache of wheels for the whole run."""
-    return tmp_path_factory.mktemp("cache")
+    return made_once("downloads", Path.mkdir)
+
+
+@pytest.fixture(scope="session")
+def conda_python(program):
+    def create(folder, version):
+        packages = ("-c", "conda-forge", f"python={version}", "pip")
+        subprocess.run([program("micromamba"), "create", "-qy", "-p", folder, *packages], check=True)
+        return folder / "bin/python"
+
+    return create
+
+
+@pytest.fixture(scope="module")
+def private_network(program):
+    """Until the module ends, this thread and all that it starts have a loopback of their own, and no more.
+
+    Whatever downloads must be a session's fixture, as those are made first.
+    """
+    ip, libc = program("ip"), ctypes.CDLL(None, use_errno=True)
+    with open("/proc/thread-self/ns/net") as outside:
+        if libc.unshare(CLONE_NEWNET):
+            pytest.skip(f"needs a network namespace: {os.strerror(ctypes.get_errno())}")
+        try:
+            subprocess.run([ip, "link", "set", "lo", "up"], check=True)
+            yield
+        finally:
+            assert libc.setns(outside.fileno(), CLONE_NEWNET) == 0
 
 
 @pytest.fixture(scope="session")
@@ -68,3 +100,10 @@ def debian_litert(debian_python, downloads):
 @pytest.fixture(scope="session")
 def debian_pyav(debian_python, downloads):
     return cached_wheel(wheels.PYAV[3, 11], downloads)
+
+
+@pytest.fixture(scope="session")
+def bookworm_wheels(downloads):
+    """All that Bookworm needs on this CPU, if it has no OpenCV."""
+    requirements = (wheels.LITERT, wheels.OPENCV, wheels.PYAV[3, 11], *wheels.FIELD)
+    return [cached_wheel(requirement, downloads) for requirement in requirements]

@@ -20,22 +20,6 @@ SYSTEMS = {
 }
 
 
-def conda_python(program, folder, version):
-    create = [
-        program("micromamba"),
-        "create",
-        "-qy",
-        "-p",
-        folder,
-        "-c",
-        "conda-forge",
-        f"python={version}",
-        "pip",
-    ]
-    subprocess.run(create, check=True)
-    return folder / "bin/python"
-
-
 def classify(home, tmp_path):
     command = [
         home / ".local/bin/smobilenet",
@@ -54,12 +38,12 @@ def classify(home, tmp_path):
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
-def test_install_and_classify(system, bundles, downloads, program, request, tmp_path):
+def test_install_and_classify(system, bundles, downloads, conda_python, request, tmp_path):
     board, version, numpy, runtime = SYSTEMS[system]
     if version is None:
         python = request.getfixturevalue("debian_python")
     else:
-        python = conda_python(program, tmp_path / "system", version)
+        python = conda_python(tmp_path / "system", version)
         subprocess.run([python, "-m", "pip", "install", "-q", f"numpy=={numpy}", "pillow"], check=True)
     environment = os.environ | {"PYTHON": str(python), "XDG_CACHE_HOME": str(downloads)}
     subprocess.run(
@@ -72,8 +56,8 @@ def test_install_and_classify(system, bundles, downloads, program, request, tmp_
     assert ("with GStreamer" in found["opencv"]) == (system == "bookworm")
 
 
-def test_the_original_nano_is_told_the_steps(bundles, program, tmp_path):
-    python = conda_python(program, tmp_path / "system", "3.6")
+def test_the_original_nano_is_told_the_steps(bundles, conda_python, tmp_path):
+    python = conda_python(tmp_path / "system", "3.6")
     for command in (["sh", bundles["jetson"] / "install.sh"], [python, CLONE / "device_scripts/install.py"]):
         done = subprocess.run(
             command, env=os.environ | {"PYTHON": str(python)}, capture_output=True, text=True
