@@ -47,7 +47,7 @@ def _stored(checkpoint: Checkpoint, data: Sequence[Path]) -> tuple[list[Sample],
     folder, task = photos_folder(roots[0]), TASKS[checkpoint.metadata.task]
     train, val, model_labelled = (
         [
-            Sample(folder / name, target, boxes=tuple(map(LabelledBox._make, boxes)))
+            Sample(folder / name, target, boxes=tuple(LabelledBox(*box) for box in boxes))
             for name, target, *boxes in checkpoint.split.get(role, [])
             if (folder / name).exists()
         ]
