@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import RESULTS
-from benchmarks.tables import accuracy, detection, live, speed
+from benchmarks.tables import accuracy, anomalies, detection, live, speed
 from benchmarks.tables.cells import Rows
 from edge.util.table import markdown
 
@@ -30,6 +30,7 @@ TABLES: dict[str, list[Callable[[Any], Rows]]] = {
     "speed": [speed.headline_speed, speed.speed],
     "loop": [live.loop, live.loop_streams],
     "regions": [live.regions_accuracy, live.regions_speed],
+    "anomalies": [anomalies.anomaly_accuracy, anomalies.anomaly_speed],
     "counting": [detection.counting],
     "detection": [detection.detectors, detection.voc_classes],
     **{
