@@ -91,6 +91,10 @@ ROWS = {
     "camera-detector": Row(
         f"{CLIP}, with `pretrained-detector`", "camera --engine pretrained-detector --source {clips}/cat.mp4"
     ),
+    "camera-collect": Row(
+        f"{MANY}, with `--collect`", f"camera --engine {MODEL} --source {{many}} --collect"
+    ),
+    "fetch": Row("the frames that were collected, without ssh", "fetch --folder {camera-collect}"),
     "script": Row(CLIP, f"camera.py --engine {MODEL} --source {{clips}}/cat.mp4 {EVENTS}"),
     "report": Row("a log of 1 minute", "report {minute}"),
     "report-long": Row("a log of 10 days", "report {days}"),

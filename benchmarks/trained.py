@@ -28,12 +28,13 @@ def model_folder(root: Path, name: str, work: Path = WORK) -> Path:
     return work_folder(root, work) / f"{name}-{sha256(SHIPPED_WEIGHTS['fused'].read_bytes())[:8]}"
 
 
-def trained(data: Path, out: Path, *options: object) -> Path:
+def trained(data: Path | list[Path], out: Path, *options: object) -> Path:
     """`train.json` holds what the command printed, and what it took."""
     if not (out / "train.json").exists():
         resumed, start_s = any(out.glob("*.resume")), time.monotonic()
         before = os.times()
-        printed = smobilenet("train", data, "--out", out, "--resume", *options)
+        sets = data if isinstance(data, list) else [data]
+        printed = smobilenet("train", *sets, "--out", out, "--resume", *options)
         took = {
             "seconds": None if resumed else time.monotonic() - start_s,
             "cpu_seconds": None if resumed else sum(os.times()[2:4]) - sum(before[2:4]),

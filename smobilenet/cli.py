@@ -16,7 +16,7 @@ from edge.util.command import add_json_option, run_command
 COMMANDS = {
     "Make a model": ("demo", "train", "convert", "teach"),
     "Try it on photos": ("predict", "evaluate"),
-    "Put it on a board": ("deploy", "rollback", "bundle", "doctor", "service"),
+    "Put it on a board": ("deploy", "fetch", "rollback", "bundle", "doctor", "service"),
     "Run and measure it": ("camera", "report", "bench", "power"),
     "Study the network": ("summary", "compare", "reproduce", "inherit", "pretrain"),
 }

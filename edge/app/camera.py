@@ -13,7 +13,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from edge.app.camera_collecting import open_collector, open_review, review_routes
+from edge.app.camera_collecting import note_places, open_collector, open_review, review_routes
 from edge.app.camera_history import history_context, history_routes, open_history, open_recorder
 from edge.app.camera_options import add_arguments, read_settings
 from edge.app.camera_settings import CameraSettings
@@ -36,6 +36,7 @@ from edge.runtime.threads import with_fewest_threads
 from edge.sinks.log import places_of
 from edge.sinks.triggers.sink import Triggers
 from edge.sinks.watchdog import Watchdog
+from edge.sinks.web.server import Mount
 from edge.sources import NoCamera
 from edge.sources.choose import SourceSettings, open_source
 from edge.sources.tape import Tape
@@ -68,7 +69,8 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         review = open_review(settings, manager, stack)
         history, tape = open_history(settings, stack), Tape(settings.clips) if settings.clips else None
         setup = LiveSetup(settings, kept, manager)
-        mounts = [review_routes(review), partial(history_routes, history), setup.mount]
+        reviewing = review_routes(review, manager, note_places(settings))
+        mounts: list[Mount] = [reviewing, partial(history_routes, history), setup.mount]
         view = open_page(settings, review or manager, stack, mounts)
         address = os.environ.get("NOTIFY_SOCKET")
         # Ready already, or a missing camera would hold up the rest of the boot.

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from edge.app.camera_settings import CameraSettings
 from edge.core.errors import say
 from edge.core.protocols import Sink, Source
 from edge.live.model_manager import ModelManager
+from edge.sinks.collect.places import Places
 from edge.sinks.web.server import Mount
 
 if TYPE_CHECKING:
@@ -33,10 +35,17 @@ def open_collector(review: Review, source: Source, manager: ModelManager, stack:
     return stack.enter_context(closing(Collector(review.store, source, lambda: manager.model.metadata)))
 
 
-def review_routes(review: Review | None) -> Mount:
+def note_places(settings: CameraSettings) -> Places:
+    """For `fetch`, if this camera may keep any photos."""
+    collected, taught = ([folder] if folder else [] for folder in (settings.collect, settings.taught))
+    places = Places(collected, [settings.taught_root], [settings.saved], taught)
+    return places.note(Path.cwd()) if settings.web or settings.collect else places
+
+
+def review_routes(review: Review | None, manager: ModelManager, places: Places) -> Mount:
     def mount(app: Any) -> None:
         from edge.sinks.web.review import ReviewRoutes
 
-        ReviewRoutes(review).mount(app)
+        ReviewRoutes(review, places, lambda: manager.base.metadata).mount(app)
 
     return mount

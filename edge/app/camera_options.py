@@ -20,7 +20,7 @@ from edge.live import zones
 from edge.live.loop import Limits
 from edge.runtime.backends import RuntimeSettings
 from edge.runtime.backends.trt.cache import ONNX_SUFFIXES
-from edge.sinks.collect import COLLECTED
+from edge.sinks.collect import COLLECTED, SAVED
 from edge.sinks.log import DEFAULT_CAP_BYTES
 from edge.sources.framing import FLIPS, Framing, parse_crop
 from edge.system.board import ROOT
@@ -221,7 +221,7 @@ def _add_page(parser: argparse.ArgumentParser) -> None:
     add("--taught", type=Path, metavar="DIR", help="use these class folders of shots, whatever the model")
     add("--taught-root", type=Path, default=TAUGHT_ROOT, metavar="DIR",
         help="where each model has its own folder of shots (default: taught)")  # fmt: skip
-    add("--saved", type=Path, default=Path("saved"), metavar="DIR",
+    add("--saved", type=Path, default=SAVED, metavar="DIR",
         help="for the Save button (default: saved)")  # fmt: skip
     add("--collect", type=Path, nargs="?", const=COLLECTED, metavar="DIR",
         help="keep unknown, uncertain and new frames, for review (default: in collected)")  # fmt: skip

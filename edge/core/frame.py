@@ -81,6 +81,8 @@ class LazyFrame(ABC):
 
 
 Picture = Union[Image.Image, BgrFrame, LazyFrame]
+# What a model is taught from: a picture, or a JPEG file that is kept as it is.
+Shot = Union[Picture, bytes]
 
 
 class Frame(NamedTuple):

@@ -10,7 +10,7 @@ from typing import Any, Callable, NamedTuple, Protocol
 import numpy as np
 
 from edge.core.counts import Counts, Parked, Totals, Zones
-from edge.core.frame import Frame, ModelInput, Picture
+from edge.core.frame import Frame, ModelInput, Picture, Shot
 from edge.core.metadata import ModelMetadata
 from edge.core.results import Prediction, Result, Row, Thresholds
 
@@ -108,7 +108,7 @@ class Teachable(Protocol):
 
     def shot(self, name: str) -> Picture: ...
 
-    def edit(self, action: str, request: dict[str, Any], picture: Picture | None) -> dict[str, Any]: ...
+    def edit(self, action: str, request: dict[str, Any], picture: Shot | None) -> dict[str, Any]: ...
 
 
 class Teaching(Teachable, Protocol):

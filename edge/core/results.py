@@ -99,6 +99,10 @@ class Prediction(ABC):
         """Of this frame alone, whatever was smoothed. It is asked for every frame, so it must be quick."""
         return Appraisal()
 
+    def doubted_place(self) -> list[float] | None:
+        """Where its doubt lies, as x and y in shares of the picture. None if it is about all of it."""
+        return None
+
     def layer(self) -> Layer | None:
         """It may be asked for later and on another thread, so it must not read the backend."""
         return None

@@ -68,7 +68,7 @@ def _unpack(archive: Path, folder: Path) -> None:
     if start.startswith(b"PK\3\4") or (
         archive.suffix.lower() in (".zip", ".tm") and zipfile.is_zipfile(archive)
     ):
-        _unzip(archive, folder)
+        unzip(archive, folder)
         return
     # Imported only now, as a Python that was built on a board often lacks some of them.
     name = next((each for magic, each in DECOMPRESSORS.items() if start.startswith(magic)), "io")
@@ -80,9 +80,9 @@ def _unpack(archive: Path, folder: Path) -> None:
         raise _damaged(archive, error) from error
 
 
-def _unzip(archive: Path, folder: Path) -> None:
+def unzip(archive: Path, folder: Path) -> None:
     with zipfile.ZipFile(archive) as opened:
-        members = [(member, _place(_name(member), archive)) for member in opened.infolist()]
+        members = [(member, place_in(_name(member), archive)) for member in opened.infolist()]
         # zipfile gives no more of a member than its stated size.
         total = sum(member.file_size for member, _ in members)
         _refuse_excess(archive, total, len(members))
@@ -98,9 +98,9 @@ def _untar(file: Any, archive: Path, folder: Path) -> None:
     total = 0
     with tarfile.open(fileobj=file, mode="r:", encoding="utf-8") as opened:
         for count, member in enumerate(opened, 1):
-            place = _place(member.name, archive)
+            place = place_in(member.name, archive)
             # tar stores a file that it meets again as a hard link to the first.
-            first = folder / _place(member.linkname, archive) if member.islnk() else None
+            first = folder / place_in(member.linkname, archive) if member.islnk() else None
             total += first.stat().st_size if first and first.is_file() else max(0, member.size)
             _refuse_excess(archive, max(total, opened.offset - 2048 * count), count)
             if member.isdir() or any(map(is_hidden, place.parts)) or first == folder / place:
@@ -156,7 +156,7 @@ def _name(member: zipfile.ZipInfo) -> str:
     return member.filename if "\ufffd" in as_utf8 else as_utf8
 
 
-def _place(name: str, archive: Path) -> PurePosixPath:
+def place_in(name: str, archive: Path) -> PurePosixPath:
     parts = PureWindowsPath(name)
     if parts.anchor or ".." in parts.parts or any(PureWindowsPath(part).drive for part in parts.parts):
         raise UserError(f"{archive} would write {name!a} outside its folder. Get a sound copy of it.")

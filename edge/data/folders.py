@@ -9,6 +9,7 @@ from pathlib import Path
 
 from edge.core.errors import UserError
 from edge.data import LAYOUT, Part, Sample, Skipped
+from edge.data.fetched import COCO, is_labelled_part
 from edge.data.names import ROLES, UNLABELLED, class_key, role_of
 from edge.data.videos import frames_of
 from edge.imaging.loading import MOST_DEPTH, is_picture, is_video, visible_files
@@ -64,8 +65,9 @@ def past_wrappers(folder: Path, labels: Collection[str] = ()) -> Path:
 
 
 def is_taught(folder: Path) -> bool:
-    """True for a folder of the shots that the page took."""
-    return any((folder / name).exists() for name in ("taught.json", ".models.json"))
+    """True for a folder of the shots that the page took, on the board or as they were fetched."""
+    fetched = is_labelled_part(folder) and not (folder / COCO).exists()
+    return fetched or any((folder / name).exists() for name in ("taught.json", ".models.json"))
 
 
 def is_class(folder: Path, labels: Collection[str]) -> bool:

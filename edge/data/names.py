@@ -10,6 +10,8 @@ from pathlib import Path
 
 from edge.core.errors import UserError
 from edge.data.archive import bare_name, is_archive
+from edge.data.fetched import is_labelled_part
+from edge.util.files import as_given
 
 ROLES = {
     "train": "train", "training": "train",
@@ -54,7 +56,7 @@ def require_classes(missing: Collection[str], labels: Sequence[str], things: str
 
 def data_name(root: Path) -> str:
     """What a model's metadata calls its photos: the folder's name, and nothing of where it lies."""
-    home = root.resolve()
+    home = Path(as_given(root.parent) if is_labelled_part(root) else root).resolve()
     if home.is_file():
         home = home.with_name(bare_name(home)) if is_archive(home) else home.parent
     name = f"{home.parent.name}/{home.name}" if home.name.lower() in ROLES else home.name

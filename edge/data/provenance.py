@@ -83,7 +83,11 @@ class Lineage(NamedTuple):
 
 def digest(path: Path) -> str:
     """Enough to know the file again under any name, and no more."""
-    return sha256(path.read_bytes())[:12]
+    return digest_of(path.read_bytes())
+
+
+def digest_of(content: bytes) -> str:
+    return sha256(content)[:12]
 
 
 def with_training_photos(
@@ -139,6 +143,11 @@ def has_learned(metadata: ModelMetadata, path: Path, picture: Image.Image) -> bo
     return any(exact in stored["digests"] for stored in sets) or is_in_table(
         perceptual_hash(picture), bytes.fromhex("".join(stored["perceptual_hashes"] for stored in sets))
     )
+
+
+def learned_digests(metadata: ModelMetadata) -> set[str]:
+    """Of the files that it learned. Of very many, it is a sample."""
+    return {each for stored in metadata.photos or [] for each in stored["digests"].split()}
 
 
 def knows_all_photos(metadata: ModelMetadata) -> bool:

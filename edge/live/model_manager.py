@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from edge.core.errors import UserError, say
-from edge.core.frame import Picture
+from edge.core.frame import Picture, Shot
 from edge.core.protocols import TAUGHT_ROOT, Learner, Postprocessor
 from edge.runtime.backends.trt.cache import ONNX_SUFFIXES
 from edge.runtime.model import Model
@@ -62,7 +62,7 @@ class ModelManager:
     def shot(self, name: str) -> Picture:
         return self._require_learner().shot(name)
 
-    def edit(self, action: str, request: dict[str, Any], picture: Picture | None) -> dict[str, Any]:
+    def edit(self, action: str, request: dict[str, Any], picture: Shot | None) -> dict[str, Any]:
         reply = self._require_learner().edit(action, request, picture)
         self._changes += 1
         self._woken.set()

@@ -10,6 +10,7 @@ from edge.app.camera_options import add_thresholds, thresholds
 from edge.app.model_options import add_model_options, model_options
 from edge.core.errors import say
 from edge.data import Skipped, Tentative
+from edge.data.fetched import labelled_only
 from edge.data.names import data_name, role_of
 from edge.util.command import MODEL_HELP, report
 from smobilenet.models import open_for_scoring
@@ -40,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
         require_one_task(models)
         model, metadata = models[0], models[0].metadata
         labels = list(dict.fromkeys(label for each in models for label in each.metadata.labels))
-        parts = model.task.find(arguments.data, skipped, labels)
+        parts = model.task.find(labelled_only([arguments.data])[0], skipped, labels)
         role = next(role for role in ("test", "val", "train") if role in parts)
         scored = " and ".join(f"{each.path} on {each.runtime}" for each in models)
         say("\n".join([f"Scoring {scored}, with {parts[role].origin}", *notes]))

@@ -18,6 +18,7 @@ from edge.core.errors import UserError
 from edge.core.pretrained import SHIPPED
 from edge.core.protocols import TAUGHT_ROOT
 from edge.live.zones import require_detector
+from edge.sinks.collect import COLLECTED
 from edge.sinks.triggers.command import parse_command
 from edge.sources.choose import source_opener
 from edge.system import service
@@ -137,6 +138,8 @@ def _options(arguments: argparse.Namespace) -> list[str]:
     for name, default in defaults.items():
         option, values = "--" + name.replace("_", "-"), given[name]
         for value in [] if values == default else values if isinstance(values, list) else [values]:
+            # Like the other usual folders, this one is then in the service's own.
+            value = (name, value) == ("collect", COLLECTED) or value
             value = value.absolute() if isinstance(value, Path) else value
             words.append(option if value is True else f"{option}={value}")
     return words

@@ -17,6 +17,7 @@ from PIL import Image
 from edge.core.errors import UserError, say
 from edge.core.metadata import ModelMetadata
 from edge.data import Sample, Skipped, load_photos
+from edge.data.fetched import labelled_only
 from edge.data.find import CLASS_OR_SET, find_dataset, require_train
 from edge.data.folders import past_wrappers
 from edge.data.names import data_name
@@ -59,6 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     out: Path = arguments.out
+    (arguments.data,) = labelled_only([arguments.data])
     source, skipped = _source(arguments.model, out), Skipped()
     with closing(open_file(source, RuntimeSettings())) as model:
         if (task := model.metadata.task) not in TEACHERS:

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
+from typing import IO
 
 from edge.core.errors import UserError
 
@@ -41,9 +42,11 @@ class Remote:
         self._ssh = ["ssh", *(word for option in options for word in ("-o", option))]
         self._ssh += ["-o", "ConnectTimeout=20", "-o", "ServerAliveInterval=15", "--", host]
 
-    def _run(self, script: str, content: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    def _run(
+        self, script: str, content: bytes = b"", into: IO[bytes] | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
         command = [*self._ssh, f"sh -c {shlex.quote(script)}"]
-        done = subprocess.run(command, input=content, stdout=subprocess.PIPE)
+        done = subprocess.run(command, input=content, stdout=into or subprocess.PIPE)
         if done.returncode == SSH_FAILED:
             raise UserError(
                 f"The connection to {self._host} failed; ssh's message is above. Check that "
@@ -63,11 +66,14 @@ class Remote:
         if self._run(INSTALL, bundle).returncode:
             raise UserError(f"Nothing was changed on {self._host}; the reason is above.")
 
-    def smobilenet(self, *words: str) -> bytes:
-        """Runs the deployed command, and gives its standard output."""
-        done = self._run(f'PATH="$HOME/.local/bin:$PATH" smobilenet {shlex.join(words)}')
+    def smobilenet(self, *words: str, content: bytes = b"", into: IO[bytes] | None = None) -> bytes:
+        """Runs the deployed command on `content`. Gives its output, unless that goes `into` a file."""
+        done = self._run(f'PATH="$HOME/.local/bin:$PATH" smobilenet {shlex.join(words)}', content, into)
         if done.returncode == NOT_FOUND:
             raise UserError(f"smobilenet is not installed for {self._host}. Run `smobilenet deploy` first.")
         if done.returncode:
-            raise UserError(f"`smobilenet {words[0]}` failed on {self._host}; the reason is above.")
+            raise UserError(
+                f"`smobilenet {words[0]}` failed on {self._host}; the reason is above. "
+                "If the board lacks that command, deploy again first."
+            )
         return done.stdout

@@ -2,9 +2,7 @@
 
 import json
 import os
-import socket
 import subprocess
-import time
 
 import pytest
 
@@ -12,6 +10,7 @@ from edge.system import wheels
 from smobilenet.commands import deploy
 from smobilenet.deploy import bundle
 from tests.helpers import BLUE, CLONE, write_video
+from tests.sshd import serving_ssh
 
 SYSTEMS = {
     "jetpack-5": ("jetson", "3.8", "1.21.2", "tflite-runtime"),
@@ -66,30 +65,10 @@ def test_the_original_nano_is_told_the_steps(bundles, conda_python, tmp_path):
 
 
 @pytest.fixture
-def sshd(program, debian_python, downloads, tmp_path):
-    """On loopback, with a home of its own. Gives the options for ssh."""
-    for key in ("host", "user"):
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / key], check=True)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    (tmp_path / "home").mkdir()
-    settings = {
-        "ListenAddress": f"127.0.0.1:{port}",
-        "HostKey": tmp_path / "host",
-        "AuthorizedKeysFile": tmp_path / "user.pub",
-        "PidFile": "none",
-        "StrictModes": "no",
-        "PasswordAuthentication": "no",
-        "SetEnv": f"HOME={tmp_path}/home PYTHON={debian_python} XDG_CACHE_HOME={downloads}",
-    }
-    (tmp_path / "config").write_text("".join(f"{name} {value}\n" for name, value in settings.items()))
-    (tmp_path / "known").write_text(f"[127.0.0.1]:{port} {(tmp_path / 'host.pub').read_text()}")
-    with subprocess.Popen([program("sshd"), "-D", "-f", tmp_path / "config"]) as server:
-        while server.poll() is None and socket.socket().connect_ex(("127.0.0.1", port)):
-            time.sleep(0.05)
-        options = (f"Port={port}", f"IdentityFile={tmp_path}/user", f"UserKnownHostsFile={tmp_path}/known")
-        yield [word for option in (*options, "BatchMode=yes") for word in ("-o", option)]
-        server.terminate()
+def sshd(debian_python, downloads, tmp_path):
+    environment = {"HOME": tmp_path / "home", "PYTHON": debian_python, "XDG_CACHE_HOME": downloads}
+    with serving_ssh(tmp_path, environment) as options:
+        yield options
 
 
 @pytest.mark.usefixtures("bundles", "debian_litert", "debian_pyav")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from edge.core.errors import UserError, say
+from edge.data.fetched import fetched_task, labelled_only
 from training.data.synthetic import is_synthetic
 from training.data.workspace import default_data, refuse_to_displace_real_model
 from training.engine import distributed
@@ -23,10 +24,10 @@ TASKS = {"anomaly": ANOMALY, "segment": SEGMENT, "detect": DETECT, "classify": C
 def train(
     given: Sequence[Path], out: Path, task: str | None, settings: TrainSettings, timer: Timer
 ) -> Summary:
-    roots = list(given) or distributed.on_rank_zero(lambda: default_data(out))
+    roots = labelled_only(given) or distributed.on_rank_zero(lambda: default_data(out))
     if all(map(is_synthetic, roots)):
         refuse_to_displace_real_model(out)
-    task = task or next(name for name, each in TASKS.items() if each.fits(roots))
+    task = task or fetched_task(roots) or next(name for name, each in TASKS.items() if each.fits(roots))
     say(f"Task:       {task}")
     for option in settings.given():
         if option not in TASKS[task].options:

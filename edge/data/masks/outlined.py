@@ -14,6 +14,7 @@ from edge.data import LabelledBox, Outline, Part, Sample, Skipped
 from edge.data.boxes.dataset import read_dataset
 from edge.data.boxes.geometry import header_of
 from edge.data.boxes.parsing import MALFORMED, cause_of
+from edge.data.fetched import is_labelled_part
 from edge.data.masks import BACKGROUND, BACKGROUND_NAMES, FORMATS, MaskSet
 from edge.data.masks.turning import upright
 from edge.imaging.loading import MOST_PIXELS
@@ -61,7 +62,7 @@ def read_outlined(data: Path, skipped: Skipped, labels: Sequence[str]) -> MaskSe
     found = read_dataset(data, skipped, labels[1:])
     objects = [box for part in found.parts.values() for photo in part.photos for box in photo.boxes]
     boxes = sum(not box.outline for box in objects)
-    if boxes == len(objects):
+    if boxes == len(objects) and not (is_labelled_part(data) and not objects):
         raise UserError(f"{data} has boxes, but no masks or polygons. {FORMATS} Or give --task detect.")
     if boxes:
         say(f"{boxes:,} of the {len(objects):,} objects have only a box. The pixels in those are left out.")

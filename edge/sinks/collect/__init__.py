@@ -2,4 +2,7 @@
 
 from pathlib import Path
 
-COLLECTED = Path("collected")
+# The defaults of --collect and --saved.
+COLLECTED, SAVED = Path("collected"), Path("saved")
+# The names of saved photos.
+SAVED_PHOTOS = "[0-9][0-9][0-9][0-9][0-9]-*.jpg"

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from edge.core.metadata import ModelMetadata
 from edge.core.protocols import Source
 from edge.core.regions import parts, said
 from edge.core.results import Appraisal, Result, Row
+from edge.data.provenance import digest_of
 from edge.imaging.cutting import detached
 from edge.imaging.preprocessing import as_jpeg, as_png
 from edge.live.clock import SceneClock
@@ -28,7 +30,10 @@ LOOK_EVERY_S, UNCERTAIN = 1.0, 0.4
 # A region may keep this many frames in a row, and then one in each of these intervals. That spares the card
 # in a scene that never repeats. Frames that the model is sure of may use only the first half.
 BURST, REFILL_S = 60, 30.0
-JPEG_QUALITY, CLOSING_S = 95, 5.0
+# A frame may become a shot, which must look to the model as the live one did.
+JPEG_QUALITY = 98
+# How long the last look may take: for a camera, which must stop promptly, and for a file.
+LIVE_CLOSING_S, CLOSING_S = 1.0, 30.0
 
 
 class Candidate(NamedTuple):
@@ -67,7 +72,7 @@ class Collector:
 
     def close(self) -> None:
         self._worker.finish(self._hand_over())
-        self._worker.wait(CLOSING_S)
+        self._worker.wait(LIVE_CLOSING_S if self._source.live else CLOSING_S)
 
     def _hand_over(self) -> Callable[[], None]:
         candidates, self._candidates, self._looked_s = self._candidates, {}, self._clock.now_s
@@ -112,10 +117,10 @@ class Collector:
                 }
                 for found in part.prediction.objects()
             ]
-            record = replace(record, boxes=boxes)
+            record = replace(record, boxes=boxes, classes=candidate.metadata.labels)
         pictures = [as_jpeg(part.frame.picture, JPEG_QUALITY)]
         pictures += [b"" if pixels is None else as_png(pixels) for pixels in (mask, layer and layer.pixels)]
-        self._store.add(replace(record, name=self._store.new_name()), pictures)
+        self._store.add(replace(record, name=self._store.new_name(), digest=digest_of(pictures[0])), pictures)
 
 
 def _record(candidate: Candidate) -> Record:
@@ -126,9 +131,11 @@ def _record(candidate: Candidate) -> Record:
         name="",
         time=datetime.now().astimezone().isoformat(timespec="seconds"),
         region=part.region,
+        source_file=part.frame.file and Path(part.frame.file).name,
         size=list(part.frame.picture.size),
         reason="new" if uncertainty < UNCERTAIN else doubt,
         uncertainty=round(uncertainty, 3),
+        place=None if uncertainty < UNCERTAIN else part.prediction.doubted_place(),
         task=metadata.task,
         model=metadata.checkpoint_hash[:16],
         said=label or said(part.prediction) or part.prediction.caption(),

@@ -16,9 +16,9 @@ LEAST_GROUPS = 4
 
 
 def grouped(records: Sequence[Record]) -> list[list[Record]]:
-    """By Ward's clustering, the largest group first. A group's frames share what the model said of them.
+    """By Ward's clustering. A group's frames share what the model said of them.
 
-    Within a group the most typical frame comes first, so that one which does not belong is found at the end.
+    The group that holds the most doubt is first, and in each group the frame that is least typical is last.
     """
     numbers: dict[object, int] = {}
     kinds = np.array([numbers.setdefault(_kind(record), len(numbers)) for record in records])
@@ -41,7 +41,7 @@ def grouped(records: Sequence[Record]) -> list[list[Record]]:
         groups[a] += groups.pop(b)
     return [
         [records[group[n]] for n in distances[np.ix_(group, group)].sum(axis=1).argsort(kind="stable")]
-        for group in sorted(groups.values(), key=len, reverse=True)
+        for group in sorted(groups.values(), key=lambda group: -sum(records[n].uncertainty for n in group))
     ]
 
 

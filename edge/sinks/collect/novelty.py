@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +15,8 @@ from edge.sinks.collect.signature import changed_shares
 SAME_PICTURE, NEAR_DUPLICATE, FAMILIAR = 0.001, 0.03, 0.25
 # The same two limits, as cosines of embeddings.
 NEAR_DUPLICATE_COSINE, FAMILIAR_COSINE = 0.95, 0.8
+# In shares of the picture.
+NEARBY = 0.1
 COMPARED, MOST_EMBEDDINGS = 24, 1000
 
 
@@ -22,9 +25,15 @@ def is_novel(frame: Record, earlier: Sequence[Record]) -> bool:
         return True
     sure = frame.reason == "new"
 
+    def here(other: Record) -> bool:
+        """A bird or a scratch in a new place changes few cells, and is still worth a look."""
+        return frame.place is None or (
+            other.place is not None and math.dist(frame.place, other.place) < NEARBY
+        )
+
     def agrees(other: Record) -> bool:
         """What another model said cannot be compared, and must not bring a reviewed scene back."""
-        return other.model != frame.model or frame.said in (other.said, other.label)
+        return other.model != frame.model or (frame.said in (other.said, other.label) and here(other))
 
     nearest = [
         earlier[n] for n in np.argsort(-_cosines(frame.outline, [r.outline for r in earlier]))[:COMPARED]

@@ -29,21 +29,27 @@ class Record:
     name: str
     time: str
     region: str | None
+    # The picture of a folder that it is from.
+    source_file: str | None
     size: list[int]
     # "unknown", "uncertain" or "new".
     reason: str
     uncertainty: float
+    # Where the doubt lies, in shares of the picture.
+    place: list[float] | None
     task: str
     # The checkpoint's hash. Embeddings of different ones cannot be compared.
     model: str
     # The model's own words, such as a class or "2 car, 1 person".
     said: str
-    # The model's class, boxes or mask. A mask is a file of its own, whose numbers index `classes`.
+    # The model's class, or else its boxes or its mask, with all its classes. A mask is a file of its own.
     suggested: str | None
     boxes: list[dict[str, Any]] | None
     classes: list[str] | None
     signature: np.ndarray = field(repr=False)
     embedding: np.ndarray | None = field(repr=False)
+    # Of its picture's file, which keeps its bytes as a shot and on the PC.
+    digest: str = ""
     state: str = WAITING
     # The class that a person gave it.
     label: str | None = None

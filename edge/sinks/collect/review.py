@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from edge.core.errors import UserError
-from edge.core.frame import Picture
-from edge.imaging.loading import UnreadablePicture, load_picture
+from edge.core.frame import Picture, Shot
+from edge.imaging.loading import load_picture
 from edge.live.model_manager import ModelManager
 from edge.sinks.collect.grouping import grouped
 from edge.sinks.collect.record import CONFIRMED, DISCARDED, TAUGHT, WAITING, Record
@@ -94,7 +94,7 @@ class Review:
     def shot(self, name: str) -> Picture:
         return self._manager.shot(name)
 
-    def edit(self, action: str, request: dict[str, Any], picture: Picture | None) -> dict[str, Any]:
+    def edit(self, action: str, request: dict[str, Any], picture: Shot | None) -> dict[str, Any]:
         with self.store.lock:
             if action == "undo" and self._undo():
                 return {}
@@ -120,12 +120,12 @@ class Review:
             self.store.mark(record.name, CONFIRMED, label)
             return
         try:
-            picture = self.picture(record)
-        except (UnreadablePicture, FileNotFoundError):
+            jpeg = record.picture(self.store.folder).read_bytes()
+        except FileNotFoundError:
             self.store.mark(record.name, DISCARDED)
             return
         # The shot comes first, so that a power cut cannot lose the label.
-        kept_as = self._manager.edit("teach", {"label": taught_as, "step": step}, picture)["label"]
+        kept_as = self._manager.edit("teach", {"label": taught_as, "step": step}, jpeg)["label"]
         self.store.mark(record.name, TAUGHT, kept_as if taught_as == label else label)
 
     def _learners_steps(self) -> list[str]:

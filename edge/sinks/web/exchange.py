@@ -7,7 +7,8 @@ all: it checks the token, the Host and the Origin, and answers a `UserError` wit
 from __future__ import annotations
 
 import json
-from typing import IO, Any
+from collections.abc import Iterable
+from typing import Any
 
 import bottle
 
@@ -38,7 +39,7 @@ def jpeg(content: bytes) -> bytes:
     return content
 
 
-def attachment(content: IO[bytes] | bytes, name: str, kind: str = "application/zip") -> Any:
+def attachment(content: Iterable[bytes] | bytes, name: str, kind: str = "application/zip") -> Any:
     """`name` is ours, never the user's."""
     bottle.response.content_type = kind
     bottle.response.headers["Content-Disposition"] = f'attachment; filename="{name}"'

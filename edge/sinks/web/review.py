@@ -7,6 +7,7 @@ as it does a hold, and "can_undo" in `GET /state` covers both.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import bottle
@@ -14,24 +15,27 @@ import numpy as np
 from PIL import Image
 
 from edge.core.errors import UserError
+from edge.core.metadata import ModelMetadata
 from edge.imaging.drawing import colour_of, draw_boxes
 from edge.imaging.preprocessing import BILINEAR, as_jpeg
+from edge.sinks.collect.places import Places
 from edge.sinks.collect.record import Record
 from edge.sinks.collect.review import Review
-from edge.sinks.web.exchange import body, failure, jpeg, text
+from edge.sinks.web.exchange import attachment, body, failure, jpeg, text
 
 THUMBNAIL_PX = 240
 
 
 class ReviewRoutes:
-    def __init__(self, review: Review | None) -> None:
-        self._review = review
+    def __init__(self, review: Review | None, places: Places, metadata: Callable[[], ModelMetadata]) -> None:
+        self._review, self._places, self._metadata = review, places, metadata
 
     def mount(self, app: bottle.Bottle) -> None:
         app.get("/review")(self.groups)
         app.get("/review/picture")(self.picture)
         app.post("/review/confirm")(self.confirm)
         app.post("/review/discard")(self.discard)
+        app.get("/photos")(self.photos)
 
     def groups(self) -> dict[str, Any]:
         """`GET /review` gives:
@@ -46,7 +50,7 @@ class ReviewRoutes:
                 "frames": [{"id": "frame-0000012-3fa9c1", "region": "a1" or null, "time": ISO 8601,
                             "reason": "unknown", "uncertain" or "new", "said": "2 car", "size": [w, h]}]}]}
 
-        The largest group is first, and none has over 24 frames. In a group, the least typical frame is last.
+        The group with the most doubt is first. None has over 24 frames, and its least typical one is last.
         The groups stay the same from one request to the next, until a new frame is collected.
         """
         if (review := self._review) is None:
@@ -93,6 +97,16 @@ class ReviewRoutes:
     def discard(self) -> dict[str, Any]:
         """`POST /review/discard` takes {"frames": [ID, ...]}, and answers as `confirm` does."""
         return self._reply(self._required().discard(_frames()))
+
+    def photos(self) -> Any:
+        """`GET /photos` gives a zip of all that was collected, taught and saved, as `fetch` lays it out.
+
+        It needs no --collect. It may be large and is made as it is sent, so follow a link to it.
+        """
+        from edge.sinks.collect.archive import zipped  # Few runs need these.
+        from edge.sinks.collect.inventory import Inventory
+
+        return attachment(zipped(Inventory(self._places, self._metadata())), "fetched.zip")
 
     def _reply(self, done: int) -> dict[str, Any]:
         return {"done": done, "waiting": len(self._required().waiting())}

@@ -18,6 +18,7 @@ from edge.core.frame import Picture
 from edge.core.results import Result
 from edge.imaging.loading import load_picture
 from edge.imaging.preprocessing import as_jpeg
+from edge.sinks.collect import SAVED_PHOTOS
 from edge.util.files import write_whole
 from edge.util.text import file_name, spreadsheet_text
 
@@ -31,7 +32,7 @@ class Saved:
         self._folder, self._lock = folder, threading.Lock()
 
     def photos(self) -> list[Path]:
-        return sorted(self._folder.glob("[0-9][0-9][0-9][0-9][0-9]-*.jpg"))
+        return sorted(self._folder.glob(SAVED_PHOTOS))
 
     def newest(self, count: int) -> list[dict[str, Any]]:
         return [{**_facts(path), "name": path.name} for path in self.photos()[::-1][:count]]

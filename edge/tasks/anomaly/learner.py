@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from edge.core.errors import UserError
-from edge.core.frame import Picture
+from edge.core.frame import Shot
 from edge.core.metadata import ModelMetadata
 from edge.core.protocols import TAUGHT_ROOT, RunModel
 from edge.data.names import class_key
@@ -63,16 +63,19 @@ class GoodShots(ShotStore):
             "doubt": memory and doubt(memory, memory.false_alarms),
         }
 
-    def _teach(self, typed: str, picture: Picture | None, step: str) -> str:
+    def _teach(self, typed: str, picture: Shot | None, step: str) -> str:
         if (label := class_key(typed)) not in (GOOD, FINE):
             raise UserError(f'This model learns only from good parts. Teach it "{GOOD}" or "{FINE}".')
         if picture is not None:
             self.shots.add(label, picture, step, JPEG_QUALITY)
         return label
 
+    def _has(self, label: str) -> bool:
+        return True
+
     def _shots(self) -> dict[str, str]:
         """A folder that --taught lends may hold defects too."""
-        return {shot: label for shot, label in self.shots.labels().items() if label in (GOOD, FINE)}
+        return {shot: label for shot, label in self._new_shots().items() if label in (GOOD, FINE)}
 
     def _needed(self) -> int:
         return 0 if self._own else max(0, LEAST_PHOTOS - len(self._shots()))

@@ -66,6 +66,9 @@ class Inspection(Prediction):
         share = float(self.scores.max()) / self.threshold
         return Appraisal(min(max((share - NEARLY) / (1 - NEARLY), 0.0), 1.0), GOOD if share <= 1 else DEFECT)
 
+    def doubted_place(self) -> list[float]:
+        return self.peak
+
     def layer(self) -> Layer:
         height, width = (PIXELS_A_CELL * side for side in self.scores.shape)
         shares = Image.fromarray((self.scores / self.threshold).astype(np.float32))

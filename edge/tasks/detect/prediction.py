@@ -47,12 +47,19 @@ class Detected(Prediction):
         labels = [self.labels[number] for number in found.class_id.tolist()]
         return list(map(Found, labels, found.confidence.tolist(), shares))
 
-    def appraisal(self) -> Appraisal:
-        """By the box that is nearest to being lost, or to being found."""
+    def _doubts(self) -> np.ndarray:
+        """From 0 to 1, how near each box is to being lost, and then each weak one to being found."""
         limits, found, weak = self.thresholds, self.detections, self.weak
         barely = (1 - found.confidence) / np.maximum(1 - limits[found.class_id], 1e-6)
-        nearly = weak.confidence / limits[weak.class_id]
-        return Appraisal(float(max(barely.max(initial=0), nearly.max(initial=0))) ** SHARPNESS)
+        return np.concatenate([barely, weak.confidence / limits[weak.class_id]])
+
+    def appraisal(self) -> Appraisal:
+        return Appraisal(float(self._doubts().max(initial=0)) ** SHARPNESS)
+
+    def doubted_place(self) -> list[float] | None:
+        if not (boxes := self.objects() + self.objects(weak=True)):
+            return None
+        return np.reshape(boxes[self._doubts().argmax()].xyxy, (2, 2)).mean(axis=0).tolist()
 
     def facts(self) -> dict[str, Any]:
         return {"detected": self.caption()}

@@ -77,13 +77,20 @@ class Segmented(Prediction):
             for number in self.keys
         ]
 
-    def appraisal(self) -> Appraisal:
-        """By how many cells are undecided, beside those that are not of the commonest class."""
+    def _undecided(self) -> np.ndarray:
         # With the classes first, as NumPy is slow along a short last axis.
         planes = np.ascontiguousarray(self.logits.transpose(2, 0, 1))
-        rivals = (planes > planes.max(axis=0) - UNDECIDED_LOGITS).sum(axis=0, dtype=np.uint8)
-        marked = (1 - self.own_shares.max()) * rivals.size
-        return Appraisal(min(float(np.count_nonzero(rivals > 1) / (marked + FEW_CELLS)), 1.0))
+        return (planes > planes.max(axis=0) - UNDECIDED_LOGITS).sum(axis=0, dtype=np.uint8) > 1
+
+    def appraisal(self) -> Appraisal:
+        """By how many cells are undecided, beside those that are not of the commonest class."""
+        undecided = self._undecided()
+        marked = (1 - self.own_shares.max()) * undecided.size
+        return Appraisal(min(float(np.count_nonzero(undecided) / (marked + FEW_CELLS)), 1.0))
+
+    def doubted_place(self) -> list[float] | None:
+        cells = np.argwhere(self._undecided())
+        return ((cells.mean(axis=0) + 0.5) / self.logits.shape[:2])[::-1].tolist() if len(cells) else None
 
     def layer(self) -> Layer:
         height, width = (STRIDE * side for side in self.logits.shape[:2])

@@ -8,7 +8,7 @@ from collections import deque
 from pathlib import Path
 
 from edge.core.errors import UserError
-from edge.core.frame import Picture
+from edge.core.frame import Shot
 from edge.data.folders import subfolders
 from edge.imaging.loading import is_picture, visible_files
 from edge.imaging.preprocessing import as_jpeg
@@ -50,9 +50,9 @@ class Shots:
         with self._lock:
             return self._folders.claim()
 
-    def add(self, label: str, picture: Picture, step: str, quality: int = 92) -> None:
+    def add(self, label: str, picture: Shot, step: str, quality: int = 92) -> None:
         """Shots of one `step` are undone together."""
-        jpeg = as_jpeg(picture, quality)
+        jpeg = picture if isinstance(picture, bytes) else as_jpeg(picture, quality)
         with self._lock:
             folder = self.claim() / file_name(label)
             folder.mkdir(exist_ok=True)

@@ -18,6 +18,8 @@ from edge.util.text import file_name
 FORMAT_VERSION = 1
 # Hidden, as the folder is also a set of photos to train on.
 MODELS_NAME = ".models.json"
+# Written by the first fetch. It tells a shot that was deleted from one that was lost with the whole folder.
+ORIGIN_NAME = ".origin"
 CACHE_NAME = "taught.json"
 MOST_NAME_LETTERS = 50
 DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError)
@@ -39,7 +41,7 @@ class ShotFolders:
         mine, namesake = self.lineage, self.base / file_name(self._name)
         own, inherited, foreign = [], [], []
         for folder in [self._given] if self._given else subfolders(self.base) if self.base.is_dir() else []:
-            models = _models_of(folder)
+            models = models_of(folder)
             earlier = [model for model in models if mine.succeeds(model)]
             if any(model.succeeds(mine) for model in earlier) or (not models and folder == namesake):
                 own.append(folder)
@@ -65,7 +67,7 @@ class ShotFolders:
         if self.own is None:
             self.own = _new_folder(self.base / file_name(self._name[:MOST_NAME_LETTERS] or "shots"))
             self.used = [*self.used, self.own]
-        models = _models_of(self.own)
+        models = models_of(self.own)
         # Naming a folder lends its shots, and does not give them away.
         if not (self._given and models) and self.lineage.name not in (model.name for model in models):
             models.append(self.lineage)
@@ -85,7 +87,7 @@ def _new_folder(wanted: Path) -> Path:
             return folder
 
 
-def _models_of(folder: Path) -> list[Lineage]:
+def models_of(folder: Path) -> list[Lineage]:
     with contextlib.suppress(*DAMAGE):
         stored = json.loads((folder / MODELS_NAME).read_bytes())
         require_known_version(stored["format_version"], FORMAT_VERSION, folder / MODELS_NAME)

@@ -13,14 +13,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from edge.core.errors import UserError, say
-from edge.core.frame import Picture
+from edge.core.frame import Picture, Shot
 from edge.core.metadata import ModelMetadata
 from edge.core.protocols import Postprocessor, RunModel
-from edge.data.provenance import digest
+from edge.data.names import class_key
+from edge.data.provenance import digest, learned_digests
 from edge.imaging.loading import UnreadablePicture, load_picture
 from edge.imaging.preprocessing import preprocess
 from edge.tasks.shots.files import Shots, pictures_in
-from edge.tasks.shots.folders import DAMAGE, ShotFolders
+from edge.tasks.shots.folders import DAMAGE, ORIGIN_NAME, ShotFolders
 from edge.util.files import sha256, write_whole
 
 FORMAT_VERSION = 2
@@ -36,7 +37,7 @@ class ShotStore(ABC):
         self.folders = ShotFolders(metadata, folder, root)
         self.shots = Shots(self.folders)
         self._metadata, self._base = metadata, sha256(metadata.to_json().encode())
-        self._given = folder
+        self._given, self._learned = folder, learned_digests(metadata)
         # The metadata as the shots last left it.
         self._adapted: ModelMetadata | None = None
         self._digests: dict[tuple[str, int, int], str] = {}
@@ -45,7 +46,7 @@ class ShotStore(ABC):
     def _fit(self, run: RunModel) -> Postprocessor | None: ...
 
     @abstractmethod
-    def _teach(self, typed: str, picture: Picture | None, step: str) -> str:
+    def _teach(self, typed: str, picture: Shot | None, step: str) -> str:
         """Adds the shot, if there is one. Gives its label as it is kept."""
 
     def adapt(self, run: RunModel) -> Postprocessor | None:
@@ -62,7 +63,9 @@ class ShotStore(ABC):
         folders, lines = self.folders, []
         if self._adapted and self._adapted is not self._metadata:
             used = " and ".join(str(folder) for folder in folders.used if pictures_in(folder))
-            lines.append(f"Taught from {used}: {', '.join(sorted(set(self.shots.labels().values())))}")
+            lines.append(f"Taught from {used}: {', '.join(sorted(set(self._new_shots().values())))}")
+        if learned := len(self.shots.labels()) - len(self._new_shots()):
+            lines.append(f"The model was trained on {learned} of the shots, so those are not taught again.")
         if folders.foreign and pictures_in(folders.foreign):
             use = "but --taught asks for them" if self._given else "and are not used. --taught would use them"
             lines.append(f"The shots in {folders.foreign} were taken for another model, {use}.")
@@ -83,7 +86,7 @@ class ShotStore(ABC):
     def shot(self, name: str) -> Picture:
         return load_picture(self.shots.path(name), self._metadata.grey_bits)
 
-    def edit(self, action: str, request: dict[str, Any], picture: Picture | None) -> dict[str, Any]:
+    def edit(self, action: str, request: dict[str, Any], picture: Shot | None) -> dict[str, Any]:
         if action == "teach":
             return {"label": self._teach(request["label"], picture, step_of(request))}
         if action == "delete":
@@ -93,6 +96,19 @@ class ShotStore(ABC):
         else:
             raise UserError("That choice is for `pretrained`, once it has a shot.")
         return {}
+
+    def _new_shots(self) -> dict[str, str]:
+        """With their classes. One that the model was trained on must not count twice."""
+
+        def is_learned(shot: str, label: str) -> bool:
+            # A training photo may start a new class, but not a fetched one, whose class the PC may rename.
+            top = self.folders.base / ("" if self._given else shot.partition("/")[0])
+            return self._digest(shot) in self._learned and (self._has(label) or (top / ORIGIN_NAME).exists())
+
+        return {shot: label for shot, label in self.shots.labels().items() if not is_learned(shot, label)}
+
+    def _has(self, label: str) -> bool:
+        return class_key(label) in map(class_key, self._metadata.labels)
 
     def _digest(self, shot: str) -> str | None:
         path = self.folders.base / shot

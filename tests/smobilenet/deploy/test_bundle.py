@@ -6,10 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
-import sysconfig
 import tarfile
-import zipfile
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -17,7 +14,6 @@ import tomli
 
 from edge.runtime.model_file import read_metadata
 from edge.system import wheels
-from edge.system.install import this_machine
 from smobilenet.deploy import bundle
 from tests.helpers import CLONE
 
@@ -25,17 +21,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
 @pytest.fixture
-def unpacked(cli, tmp_path, monkeypatch):
-    """Bundles a folder's model, with empty wheels in place of the downloads."""
-
-    def fetch(wheel):
-        name = wheel.requirement.replace("-", "_").replace("==", "-")
-        path = tmp_path / "{}-cp{}{}-none-linux_{}.whl".format(name, *wheel.python, wheel.cpu)
-        zipfile.ZipFile(path, "w").close()
-        return path
-
-    monkeypatch.setattr(bundle, "fetch", fetch)
-    monkeypatch.setitem(bundle.SYSTEMS, "pi", [replace(this_machine(), board="pi")])
+def unpacked(cli, tmp_path, empty_wheels):
+    """Bundles a folder's model."""
 
     def unpack(models):
         with tarfile.open(cli("bundle", models, "--board", "pi", "--json").json["bundle"]) as archive:
@@ -43,13 +30,6 @@ def unpacked(cli, tmp_path, monkeypatch):
         return tmp_path / "usb stick/smobilenet-pi"
 
     return unpack
-
-
-@pytest.fixture
-def board(tmp_path):
-    home = tmp_path / "it's home"
-    system = {"PYTHON": sys._base_executable, "PYTHONPATH": sysconfig.get_path("purelib")}
-    return {"PATH": os.environ["PATH"], "HOME": str(home), "PIP_NO_INDEX": "1", **system}
 
 
 def install(folder, environment):

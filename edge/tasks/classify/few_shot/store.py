@@ -10,7 +10,7 @@ import numpy as np
 
 from edge.core import protocols
 from edge.core.errors import say
-from edge.core.frame import Picture
+from edge.core.frame import Shot
 from edge.core.metadata import ModelMetadata
 from edge.core.protocols import TAUGHT_ROOT, RunModel
 from edge.tasks.classify.few_shot.corrections import CorrectedPostprocessor
@@ -56,13 +56,13 @@ class FewShotStore(ShotStore):
             "classes": list(dict.fromkeys([*(label for _, label in state["shots"]), *labels])),
         }
 
-    def edit(self, action: str, request: dict[str, Any], picture: Picture | None) -> dict[str, Any]:
+    def edit(self, action: str, request: dict[str, Any], picture: Shot | None) -> dict[str, Any]:
         if action != "imagenet" or self.state()["imagenet"] is None:
             return super().edit(action, request, picture)
         self.shots.set_keep_imagenet(bool(request["keep"]), step_of(request))
         return {}
 
-    def _teach(self, typed: str, picture: Picture | None, step: str) -> str:
+    def _teach(self, typed: str, picture: Shot | None, step: str) -> str:
         keeps_its_classes(self._metadata)
         label = class_name(typed, self.state()["classes"])
         if is_imagenet(self._metadata) and not self.shots.labels():
@@ -72,7 +72,7 @@ class FewShotStore(ShotStore):
         return label
 
     def _fit(self, run: RunModel) -> Postprocessor | None:
-        base, labels, keep_imagenet = self._metadata, self.shots.labels(), self.shots.keep_imagenet
+        base, labels, keep_imagenet = self._metadata, self._new_shots(), self.shots.keep_imagenet
         keeps = bool(labels) and keeps_its_classes(base)
         shots = [(key, label) for shot, label in labels.items() if (key := self._embed(shot, run))]
         if not shots:

@@ -17,7 +17,7 @@ from edge.sinks.collect.collector import Collector
 from edge.sinks.collect.record import CONFIRMED, DISCARDED, read_records
 from edge.sinks.collect.store import Store
 from edge.tasks.classify.prediction import Classification
-from tests.helpers import BLUE, HALVES, RED, side_by_side, stripes, tinted, write_clip
+from tests.helpers import BLUE, HALVES, RED, plate, side_by_side, stripes, tinted, write_clip
 
 FOLDER = Path("collected")
 
@@ -62,6 +62,21 @@ def test_a_frame_that_the_model_is_sure_of_must_differ_more():
     changed.paste((0, 0, 0), (20, 20, 50, 50))
     assert [each.reason for each in collect([scene(0), changed, scene(1)], 0.99)] == ["new", "new"]
     assert collect([changed])[-1].reason == "uncertain"
+
+
+def test_a_small_defect_in_a_new_place_is_no_near_duplicate(cli, inspector):
+    Path("parts").mkdir()
+    for number, (x, y) in enumerate([(110, 40), (112, 41), (110, 85)]):
+        part = plate(0)
+        part.paste(RED, (x, y, x + 10, y + 10))
+        part.save(f"parts/{number}.png")
+    assert (
+        cli("camera", "--engine", inspector / "smobilenet.tflite", "--source", "parts", "--collect").status
+        == 0
+    )
+    assert [(each.source_file, each.said) for each in read_records(FOLDER)] == [
+        ("0.png", "defect"), ("2.png", "defect")
+    ]  # fmt: skip
 
 
 def test_a_moment_of_doubt_between_two_looks_is_kept():

@@ -103,3 +103,14 @@ def test_a_correction_of_imagenet_adds_no_class_to_a_model_taught_from_it(photos
         FewShotStore(imagenet).edit("teach", {"label": label}, stripes())
     taught = with_taught_photos(replace(imagenet, labels=["a", "b"]), imagenet, photos, "ab")
     assert shots(imagenet) == ["goldfish", "my mug"] and shots(taught) == ["my mug"]
+
+
+def test_a_shot_that_the_model_was_trained_on_does_not_count_twice(models, colours):
+    shutil.copytree(colours / "red", "taught/colours/Red")
+    with closing(ModelManager(open_file(Path("smobilenet.tflite"), RuntimeSettings()), None)) as manager:
+        assert manager.model is manager.base and "trained on 20 of the shots" in manager.notes()[0]
+    # The class was renamed on the PC, after a fetch.
+    Path("taught/colours/Red").rename("taught/colours/scarlet")
+    Path("taught/colours/.origin").touch()
+    with closing(ModelManager(open_file(Path("smobilenet.tflite"), RuntimeSettings()), None)) as manager:
+        assert manager.model is manager.base
