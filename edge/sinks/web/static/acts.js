@@ -9,7 +9,8 @@ let toastTimer;
 
 export function toast(text) {
   // An open dialog would cover it.
-  ([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body).append($("toast"));
+  const parent = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body;
+  if ($("toast").parentNode !== parent) parent.append($("toast"));
   $("toast").textContent = text;
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => ($("toast").textContent = ""), TOAST_MS);

@@ -4,9 +4,11 @@ import { get, pause } from "./board.js";
 import { now, on, set } from "./store.js";
 import "./held.js";
 import "./hints.js";
+import "./history.js";
 import "./plots.js";
 import "./readings.js";
 import "./regions.js";
+import "./review.js";
 import "./saved.js";
 import "./sliders.js";
 import "./stage.js";
@@ -42,6 +44,7 @@ async function look() {
 const rest = (ms) => Promise.race([pause(ms), new Promise((resolve) => (wake = resolve))]);
 
 on("view", () => wake());
+addEventListener("posted", () => wake());
 start();
 for (;;) {
   if (document.hidden) {

@@ -26,8 +26,13 @@ async function ask(url, options) {
 }
 
 export const get = (path, query) => ask(address(path, query));
-export const post = (path, body = {}) =>
-  ask(address(path), { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+
+export async function post(path, body = {}) {
+  const reply = await ask(address(path), { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+  // So that a view without a picture asks at once what has changed.
+  dispatchEvent(new Event("posted"));
+  return reply;
+}
 
 // Not a plain link, which would leave the page for an error if the camera has stopped.
 export async function download(path, query) {

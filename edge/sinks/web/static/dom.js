@@ -13,6 +13,12 @@ export const mostFirst = (counts) => Object.entries(counts).sort(([a, m], [b, n]
 export const listed = (counts) => mostFirst(counts).map(([label, count]) => `${count} ${label}`).join(", ") || "nothing";
 export const dated = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
+export function duration(seconds) {
+  const whole = Math.round(seconds);
+  if (whole < 60) return `${seconds < 9.95 ? Number(seconds.toFixed(1)) : whole} s`;
+  return whole < 3600 ? `${Math.floor(whole / 60)} min ${whole % 60} s` : `${Math.floor(whole / 3600)} h ${Math.floor((whole % 3600) / 60)} min`;
+}
+
 // Strings among the children become text, never markup. A name with a dash is an attribute.
 export function make(tag, { style, ...properties }, ...children) {
   const element = document.createElement(tag);

@@ -7,7 +7,7 @@ import { chosenRegion, now, on, predictions } from "./store.js";
 
 const MOST_CHOICES = 12;
 const MANY_CLASSES = 1000;
-let held;
+let answer;
 
 // ImageNet's are too many to list, and are offered as one types.
 export function likelyClasses(first) {
@@ -15,34 +15,47 @@ export function likelyClasses(first) {
   return [...new Set([...first, ...(classes.length < MANY_CLASSES ? classes : shots.map(([, label]) => label))])].slice(0, MOST_CHOICES);
 }
 
-const hold = oneAtATime(async (form) => {
-  if (form === "correcting" && predictions().length > 1) return toast("Tap the region that is wrong first.");
-  const frame = await post("hold", { region: chosenRegion() ?? (predictions().length === 1 ? now.frame.order?.[0] : undefined) });
-  held = frame.held;
-  $("held-picture").src = frame.picture;
-  $("held-title").textContent = form === "correcting" ? "What is it?" : "Save this photo";
-  $("held-answer").textContent = `It says: ${frame.caption}.`;
+// `send` takes what the user has typed or chosen. If it fails, the dialog stays open with the reason.
+function ask(form, { title, picture, text, send }) {
+  answer = oneAtATime(async (given) => {
+    try {
+      await send(given);
+      $("held").close();
+    } catch (error) {
+      $("held-error").textContent = error.message;
+    }
+  });
+  $("held-picture").src = picture;
+  $("held-title").textContent = title;
+  $("held-answer").textContent = text;
   $("held-error").textContent = $("note").value = $("other").value = "";
   for (const name of ["saving", "correcting"]) $(name).hidden = name !== form;
-  const choice = (label) => make("button", { type: "button", className: "soft", onclick: () => correct(label) }, label);
-  $("choices").replaceChildren(...likelyClasses((frame.top ?? []).map(([label]) => label)).map(choice));
   $("held").showModal();
-});
+}
 
-const finish = oneAtATime(async (path, body, done) => {
-  try {
-    const result = await post(path, { held, ...body });
+export function askClass({ choices, mayAdd = true, ...question }) {
+  $("choices").replaceChildren(...choices.map((label) => make("button", { type: "button", className: "soft", onclick: () => answer(label) }, label)));
+  $("naming").hidden = !mayAdd;
+  ask("correcting", { title: "What is it?", ...question });
+}
+
+// `path` is then asked to act on the picture that is held.
+async function hold(path, field, done) {
+  const region = predictions().length === 1 ? (chosenRegion() ?? now.frame.order?.[0]) : undefined;
+  const { held, picture, caption, top = [] } = await post("hold", { region });
+  const send = async (given) => {
+    const reply = await post(path, { held, [field]: given });
     $("held").close();
-    toast(done(result));
-  } catch (error) {
-    $("held-error").textContent = error.message;
-  }
+    toast(done(reply));
+  };
+  return { picture, text: `It says: ${caption}.`, send, choices: likelyClasses(top.map(([label]) => label)) };
+}
+
+$("save").onclick = oneAtATime(async () => ask("saving", { title: "Save this photo", ...(await hold("save", "note", () => "Saved.")) }));
+$("wrong").onclick = oneAtATime(async () => {
+  if (predictions().length > 1) return toast("Tap the region that is wrong first.");
+  askClass(await hold("teach", "label", ({ label }) => `Learned as ${label}.`));
 });
-
-const correct = (label) => finish("teach", { label }, (result) => `Learned as ${result.label}.`);
-
-$("save").onclick = () => hold("saving");
-$("wrong").onclick = () => hold("correcting");
 $("fine").onclick = oneAtATime(async () => {
   if (predictions().length > 1) return toast("Tap the region that is fine first.");
   await post("teach", { label: now.state.tap_label, region: chosenRegion() });
@@ -51,8 +64,7 @@ $("fine").onclick = oneAtATime(async () => {
 $("held").addEventListener("submit", (event) => {
   if (event.target.method === "dialog") return;
   event.preventDefault();
-  if (event.target.id === "saving") finish("save", { note: $("note").value }, () => "Saved.");
-  else correct($("other").value);
+  answer(event.target.querySelector("input").value);
 });
 
 on("state", ({ state }) => {

@@ -5,7 +5,7 @@ import { chosenRegion, now, on, predictions } from "./store.js";
 
 const MOST_TILES = 12;
 
-function card(title, body, note) {
+export function card(title, body, note) {
   return make("div", { className: "card" }, make("h2", {}, title), body, note && make("p", { className: "dim" }, note));
 }
 
@@ -15,8 +15,8 @@ export function meter(share, { colour = "", limit } = {}) {
   return make("div", { className: "meter" }, make("i", { style: { width: at(clamp(share)), background: colour } }), mark);
 }
 
-const bar = (title, figure, ...meterOf) => make("li", {}, make("span", { className: "cut" }, title), make("span", {}, figure), meter(...meterOf));
-const bars = (items) => make("ol", { className: "readings" }, ...items);
+export const bar = (title, figure, ...meterOf) => make("li", {}, make("span", { className: "cut" }, title), make("span", {}, figure), meter(...meterOf));
+export const bars = (items) => make("ol", { className: "readings" }, ...items);
 
 function tiles(entries) {
   const tile = ([title, count, colour, note]) =>

@@ -5,7 +5,7 @@ import { post } from "./board.js";
 import { $, plural, say } from "./dom.js";
 import { now, on, set } from "./store.js";
 
-const VIEWS = ["live", "teach", "adjust"];
+const VIEWS = ["live", "teach", "adjust", "review", "history"];
 const TASKS = { classify: "Classifier", detect: "Detector", segment: "Segmenter", anomaly: "Anomaly model" };
 
 export const showsPicture = () => !["review", "history"].includes(now.view);
@@ -47,7 +47,7 @@ on("trouble offline learning", ({ trouble, offline, learning }) => {
 // In Adjust it is for the regions and the thresholds, and elsewhere for what was taught.
 function undoable() {
   if (now.view === "adjust") return [now.setup.undo, async () => set({ setup: await post("setup", { action: "undo" }) })];
-  return [now.state.undo, () => post("undo")];
+  return [now.view !== "history" && now.state.undo, () => post("undo")];
 }
 
 on("state setup view holding", ({ holding }) => {

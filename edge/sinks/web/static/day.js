@@ -1,0 +1,52 @@
+// One day added up: events by class and hour, the time in each state, and the crossings.
+
+import { $, at, duration, listed, make, plural, showIfChanged, swatch } from "./dom.js";
+import { roundedUp, ticks } from "./plots.js";
+import { bar, bars, card } from "./readings.js";
+
+// Okabe and Ito's, which the colour-blind can tell apart. The rarer classes share the grey.
+const COLOURS = ["#009e73", "#e69f00", "#56b4e9", "#cc79a7", "#0072b2", "#d55e00"];
+const OTHER = "#85909c";
+const HOURS = [...Array(24).keys()];
+
+const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+const named = (hour) => `${String(hour).padStart(2, "0")}:00`;
+
+function chart({ seen, hours }, colourOf) {
+  const labels = Object.keys(seen).sort((a, b) => seen[b] - seen[a]);
+  const totals = HOURS.map((hour) => sum(labels.map((label) => hours[label][hour])));
+  const top = 2 * roundedUp(Math.ceil(Math.max(...totals) / 2));
+  const column = (hour) => {
+    const present = labels.filter((label) => hours[label][hour]);
+    const title = `${named(hour)}: ${listed(Object.fromEntries(present.map((label) => [label, hours[label][hour]])))}`;
+    return make("div", { title }, ...present.map((label) => make("i", { style: { height: at(hours[label][hour] / top), background: colourOf(label) } })));
+  };
+  const busiest = `Events by hour. The most are ${Math.max(...totals)}, from ${named(totals.indexOf(Math.max(...totals)))}.`;
+  const columns = make("div", { className: "columns" }, ...HOURS.map(column));
+  const axes = make("div", { className: "axes tall", role: "img", "aria-label": busiest }, ticks("y", [top, top / 2, 0]), columns, ticks("x", [0, 6, 12, 18, 24].map(named)));
+  const key = labels.map((label) => make("span", {}, swatch(colourOf(label)), `${label} `, make("b", {}, seen[label].toLocaleString("en"))));
+  return card(`${plural(sum(totals), "event")}, by hour`, make("div", { className: "stack" }, axes, make("div", { className: "legend" }, ...key)));
+}
+
+function states(list, colourOf) {
+  const seconds = new Map();
+  for (const each of list) seconds.set(each.label, (seconds.get(each.label) ?? 0) + each.seconds);
+  const [whole, regions] = [sum([...seconds.values()]), new Set(list.map(({ region }) => region)).size];
+  const longest = [...seconds].sort((a, b) => b[1] - a[1]).slice(0, COLOURS.length);
+  const rows = longest.map(([label, its]) => bar(label, duration(its), its / whole, { colour: colourOf(label) }));
+  return whole > 0 && card("Time in each state", bars(rows), regions > 1 && `Added up over ${regions} regions.`);
+}
+
+function crossed(crossings) {
+  const rows = Object.entries(crossings).flatMap(([line, ways]) => Object.entries(ways).map(([way, counts]) => [`${line}, ${way}`, listed(counts), sum(Object.values(counts))]));
+  const most = Math.max(...rows.map((row) => row[2]));
+  return rows.length > 0 && card("Crossings", bars(rows.map(([title, text, count]) => bar(title, text, count / most, { colour: OTHER }))));
+}
+
+// With few classes in `all` the history, each keeps its colour from day to day.
+export function showDay(day, all) {
+  const coloured = all.length <= COLOURS.length ? all : Object.keys(day.seen).sort((a, b) => day.seen[b] - day.seen[a]);
+  const colourOf = (label) => COLOURS[coloured.indexOf(label)] ?? OTHER;
+  const cards = () => [Object.keys(day.seen).length > 0 && chart(day, colourOf), states(day.states, colourOf), crossed(day.crossings)];
+  showIfChanged($("day"), [day, coloured], () => cards().filter(Boolean));
+}
