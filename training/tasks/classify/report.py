@@ -45,7 +45,7 @@ def training_report(trained: Trained, network: Network, history: Sequence[Row]) 
     unsure = [case for case in cases.values() if case[1] == case[2]][:UNSURE_PHOTOS]
 
     def gallery(title: str, shown: list[tuple[Sample, int, int]], advice: str) -> list[str]:
-        hint = tag("p", f"Red marks the areas that led to the prediction. {advice}")
+        hint = tag("p", advice) + legend(["the areas that led to the prediction"], [HEAT_COLOUR])
         photos = box("photos", (_photo(model, trained, *case) for case in shown))
         return [tag("h2", title), hint, photos] if shown else []
 
@@ -57,7 +57,7 @@ def training_report(trained: Trained, network: Network, history: Sequence[Row]) 
         tag("h2", "Confusion matrix"),
         _confusions(labels, Counter(pairs)),
         *gallery("Validation photos with a wrong answer", wrong, "Check the label, and the background."),
-        *gallery("Right answers with the lowest scores", unsure, "They should be on the object."),
+        *gallery("Right answers with the lowest scores", unsure, "The marks should be on the object."),
         *(trained.teacher.html if trained.teacher else []),
         *([tag("h2", "Fine-tuning"), box("charts", curves)] if history else []),
     ]

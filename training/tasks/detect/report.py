@@ -20,7 +20,7 @@ from training.tasks.detect.evaluation import Validation
 
 WORST_PICTURES, PICTURE_PX, MOST_CHARTS = 6, 480, 6
 FOUND, MISSED, FALSE_ALARM = "#3ecf8e", "#ffd23f", "#ff6b6b"
-KEY = "Green boxes were found, yellow ones were missed, and red ones are false alarms."
+KEY = legend(["found", "missed", "false alarm"], [FOUND, MISSED, FALSE_ALARM])
 
 
 def summary(path: Path, data: BoxDataset, validation: Validation) -> tuple[dict[str, Any], str]:
@@ -54,7 +54,7 @@ def training_report(title: str, data: BoxDataset, validation: Validation, histor
         worst = {data.val[n].group or n: int(n) for n in np.argsort(badness, kind="stable") if badness[n]}
         shown = sorted(worst.values(), key=badness.__getitem__, reverse=True)[:WORST_PICTURES]
         pictures = box("photos", (_picture(data, validation, number) for number in shown))
-        return [tag("h2", heading), tag("p", f"{KEY} {advice}"), pictures] if shown else []
+        return [tag("h2", heading), tag("p", advice), KEY, pictures] if shown else []
 
     thresholds = dict(zip(data.labels, map(str, validation.thresholds)))
     titles, *rows, whole = validation.scores.rows()
