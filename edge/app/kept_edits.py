@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -48,9 +49,13 @@ class KeptEdits:
         # Whether the file holds edits that are not in use, which the next edit must not destroy.
         self._unused = False
 
+    @property
+    def exists(self) -> bool:
+        return os.path.isfile(self.path)
+
     def applied(self) -> CameraSettings:
         """The settings to start with. It says what they owe to the page."""
-        if not self.path.is_file():
+        if not self.exists:
             return self.given
         given = editable(self.given)
         try:

@@ -101,7 +101,7 @@ def _try_out(settings: CameraSettings) -> tuple[Path, Path]:
             root = root.absolute()
         used = service.STATE_FOLDER / root if root == TAUGHT_ROOT else root.absolute()
         # Nor must what was drawn on the page.
-        edits = settings.edits.absolute() if KeptEdits(settings, model).path.is_file() else settings.edits
+        edits = settings.edits.absolute() if KeptEdits(settings, model).exists else settings.edits
         kept_in = service.STATE_FOLDER / edits if edits == camera_options.EDITS_FOLDER else edits
         settings = KeptEdits(replace(settings, edits=kept_in), model).applied()
         require_detector(model, settings.zones, settings.totals)

@@ -115,7 +115,8 @@ def _mark(mark: Mark) -> dict[str, Any]:
 def _judged(result: Result) -> dict[str, Any]:
     prediction = result.prediction
     return {
-        **prediction.values(),
+        # The other keys are named after a mask's classes, and could pass for ours.
+        "label": prediction.values().get("label"),
         **prediction.details(),
         "values": prediction.values(),
         "measures": [

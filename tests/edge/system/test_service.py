@@ -11,6 +11,7 @@ import pytest
 from edge.runtime.model_file import read_metadata
 from edge.system import service
 from edge.tasks.classify.few_shot.store import FewShotStore
+from tests.edge.sinks.web.conftest import serve  # noqa: F401
 from tests.fakes.board import write_program
 from tests.helpers import RED, stripes, write_video
 
@@ -139,6 +140,13 @@ def test_install_and_remove(tmp_path, monkeypatch):
 )
 def test_mistakes_are_refused_before_anything_is_written(cli, models, options, cure):
     assert cli("service", "install", "--print", "--user", "nobody", *options).refused(cure)
+
+
+def test_what_was_drawn_here_goes_with_the_service(installed, serve, models):  # noqa: F811
+    with serve() as page:
+        page.json("/setup", {"action": "zone", "kind": "region", "name": "door", "xyxy": [0, 0, 1, 1]})
+    _, environment = installed("--engine", "smobilenet.tflite", "--gpio", "17=red@door")
+    assert f"--edits={models / 'edits'}" in shlex.split(environment["SMOBILENET_OPTIONS"])
 
 
 def test_what_was_taught_here_goes_with_the_service_and_only_to_its_own_model(installed, models):

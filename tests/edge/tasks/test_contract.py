@@ -143,8 +143,9 @@ def test_a_new_task_reaches_the_log_the_status_line_the_events_and_the_pins(toy,
 def test_a_new_task_reaches_the_page(toy, serve):  # noqa: F811
     with serve(engine=toy) as page:
         page.scene.draw = lambda _: tinted((160, 200, 240))
-        frame = eventually(lambda: (frame := page.json("/live")["frame"])["tone"] == "cold" and frame)
-        assert (frame["caption"], frame["light"], frame["heat"]) == ("bright and cold", "bright", None)
+        frame = eventually(lambda: "cold" in (frame := page.json("/live")["frame"])["caption"] and frame)
+        assert frame["values"] == {"light": "bright", "tone": "cold"}
+        assert (frame["caption"], frame["heat"]) == ("bright and cold", None)
         assert frame["lux"] > 300 and eventually(lambda: page.json("/live")["rows"])[-1]["level"]
         page.json("/save", {"note": "noon"})
         assert page.json("/state")["saved"] == 1 and b"time,level,note" in page.ask("/download").content

@@ -42,9 +42,16 @@ def test_edits_act_at_once_outlast_a_restart_and_serve_predict(serve, cli, capfd
     side_by_side(RED, BLUE).save("both.png")
     said = cli("predict", "smobilenet.tflite", "both.png", "--config", kept(), "--json").json
     assert {name: its["label"] for name, its in said["regions"].items()} == {"left": "red", AWKWARD: "blue"}
-    for other_view in (("--crop", "0,0,0.5,1"), ("--rotate", 90)):
-        with serve(*other_view) as page:
-            assert names(page) == []
+
+
+def test_each_view_has_its_own_edits_and_its_file_has_the_framing(serve, cli):
+    with serve("--crop", "0,0,1,0.5", "--rotate", 180, "--flip", "vertical", "--no-unknown") as page:
+        draw(page, "left", [0, 0, 0.5, 1])
+    with serve("--crop", "0,0,1,0.5") as page:
+        assert names(page) == []
+    side_by_side(RED, BLUE).save("both.png")
+    said = cli("predict", "smobilenet.tflite", "both.png", "--config", kept(), "--json").json
+    assert said["regions"]["left"]["label"] == "blue"
 
 
 def test_an_edit_holds_until_its_option_changes_and_is_not_lost_then(serve, capfd):
