@@ -17,7 +17,6 @@ from edge.data.fetched import COCO, LABEL_STUDIO, MANIFEST, UNREVIEWED, Entry, M
 from edge.data.provenance import digest
 from edge.sinks.collect.exports import Marked, from_coco, to_coco
 from edge.util.files import is_hidden, numbered, write_whole
-from edge.util.text import read_text
 
 # For shots that were deleted on the board.
 WITHDRAWN = "withdrawn"
@@ -35,7 +34,8 @@ class _Annotations:
     """The COCO files below a folder. Each is read when it is first needed."""
 
     def __init__(self, root: Path) -> None:
-        self._root, self._changed = root, set[str]()
+        self._root = root
+        self._changed: set[str] = set()
         self._files: dict[str, tuple[dict[str, Marked], list[str]]] = {}
 
     def of(self, file: str) -> Marked | None:
@@ -58,7 +58,7 @@ class _Annotations:
         if (folder := _folder(file)) not in self._files:
             path = self._root / folder / COCO
             try:
-                self._files[folder] = from_coco(json.loads(read_text(path))) if path.exists() else ({}, [])
+                self._files[folder] = from_coco(json.loads(path.read_bytes())) if path.exists() else ({}, [])
             except (ValueError, LookupError, TypeError) as error:
                 raise UserError(f"{path} is no longer COCO's JSON ({error}). Mend it, or move it.") from error
         return self._files[folder]

@@ -84,7 +84,8 @@ def test_python_38_scores_and_runs_a_segmenter(segmenter, polygons):
     assert run("predict", model, shutil.copy(polygons / "1.png", "d/images"), "--out", "drawn")["present"]
     shutil.copy("drawn/1.png", "d/masks")
     assert run("evaluate", model, "d")["miou"] == 1
-    assert run("camera", "--engine", model, "--source", polygons)["frames"] == 48
+    assert run("camera", "--engine", model, "--source", polygons, "--collect")["frames"] == 48
+    assert run("fetch", "--folder", ".")["unreviewed"] > 5
 
 
 def test_every_module_of_the_board_imports_on_python_38():

@@ -154,3 +154,8 @@ def test_what_was_taught_here_goes_with_the_service_and_only_to_its_own_model(in
     _, environment = installed("--engine", "smobilenet.tflite", "--gpio", "17=green")
     options = shlex.split(environment["SMOBILENET_OPTIONS"])
     assert f"--taught-root={models / 'taught'}" in options and "--taught=" not in str(options)
+
+
+def test_collected_frames_go_into_the_services_folder_unless_another_is_named(installed, models):
+    assert "--collect" in shlex.split(installed("--collect")[1]["SMOBILENET_OPTIONS"])
+    assert f"--collect={models}/usb" in shlex.split(installed("--collect", "usb")[1]["SMOBILENET_OPTIONS"])

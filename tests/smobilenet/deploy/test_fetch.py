@@ -21,11 +21,12 @@ from edge.data.provenance import digest_of
 from edge.runtime.model_file import read_metadata
 from edge.sinks.collect.record import CONFIRMED, DISCARDED, TAUGHT, read_records
 from edge.sinks.collect.store import Store
+from edge.tasks.anomaly.photos import find_for_fitting
 from edge.tasks.classify.few_shot.store import FewShotStore
 from smobilenet.commands import fetch as command
 from smobilenet.deploy import merge
 from tests.edge.sinks.web.conftest import serve  # noqa: F401
-from tests.helpers import BLUE, RED, eventually, squares, stripes, tinted
+from tests.helpers import BLUE, RED, eventually, plate, squares, stripes, tinted
 
 
 class Board:
@@ -169,6 +170,16 @@ def test_an_empty_board_and_a_folder_of_other_files_are_refused(cli, colours):
     assert cli("fetch", "--folder", ".", "--out", colours).refused("holds other files")
 
 
+@pytest.mark.parametrize("state, label, target", [(TAUGHT, "fine", "good"), (CONFIRMED, "defect", "defect")])
+def test_an_anomaly_models_photos_are_good_parts_and_defects(cli, inspector, plates, state, label, target):
+    board = Board(cli, inspector, [plate(100, stain=True)])
+    board.mark(0, state, label)
+    board.fetch()
+    photos = find_for_fitting(labelled_only([plates, Path("fetched")]), Skipped())["train"].photos
+    assert [photo.target for photo in photos if "fetched" in photo.path.parts] == [target]
+    assert fetched_task([plates, Path("fetched")]) == "anomaly"
+
+
 def test_boxes_come_as_coco_and_only_confirmed_ones_train(cli, detector, boxes):
     board = Board(
         cli, detector, [*(squares(seed)[0] for seed in (1, 2, 5)), Image.new("RGB", (96, 96), "white")]
@@ -198,6 +209,20 @@ def test_boxes_come_as_coco_and_only_confirmed_ones_train(cli, detector, boxes):
     assert fetched_task([boxes, Path("fetched")]) == "detect"
 
 
+def painted(rle):
+    """The alpha channel of a brush of Label Studio's."""
+    bits, values = io.StringIO("".join(f"{byte:08b}" for byte in rle)), []
+
+    def read(count):
+        return int(bits.read(count), 2)
+
+    total, width, sizes = read(32), read(5) + 1, [read(4) + 1 for _ in range(4)]
+    while len(values) < total:
+        repeats, length = read(1), read(sizes[read(2)]) + 1
+        values += [read(width)] * length if repeats else [read(width) for _ in range(length)]
+    return np.array(values[3::4])
+
+
 def test_masks_come_back_pixel_for_pixel(cli, segmenter, polygons):
     board = Board(cli, segmenter, [squares(1)[0].resize((128, 96)), tinted((120, 140, 120), 4, (96, 96))])
     wanted = np.asarray(Image.open(board.frames[0].mask(board.collected)))
@@ -206,6 +231,8 @@ def test_masks_come_back_pixel_for_pixel(cli, segmenter, polygons):
     assert find_masks(labelled_only([polygons, Path("fetched")]), Skipped()).labels == board.frames[0].classes
     coco = Coco(Path("fetched/unreviewed", COCO))
     assert wanted.any() and (sum(map(coco.annToMask, coco.anns.values())) == (wanted > 0)).all()
+    brushes = json.loads(Path("fetched", LABEL_STUDIO).read_text())[0]["predictions"][0]["result"]
+    assert (sum(painted(each["value"]["rle"]) for each in brushes) == 255 * (wanted > 0).ravel()).all()
     board.mark(0, CONFIRMED)
     board.fetch()
     photos = find_masks(labelled_only([Path("fetched")]), Skipped()).parts["train"].photos
