@@ -45,6 +45,8 @@ class Labelling:
     scored: list[Sample]
     final: list[Sample]
     unrelated: list[Sample]
+    # The sizes of the clusters that were set aside. The review suggests a photo of each.
+    clusters: list[int]
     review: Review
 
     def stages(self, data: ClassDataset) -> tuple[ClassDataset, ClassDataset]:
@@ -96,9 +98,9 @@ def label(data: ClassDataset, pool: Pool, teacher: Teacher, network: Network) ->
         found = review(last, train + val, photos, data.labels, trusted)
         far = first.members.likeness < UNRELATED_LIKENESS
         unrelated = [pool.photos[n] for n in np.flatnonzero(~pool.near_val)[far & trusted]]
-        by = best if trusted else None
+        by, sizes = best if trusted else None, list(last.members.clusters.values())
         return Labelling(
-            teacher.name, accuracy, by, float(right.mean()), pool, scored, final, unrelated, found
+            teacher.name, accuracy, by, float(right.mean()), pool, scored, final, unrelated, sizes, found
         )
 
     return distributed.on_rank_zero(labelling)

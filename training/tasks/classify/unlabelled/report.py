@@ -84,6 +84,11 @@ def _findings(labelling: Labelling, data: ClassDataset, figures: dict[str, Any])
             f"With {len(data.val)} validation photos, each one moves the score by {100 / len(data.val):.0f} "
             "points, so go by its interval. For a firm figure, run `evaluate` on more labelled photos."
         )
+    if labelling.clusters:
+        lines.append(
+            f"Clusters of like photos ({', '.join(map(str, labelling.clusters))}) were set aside, as none of "
+            "your labels shows them. One of each heads the photos to label next."
+        )
     if labelling.labelled_by:
         lines.append(f"Of your labels, the teacher doubts {len(figures['look_wrong']) or 'none'}.")
     if figures["review"]:
@@ -132,7 +137,9 @@ def _html(labelling: Labelling, data: ClassDataset, path: Path | None) -> list[s
             "Your labels that look wrong", f"The teacher may be the one in error. {fill}", having(WRONG)[:100]
         ),
         *gallery(
-            "Photos to label next", f"The teacher is unsure of these, and they differ. {fill}", having(NEXT)
+            "Photos to label next",
+            f"Each stands for many that the teacher set aside, or is unsure of. {fill}",
+            having(NEXT),
         ),
     ]
     if labelling.final:

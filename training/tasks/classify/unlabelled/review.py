@@ -35,7 +35,8 @@ def review(
         if trusted and scores[target] < WRONG_SHARE * scores.max()
     ]
     rows.sort(key=lambda row: -(row[0].model_score or 0))
-    suggested = _worth_labelling(decisions, decisions.model.plain[count : count + len(photos)])
+    units = decisions.model.plain[count : count + len(photos)]
+    suggested = [*decisions.members.clusters, *_worth_labelling(decisions, units)][:MOST_NEXT]
     # Of those in no class, the likeliest to belong come first. Of the others, the least sure do.
     doubt = np.where(decisions.status == NO_CLASS, -decisions.members.likeness, decisions.scores.max(1))
     for n in dict.fromkeys([*suggested, *doubt.argsort(kind="stable")]):

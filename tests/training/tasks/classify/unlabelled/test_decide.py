@@ -46,6 +46,16 @@ def test_things_of_no_class_are_set_aside():
     kinds = np.arange(CLASSES + 1).repeat(50)
     found = decided(np.concatenate([things(kinds), as_embeddings(noise, noise)]))
     assert (found.status[:150] == LEARNED).mean() > 0.8 and set(found.status[150:]) == {NO_CLASS}
+    assert [150 <= number < 200 for number in found.members.clusters][:1] == [True]
+
+
+def test_one_label_brings_in_a_cluster_that_was_set_aside():
+    photos = np.append(things(np.arange(CLASSES).repeat(50), 1, 0.7), things(np.full(50, 3), 3, 0.55))
+    (suggested,) = decided(photos, spread=0.7).members.clusters
+    labelled, targets = np.append(things(TARGETS, 2, 0.7), photos[suggested]), np.append(TARGETS, 0)
+    rest = np.delete(photos, suggested)
+    found = decide(labelled, targets, [""] * 25, rest, np.zeros(199, int), rest[:0], rest[:0])
+    assert ((found.status == LEARNED) & (found.scores.argmax(1) == 0))[150:].mean() > 0.8
 
 
 def test_a_long_run_of_one_scene_counts_once():
