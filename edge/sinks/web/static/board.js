@@ -1,7 +1,8 @@
 // Talking to the camera.
 
 const token = new URLSearchParams(location.search).get("token");
-const TIMEOUT_MS = 8000;
+// A change may have many photos to write to a slow card.
+const TIMEOUT_MS = { GET: 8000, POST: 60000 };
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 // Requests that share a step are undone together.
@@ -13,7 +14,7 @@ export function address(path, query = {}) {
 
 async function ask(url, options) {
   const abort = new AbortController();
-  const timer = setTimeout(() => abort.abort(), TIMEOUT_MS);
+  const timer = setTimeout(() => abort.abort(), TIMEOUT_MS[options.method]);
   try {
     const response = await fetch(url, { ...options, signal: abort.signal }).catch(() => {
       throw new Error("The camera does not answer.");
@@ -25,7 +26,7 @@ async function ask(url, options) {
   }
 }
 
-export const get = (path, query) => ask(address(path, query));
+export const get = (path, query) => ask(address(path, query), { method: "GET" });
 
 export async function post(path, body = {}) {
   const reply = await ask(address(path), { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });

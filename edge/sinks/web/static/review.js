@@ -22,6 +22,7 @@ let waiting = new Set();
 const leftOut = new Set();
 const sent = new Set();
 let asked = 0;
+let sending = Promise.resolve();
 
 const framesOf = (group) => group.frames.filter(({ id }) => waiting.has(id) && !sent.has(id));
 const ticked = (group) => framesOf(group).map(({ id }) => id).filter((id) => !leftOut.has(id));
@@ -47,11 +48,14 @@ async function decide(group, action, label) {
   show();
   if (place >= 0) ($("groups").children[place] ?? $("groups").lastChild)?.querySelector("button").focus({ preventScroll: true });
   try {
-    await post(`review/${action}`, { frames, label });
+    // In turn, so that Undo takes them back in the order of the taps.
+    const send = () => post(`review/${action}`, { frames, label });
+    await (sending = sending.then(send, send));
     for (const id of frames) waiting.delete(id);
   } finally {
     for (const id of frames) sent.delete(id);
-    await refresh();
+    show();
+    if (!sent.size) await refresh();
   }
 }
 

@@ -22,7 +22,7 @@ function tag({ kind, xyxy: [x1, y1, x2, y2], caption, colour }) {
 function showMarks({ marks = [], order = [] }) {
   const crowded = order.length > MOST_TAGGED_REGIONS;
   const chosen = now.view === "adjust" ? -1 : order.indexOf(now.chosen);
-  const drawn = ({ kind, xyxy, colour }, index) => shape(kind, xyxy, { class: index === chosen ? "chosen" : kind, stroke: colour });
+  const drawn = ({ kind, xyxy, colour }, index) => shape(kind, xyxy, { class: index === chosen ? "chosen" : kind, stroke: colour, color: colour });
   const tagged = crowded ? marks.filter((_, index) => order[index] === now.chosen) : marks;
   $("shapes").classList.toggle("crowded", crowded);
   showIfChanged($("shapes"), [marks, chosen], () => marks.map(drawn));
