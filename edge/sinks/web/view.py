@@ -19,6 +19,8 @@ from edge.live.counts import as_json, caption
 from edge.sinks.overlay import Mark, key_of, layer_of, marks
 
 MOST_FPS, WATCHED_FOR_S, WAIT_S = 15, 1.0, 1.0
+# A picture is stale after this long, and after this many of the gaps between a slow camera's frames.
+SILENT_S, SILENT_GAPS = 2.0, 2.5
 HISTORY_ROWS, SHOWN_PX = 120, 800
 # The browser stretches a layer, which is smooth and slow to compress.
 LAYER_PX = 400
@@ -36,7 +38,7 @@ class View:
         self.shown = Shown(0, None)
         self._rows: deque[Row] = deque(maxlen=HISTORY_ROWS)
         self._changed, self._encoding = threading.Condition(), threading.Lock()
-        self._watched_until_s = self._due_s = 0.0
+        self._watched_until_s = self._due_s = self._heard_s = self._gap_s = 0.0
         self._watched = self._due = False
         self._encoded: tuple[int, dict[str, Any] | None] = 0, None
 
@@ -50,13 +52,16 @@ class View:
         return self._due
 
     def result(self, result: Result) -> None:
+        now_s = time.monotonic()
+        self._gap_s, self._heard_s = now_s - (self._heard_s or now_s), now_s
         if self._due or not self._watched:
             self._show(result)
 
     def second(self, row: Row) -> None:
         with self._changed:
             self._rows.append(row)
-        if row.caption is None and self.shown.result is not None:
+        silent = time.monotonic() - self._heard_s > max(SILENT_S, SILENT_GAPS * self._gap_s)
+        if row.caption is None and silent and self.shown.result is not None:
             self._show(None)
 
     def close(self) -> None:

@@ -8,6 +8,7 @@ import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import quote
 
 import pytest
@@ -88,6 +89,16 @@ def test_a_silent_camera_shows_no_old_picture_and_gives_no_shot(serve):
         page.scene.draw = lambda _: None
         eventually(lambda: page.json("/live")["frame"] is None)
         assert page.ask("/teach", {"label": "a"}).status == 400
+
+
+def test_a_slow_cameras_picture_stays_between_its_frames(monkeypatch):
+    shown, result, now_s = view.View(), object(), [100.0]
+    monkeypatch.setattr(view, "time", SimpleNamespace(monotonic=lambda: now_s[0]))
+    for now_s[0] in (100.0, 105.0):
+        shown.result(result)
+    for now_s[0], wanted in ((109.0, result), (120.0, None)):
+        shown.second(SimpleNamespace(caption=None))
+        assert shown.shown.result is wanted
 
 
 def test_the_saved_photo_is_the_one_that_was_held(serve):
