@@ -8,6 +8,7 @@ from pathlib import Path
 
 from edge.core.errors import UserError, say
 from edge.data.masks import BACKGROUND, BACKGROUND_NAMES, FORMATS, IGNORED
+from edge.data.masks.files import GREY_AS_COLOUR
 from edge.data.masks.name_files import Names
 from edge.data.masks.palette import Palette
 from edge.util.files import as_given
@@ -33,8 +34,13 @@ def class_names(
         )
     if palette.by_colour and names.by_colour:
         return _covering(names.by_colour, codes, names, "the colours", "#{:06x}")
+    greys = {c // GREY_AS_COLOUR: name for c, name in names.by_colour.items() if not c % GREY_AS_COLOUR}
+    if not palette.by_colour and codes[-1] and set(codes) - {0} <= greys.keys():
+        return _covering(dict(sorted(greys.items())), codes, names, "the values", "{}")
     if len(set(codes) - {0}) <= 1 and len(names.by_number or labels) <= 2:
-        given = [*names.by_number.values()] or [*labels] or [foreground]
+        # Black and white are often listed with white first.
+        listed = sorted((names.by_colour if 0 in names.by_colour else names.by_number).items())
+        given = [name for _, name in listed] or [*labels] or [foreground]
         return dict(zip((0, max(*codes, 1)), [BACKGROUND, *given][-2:]))
     if palette.by_colour:
         say(f"{as_given(folder)} does not name its colours. {NAME_THEM.format('128 64 128')}")
