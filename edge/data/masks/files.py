@@ -41,6 +41,10 @@ class Runs(NamedTuple):
             areas[-24:].sum() > few * areas.sum() and self.lengths[self.flat].sum() > flat * areas.sum()
         )
 
+    def looks_like_mask(self) -> bool:
+        """Stricter: a product on a plain ground looks drawn too, but has many colours."""
+        return self.looks_drawn() and (self.kind != COLOUR or len(np.unique(self.values)) <= 256)
+
 
 def read_runs(path: Path) -> Runs:
     """Upright. Raises UnreadablePicture."""

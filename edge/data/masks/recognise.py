@@ -92,4 +92,14 @@ def _gives_classes(contents: Contents, pairs: Pairs) -> bool:
     masks, names = {mask for its in pairs.masks.values() for mask in its}, {photo.target for photo in photos}
     words = {re.sub(r"[\W\d_]", "", name) for name in names if not is_clean(name)}
     kinds = sum(not is_clean(name) for name in names)
-    return len(words) == kinds > 1 and not any(photo.path in masks for photo in photos)
+    apart = not any(photo.path in masks for photo in photos)
+    return len(words) == kinds > 1 and (apart or _are_products(pairs))
+
+
+def _are_products(pairs: Pairs) -> bool:
+    """Photos on a plain ground look drawn, in a class named masks or labels as in the one beside it."""
+    picture, (mask, *_) = next(iter(pairs.masks.items()))
+    try:
+        return read_runs(picture).looks_drawn() and not read_runs(mask).looks_like_mask()
+    except UnreadablePicture:
+        return False

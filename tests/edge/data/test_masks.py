@@ -32,6 +32,7 @@ def numbers():
 TRUTH = numbers()
 BINARY = (TRUTH > 0).astype(np.uint8)
 PHOTO = np.random.default_rng(0).integers(256, size=(*SIZE[::-1], 3), dtype=np.uint8)
+PRODUCT = np.where(BINARY[..., None], PHOTO, 255).astype(np.uint8)
 
 
 def write(files, root="d"):
@@ -120,12 +121,28 @@ def test_binary_masks(name, mask):
         ),
         (COLOURS[TRUTH], "class_dict.csv", "name,r,g,b\nweeds,128,0,0\nsugar beet,0,128,64"),
         (COLOURS[TRUTH], "classes.txt", "weeds #800000\nsugar beet,#008040"),
+        (TRUTH * 120, "class_dict.csv", "sugar beet,240,240,240\nweeds,120,120,120\nbackground,0,0,0"),
     ],
 )
 def test_class_names(mask, name, text):
     write({"images/a.jpg": PHOTO, "masks/a.png": mask, name: text})
     labels, masks, _ = read()
     assert labels == NAMES and np.array_equal(masks["train a"], TRUTH)
+
+
+@pytest.mark.parametrize("mask", ["a.png", "a.jpg"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("class_dict.csv", "name,r,g,b\nroad,255,255,255\nbackground,0,0,0"),
+        ("classes.txt", "255 road\n0 background"),
+        ("id2label.json", '{"1": "road", "0": "background"}'),
+    ],
+)
+def test_two_classes_in_any_order_are_not_swapped(mask, name, text):
+    write({"images/a.jpg": PHOTO, f"masks/{mask}": np.dstack([255 * BINARY] * 3), name: text})
+    labels, masks, _ = read()
+    assert labels == ["background", "road"] and (masks["train a"] != BINARY).mean() < 0.01
 
 
 @pytest.mark.parametrize(
@@ -334,6 +351,7 @@ def coco(shapes, size=SIZE):
         pytest.param({"a.txt": "0 .5 .5 .2 .2"}, id="boxes"),
         pytest.param({"x.json": coco([[[8, 8, 17, 8, 17, 17, 8, 17]], []])}, id="corners"),
         pytest.param({"face/1.jpg": PHOTO, "mask/1.jpg": PHOTO}, id="face masks"),
+        pytest.param({"gloves/1.jpg": PRODUCT, "masks/1.jpg": PRODUCT}, id="products on white"),
         pytest.param(
             {"train/good/1.png": PHOTO, "test/cut/1.png": PHOTO, "ground_truth/cut/1_mask.png": BINARY},
             id="MVTec",
