@@ -23,7 +23,10 @@ FILLERS = {"set", "data", "dataset", "images", "imgs", "img", "photos", "labels"
 # What FiftyOne, Datumaro, CVAT, Roboflow and Lobe call the pictures that have no label.
 UNLABELLED = re.compile(r"_*unlabell?ed_*|no_label", re.IGNORECASE)
 # Of a folder of good parts, as class keys. The page's "This one is fine" saves to fine.
-GOOD_NAMES = ("good", "ok", "normal", "fine", "no anomaly", "no defect", "defect free", "non defective")
+GOOD_NAMES = (
+    "good", "ok", "normal", "fine", "no anomaly", "no anomalies", "no defect", "no defects", "defect free",
+    "non defective",
+)  # fmt: skip
 
 
 def role_of(name: str) -> str | None:

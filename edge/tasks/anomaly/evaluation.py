@@ -77,7 +77,10 @@ def summary(found: dict[str, Any]) -> str:
             "There are no photos of defects, so nothing shows how many it would find."
         )
     if not found["good"]:
-        return f"It finds {found['found']:.1%} of {found['defects']} defects. There are no good photos."
+        return (
+            f"It finds {found['found']:.1%} of {found['defects']} defects. No photo counts as good, as no "
+            "class is named good, ok or normal."
+        )
     return (
         f"AUROC {found['auroc']:.3f}. At its threshold it finds {found['found']:.1%} of {found['defects']} "
         f"defects, with {found['false_alarms']:.1%} false alarms on {found['good']} good photos. "

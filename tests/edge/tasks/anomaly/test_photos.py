@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from edge.core.errors import UserError
 from edge.data import Skipped
@@ -30,6 +31,11 @@ def counts(parts):
         ("OK", "", True, {"train": {"good": 2}}),
         ("Normal", "Normal", True, {"train": {"good": 2}}),
         ("good/monday good/tuesday", "", True, {"train": {"good": 4}}),
+        ("good/monday good/tuesday", "good", True, {"train": {"good": 4}}),
+        ("fine/bee fine/fox", "fine", False, {"train": {"good": 4}}),
+        ("good val/good val/cut", "", True, {"train": {"good": 2}, "val": {"good": 2, "cut": 2}}),
+        ("ok cut test/ok", "", False, {"train": {"good": 2, "cut": 2}, "test": {"good": 2}}),
+        ("no_defects", "", True, {"train": {"good": 2}}),
         ("good fine", "", True, {"train": {"good": 4}}),
         (MVTEC, "", True, {"train": {"good": 2}, "test": {"good": 2, "crack": 2}}),
         ("nut/train/good nut/test/dent", "", True, {"train": {"good": 2}, "test": {"dent": 2}}),
@@ -57,6 +63,39 @@ def test_defects_are_never_taken_for_good():
     for path in (root, root / "other", root / "other/defects"):
         with pytest.raises(UserError, match="folder named good"):
             find_for_fitting([path], Skipped())
+
+
+def test_a_folder_without_photos_is_no_class():
+    root = made("good")
+    (root / "runs").mkdir()
+    (root / "runs/last-data.txt").write_text("set")
+    assert is_good_alone([root])
+
+
+def test_several_objects_are_not_taken_for_classes():
+    root = made(" ".join(f"{part}/{folder}" for part in ("nut", "screw") for folder in MVTEC.split()))
+    assert is_good_alone([root])
+    with pytest.raises(UserError, match="Name one as DATA, such as set/nut"):
+        find_photos([root], Skipped())
+
+
+def test_a_lone_training_class_is_scored_as_good():
+    parts = find_photos([made("train/screws test/screws test/bent")], Skipped())
+    assert counts(parts)["test"] == {"good": 2, "bent": 2}
+
+
+def test_masks_are_no_kind_of_defect():
+    root = made("good cut")
+    (root / "mask/cut").mkdir(parents=True)
+    (root / "label").mkdir()
+    Image.effect_noise((32, 32), 50).save(root / "label/000.png")
+    Image.new("L", (32, 32)).save(root / "mask/cut/000.png")
+    assert counts(find_photos([root], Skipped())) == {"train": {"good": 2, "cut": 2, "label": 1}}
+
+
+def test_a_folder_named_anomalies_is_not_learned():
+    with pytest.raises(UserError, match="folder named good"):
+        find_for_fitting([made("anomalies") / "anomalies"], Skipped())
 
 
 def test_file_names_and_tables_that_mark_defects_are_heeded():
