@@ -1,5 +1,7 @@
 """Drawing regions and lines, and moving sliders, in real Chromium."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.fakes import detector
@@ -9,8 +11,8 @@ expect = pytest.importorskip("playwright.sync_api").expect
 NAME = "<img src=x onerror=alert(1)>"
 
 
-def drag(tab, start, end, finger):
-    box = tab.locator("#screen").bounding_box()
+def drag(tab, start, end, finger, over="#screen"):
+    box = tab.locator(over).bounding_box()
     start, end = (
         {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]} for x, y in (start, end)
     )
@@ -69,7 +71,10 @@ def test_draw_move_resize_rename_and_delete(serve, visit, monkeypatch, width):
         expect(tab.locator("#readings")).to_contain_text(f"{NAME}1inside1 =<b>café</b>")
         tab.press("#to-adjust", "Enter")
         expect(tab.locator(".pointers i")).to_have_count(1)
-        tab.get_by_role("slider", name="Least score").press("End")
+        tab.get_by_role("slider", name="Least score").evaluate("e => e.scrollIntoView({block: 'end'})")
+        drag(tab, (0.5, 0.5), (0.99, 0.5), finger, "#sliders input")
+        expect(tab.locator("#undo")).to_have_text("Undo the new threshold")
+        assert eventually(lambda: "min-score" in next(Path("edits").glob("*.toml")).read_text())
         expect(tab.locator("#shapes .box")).to_have_count(0)
         tab.get_by_label("Reset Least score").press("Enter")
         expect(tab.locator("#shapes .box")).to_have_count(1)
