@@ -55,7 +55,7 @@ class Server:
             app, self._sockets, sockets=[listening],
             threads=THREADS, max_request_body_size=MOST_REQUEST_BYTES, channel_timeout=IDLE_S,
         )  # fmt: skip
-        self._closing = False
+        self._closing, self._lock = False, threading.Lock()
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
         self.addresses = access.addresses(listening.getsockname()[1])
@@ -69,9 +69,12 @@ class Server:
         while not self._closing:
             self._server.asyncore.loop(timeout=1, use_poll=True, map=self._sockets, count=1)
         self._server.task_dispatcher.shutdown(timeout=2)
-        self._server.asyncore.close_all(self._sockets)
+        with self._lock:
+            self._server.asyncore.close_all(self._sockets)
 
     def close(self) -> None:
-        self._closing = True
-        self._server.pull_trigger()
+        # A viewer may wake the loop first, which must not close the trigger before it has been pulled.
+        with self._lock:
+            self._closing = True
+            self._server.pull_trigger()
         self._thread.join(0.2)
