@@ -131,7 +131,7 @@ class ModelManager:
                     raise UserError("It is for another task. Start the camera again to run it.")
                 if lost := self._lost_with(model):
                     raise UserError(
-                        f"It cannot say {lost}, which --only or --gpio waits for. "
+                        f"It cannot say {lost}, which --only, --gpio or --above waits for. "
                         "Put back a model that can, or start the camera again with other triggers."
                     )
                 stack.pop_all()

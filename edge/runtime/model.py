@@ -86,6 +86,11 @@ class Model:
             raise UserError(
                 f"--false-alarms is for an anomaly model, and {self.path} is not one. Leave it out."
             )
+        if thresholds.min_score and "min_score" not in self.task.default_thresholds(self.metadata):
+            raise UserError(
+                f"--min-score has no effect on {self.path}. An anomaly model takes --false-alarms, and a "
+                "segmenter takes --above."
+            )
 
     def verified(self) -> Model:
         """This model, once it has given its reference outputs, if it has any. Otherwise it is closed."""

@@ -40,6 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
         models = [stack.enter_context(closing(open_for_scoring(name, notes, options))) for name in names]
         require_one_task(models)
         model, metadata = models[0], models[0].metadata
+        model.require_fit(thresholds(arguments))
         labels = list(dict.fromkeys(label for each in models for label in each.metadata.labels))
         parts = model.task.find(labelled_only([arguments.data])[0], skipped, labels)
         role = next(role for role in ("test", "val", "train") if role in parts)

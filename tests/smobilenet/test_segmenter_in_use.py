@@ -70,6 +70,8 @@ def test_a_limit_that_nothing_would_heed_is_refused_before_the_camera_opens(cli,
     options = ("--source", "missing.avi", "--above")
     assert cli("camera", "--engine", segmenter, *options, "green=5%").refused("no class 'green'", "red, blue")
     assert cli("camera", "--engine", trained, *options, "red=5%").refused("--above is for masks")
+    assert cli("camera", "--engine", segmenter, *options[:2], "--min-score", "0.5").refused("takes --above")
+    assert cli("evaluate", trained, "missing", "--above", "red=5%").refused("--above is for masks")
 
 
 @pytest.mark.parametrize("version", VERSIONS)
