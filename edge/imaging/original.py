@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 from edge.core.frame import ModelInput, Transform
-from edge.imaging.loading import opened_picture
+from edge.imaging.loading import ORIENTATION_TAG, opened_picture
 
 
 def in_original_pixels(
@@ -18,6 +18,10 @@ def in_original_pixels(
             return in_original_pixels(model_input, loaded, image)
     # Turning it upright may have swapped its sides.
     width, height = sorted(original.size, reverse=loaded.width > loaded.height)
+    if loaded.width == loaded.height and width != height:
+        # It is nearly square, so only its tag tells. Pillow has already turned a TIFF's size.
+        swapped = original.format != "TIFF" and original.getexif().get(ORIENTATION_TAG) in (5, 6, 7, 8)
+        width, height = original.size[::-1] if swapped else original.size
     scales = (width / loaded.width, height / loaded.height) * 2
     return model_input._replace(
         transform=Transform(*(side * s for side, s in zip(model_input.transform, scales)))

@@ -34,6 +34,16 @@ def test_the_mask_is_of_the_upright_original(segmenter):
     assert [got.coverage["red"], (got.mask == 1).mean()] == pytest.approx([0.16] * 2, abs=0.035)
 
 
+@pytest.mark.parametrize("suffix", [".jpg", ".tif"])
+@pytest.mark.parametrize(("orientation", "shape"), [(1, (1299, 1300)), (6, (1300, 1299))])
+def test_a_nearly_square_photo_keeps_its_sides(segmenter, suffix, orientation, shape):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.new("RGB", (1300, 1299)).save(f"a{suffix}", exif=exif)
+    with Segmenter(segmenter / "smobilenet.tflite") as model:
+        assert model.segment(f"a{suffix}").mask.shape == shape
+
+
 def test_live_and_bad_input(segmenter, detector, tmp_path):
     clip = write_clip(tmp_path / "a.avi", [with_red(0)] * 4 + [with_red(0.4)] * 4)
     with Segmenter(segmenter, above={"red": 0.1}) as model:
