@@ -88,7 +88,8 @@ class GoodShots(ShotStore):
         memory = self._own or self._fit_to(held if len(held) >= LEAST_PHOTOS else list(shots), run)
         for features in self._features_of([shot for shot in shots if shot not in held], run):
             memory = memory.accepting(features)
-        self._memory = memory
+        # The shots may be of another view than the training photos.
+        self._memory = memory = replace(memory, aspects=())
         trained_on = self._metadata.trained_on if self._own else OWN_SHOTS
         metadata = replace(self._metadata, memory=memory.to_stored(), trained_on=trained_on)
         return Postprocessor(metadata, taught=True)

@@ -11,6 +11,7 @@ import numpy as np
 
 from edge.core.metadata import InputSpec
 from edge.data import Sample
+from edge.data.boxes.geometry import header_of
 from edge.tasks.anomaly.evaluation import figures
 from edge.tasks.anomaly.fit import doubt, few_enough, fit
 from edge.tasks.anomaly.memory import GOOD, Memory
@@ -20,6 +21,8 @@ from edge.util.files import as_given
 # A good photo that scores this many times the median one, and is called a defect, may well be one.
 SUSPECT_TIMES, MOST_NAMED = 2.5, 3
 FINDS_LITTLE = 0.5
+# Upright beside sideways photos of 4:3 differ by 1.8 times.
+MIXED_SHAPES = 1.5
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,14 @@ class Learned:
                 f"{', '.join(as_given(photo.path) for photo in suspects[:MOST_NAMED])}. If one shows "
                 "a defect, move it away and start again, or such defects will pass as good."
             )
+        if (
+            self.memory.aspects
+            and (spread := max(self.memory.aspects) / min(self.memory.aspects)) > MIXED_SHAPES
+        ):
+            warnings.append(
+                f"The good photos differ in shape by up to {spread:.1f} times, and all are stretched to one. "
+                "If they show the same part, turn and crop them alike."
+            )
         if self.figures["defects"] and self.figures["found"] < FINDS_LITTLE:
             warnings.append(
                 "It misses most of the defects. Crop the photos to the part, give `train` a larger --size, "
@@ -105,5 +116,9 @@ def learn(
         rate = FALSE_ALARMS if false_alarms is None else false_alarms
         memory, held_out = fit(list(good.values()), [photo.group for photo in good], rate)
         maps = dict(zip(good, held_out))
+    if memory.aspects or not earlier:
+        sizes = (header.upright for photo in good if (header := header_of(photo.path)))
+        aspects = [*memory.aspects, *(round(width / height, 3) for width, height in sizes)]
+        memory = replace(memory, aspects=(min(aspects), max(aspects)) if aspects else ())
     defects = {photo: memory.map(its) for photo, its in features.items() if photo not in good}
     return Learned(memory, {**maps, **defects}, len(good) if earlier else 0)

@@ -91,6 +91,8 @@ class Memory:
     # As how many independent photos those count.
     groups: int = 0
     false_alarms: float = FALSE_ALARMS
+    # The least and the most width over height among the good photos. Empty if that is not known.
+    aspects: tuple[float, ...] = ()
 
     @cached_property
     def _bank(self) -> Bank:
@@ -151,6 +153,7 @@ class Memory:
                 for name in ("mean", "scale", "weights", "held_out")
             },
             **rows,
+            "aspects": list(self.aspects),
             "groups": self.groups,
             "false_alarms": float(self.false_alarms),
         }
@@ -162,6 +165,7 @@ class Memory:
         return Memory(
             mean, scale, patches, layouts.reshape(-1, LAYOUT_BLOCKS**2, len(mean)), spreads[:, None],
             tuple(stored["weights"]), tuple(stored["held_out"]), stored["groups"], stored["false_alarms"],
+            tuple(stored.get("aspects", ())),
         )  # fmt: skip
 
 

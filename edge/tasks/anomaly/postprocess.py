@@ -17,6 +17,12 @@ from edge.tasks.anomaly.prediction import UNTAUGHT, Inspection, Untaught
 from edge.tasks.recent import Recent
 
 FRAMES = 3
+# 16:9 is 1.33 times as wide as 4:3.
+LIKE_SHAPE = 1.25
+OTHER_SHAPE = (
+    "The picture has another shape than the good photos had, so good parts may be called defects. Use the "
+    "same --crop or --region for both: `smobilenet predict --crops` saves such photos to train on."
+)
 
 
 def inspect(memory: Memory, features: np.ndarray, false_alarms: float | None = None) -> Inspection:
@@ -42,7 +48,16 @@ class Postprocessor:
             ).strip()
 
     def decode(self, output: Outputs, model_input: ModelInput, thresholds: Thresholds) -> Prediction:
-        return inspect(self.memory, output(FEATURES), thresholds.false_alarms) if self.memory else Untaught()
+        if not self.memory:
+            return Untaught()
+        seen, aspects = inspect(self.memory, output(FEATURES), thresholds.false_alarms), self.memory.aspects
+        left, top, right, bottom = model_input.transform
+        if (
+            aspects
+            and not aspects[0] / LIKE_SHAPE < (right - left) / (bottom - top) < aspects[1] * LIKE_SHAPE
+        ):
+            seen.advice = OTHER_SHAPE
+        return seen
 
     def heat(self, output: Outputs, prediction: Prediction) -> None:
         return None

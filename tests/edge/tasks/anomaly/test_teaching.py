@@ -110,3 +110,15 @@ def test_holds_fit_the_shipped_model_and_a_tap_or_a_restart_does_not_fit_again(m
         for _ in range(2):
             learner.edit("undo", {}, None)
         assert learner.adapt(model.outputs) is None
+
+
+def test_it_tells_of_mixed_shapes_and_of_a_picture_of_a_new_shape(cli):
+    write_plates(Path("good"), range(5))
+    teach = ("teach", "pretrained-anomaly", "good", "--out", "parts.tflite")
+    assert "differ in shape" not in cli(*teach).out
+    predict = ("predict", "parts.tflite", "good/000.png")
+    assert "another shape" not in cli(*predict).err
+    assert "another shape" in cli(*predict, "--crop", "0,0,0.5,1").err
+    plate(9, size=(80, 128)).save("good/upright.png")
+    assert "differ in shape by up to 2.0 times" in cli(*teach).out
+    assert "another shape" not in cli(*predict, "--crop", "0,0,0.5,1").err
