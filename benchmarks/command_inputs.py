@@ -16,6 +16,7 @@ import numpy as np
 
 from benchmarks.drawn import drawn, write_drawn
 from training.data.synthetic_boxes import draw_parts_sample
+from training.data.synthetic_defects import draw_defects_sample
 
 WEB_PX, PHONE_PX, VIDEO_PX, CIFAR_PX = (320, 240), (4000, 3000), (1280, 720), (32, 32)
 FPS, SCENE_S = 30, 2
@@ -71,6 +72,8 @@ INPUTS: dict[str, Callable[[Path], object]] = {
     "many": partial(write_drawn, classes=100, each=30, size=WEB_PX, grain=True),
     "phone": partial(write_drawn, classes=2, each=20, size=PHONE_PX, grain=True),
     "boxes": draw_parts_sample,
+    "masks": partial(draw_parts_sample, masks=True),
+    "defects": draw_defects_sample,
     "splits": partial(write_splits, each=30),
     "long_splits": partial(write_splits, each=1000),
     "clips": partial(write_videos, seconds=2),

@@ -56,9 +56,10 @@ class Row(NamedTuple):
 
 
 FEW, MANY, PHONE = "30 photos", "3,000 photos in 100 classes", "40 photos of 12 megapixels"
-BOXES = "240 pictures with boxes"
+BOXES, MASKS, PARTS = "240 pictures with boxes", "240 pictures with masks", "80 good photos and 10 defects"
 CLIP, VIDEO = "2 s of video", "2 minutes of video"
 MODEL, PHOTO = "{convert}/smobilenet.tflite", "{few}/class0/0.jpg"
+INSPECTOR, SEGMENTER = "{convert-anomaly}/smobilenet.tflite", "{convert-masks}/smobilenet.tflite"
 QUICKLY, EVENTS = "--size 96 --epochs 0", "--events --settle 0"
 ROWS = {
     "help": Row("", "--help"),
@@ -67,12 +68,17 @@ ROWS = {
     "train-many": Row(MANY, f"train {{many}} {QUICKLY}"),
     "train-phone": Row(PHONE, f"train {{phone}} {QUICKLY}"),
     "train-boxes": Row(BOXES, "train {boxes}", trains=True),
+    "train-masks": Row(f"{MASKS}, for 1 epoch at 96 px", "train {masks} --size 96 --epochs 1"),
+    "train-anomaly": Row(PARTS, "train {defects}/washers --task anomaly"),
     "convert": Row(f"the model of {FEW}", "convert {train}/smobilenet.pt --out ."),
     "convert-many": Row(f"the model of {MANY}", "convert {train-many}/smobilenet.pt --out ."),
+    "convert-masks": Row(f"the model of {MASKS}", "convert {train-masks}/smobilenet.pt --out ."),
+    "convert-anomaly": Row(f"the model of {PARTS}", "convert {train-anomaly}/smobilenet.pt --out ."),
     "teach": Row(FEW, f"teach {MODEL} {{few}} --out taught.tflite"),
     "teach-many": Row(MANY, f"teach {MODEL} {{many}} --out taught.tflite"),
     "teach-phone": Row(PHONE, f"teach {MODEL} {{phone}} --out taught.tflite"),
     "teach-videos": Row("two videos of 2 minutes", f"teach {MODEL} {{videos}} --out taught.tflite"),
+    "teach-anomaly": Row(PARTS, "teach pretrained-anomaly {defects}/washers --out parts.tflite"),
     "predict": Row("1 photo", f"predict {MODEL} {PHOTO}"),
     "predict-pretrained": Row("1 photo, with `pretrained`", f"predict pretrained {PHOTO}"),
     "predict-folder": Row("1 photo, with a new folder of model files", f"predict {{convert}} {PHOTO}"),
@@ -80,9 +86,15 @@ ROWS = {
     "predict-many": Row(MANY, f"predict {MODEL} {{many}}"),
     "predict-phone": Row(PHONE, f"predict {MODEL} {{phone}}"),
     "predict-detector": Row("1 photo, with `pretrained-detector`", f"predict pretrained-detector {PHOTO}"),
+    "predict-masks": Row(
+        f"{PHONE}, with a segmenter and `--out`", f"predict {SEGMENTER} {{phone}} --out drawn"
+    ),
+    "predict-anomaly": Row("1 photo, with an anomaly model", f"predict {INSPECTOR} {PHOTO}"),
     "evaluate": Row(FEW, f"evaluate {MODEL} {{few}}"),
     "evaluate-against": Row(f"{FEW}, with `--against`", f"evaluate {MODEL} {{few}} --against {MODEL}"),
     "evaluate-many": Row(MANY, "evaluate {teach-many}/taught.tflite {many}"),
+    "evaluate-masks": Row(MASKS, f"evaluate {SEGMENTER} {{masks}}"),
+    "evaluate-anomaly": Row(PARTS, f"evaluate {INSPECTOR} {{defects}}/washers"),
     "bundle": Row("for a Pi", f"bundle {MODEL} --board pi", downloads=True),
     "doctor": Row(CLIP, f"doctor --engine {MODEL} --source {{clips}}/cat.mp4"),
     "service": Row("with `--print`", f"service install --print --user nobody --engine {MODEL}"),
@@ -90,6 +102,12 @@ ROWS = {
     "camera-long": Row(VIDEO, f"camera --engine {MODEL} --source {{videos}}/cat.mp4 {EVENTS}"),
     "camera-detector": Row(
         f"{CLIP}, with `pretrained-detector`", "camera --engine pretrained-detector --source {clips}/cat.mp4"
+    ),
+    "camera-masks": Row(
+        f"{CLIP}, with a segmenter", f"camera --engine {SEGMENTER} --source {{clips}}/cat.mp4"
+    ),
+    "camera-anomaly": Row(
+        f"{CLIP}, with an anomaly model", f"camera --engine {INSPECTOR} --source {{clips}}/cat.mp4"
     ),
     "camera-collect": Row(
         f"{MANY}, with `--collect`", f"camera --engine {MODEL} --source {{many}} --collect"
