@@ -104,7 +104,8 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         triggers = Triggers(actions, source, settings.settle, settings.rearm, settings.camera_id, recorder)
         stack.callback(triggers.close)
         context = _context(settings, manager.model, runtime.threads, source, monitor)
-        log = open_log(settings, {**context, "idle_w": idle_w, **history_context(settings, history)})
+        context.update(history_context(settings, history), earlier_totals=bool(counting.totals))
+        log = open_log(settings, {**context, "idle_w": idle_w})
         sinks += filter(None, [view, log and stack.enter_context(closing(log)), totals, watchdog])
         sinks += [triggers] if actions or recorder else []
         sinks += [open_collector(review, source, manager, stack)] if review else []

@@ -13,6 +13,7 @@ import numpy as np
 
 from edge.core.errors import UserError, say
 from edge.core.metadata import require_known_version
+from edge.report.log_events import Stretch, stretches
 from edge.report.log_rows import NUMBERS, read_rows
 from edge.sinks.log import FORMAT_VERSION
 
@@ -29,6 +30,8 @@ class Run:
     # Each row's length, and its throttling: empty if not measured.
     seconds: np.ndarray
     throttling: np.ndarray
+    # By column, what was seen.
+    said: dict[str, list[Stretch]]
 
     def throttled(self) -> np.ndarray:
         return (self.throttling != "") & (self.throttling != "none")
@@ -67,7 +70,7 @@ def read_log(path: Path) -> Run:
     with contextlib.suppress(OSError, ValueError, TypeError):
         context = dict(json.loads(path.with_suffix(".json").read_bytes()))
     require_known_version(context.get("format_version", 1), FORMAT_VERSION, path)
-    rows = read_rows(path)
+    rows = read_rows(path, context)
     order = rows.numbers["elapsed_s"].argsort(kind="stable")
     numbers = {name: values[order] for name, values in rows.numbers.items()}
     frames, fps = numbers["frames"], np.nan_to_num(numbers["fps"])
@@ -79,7 +82,9 @@ def read_log(path: Path) -> Run:
             raise UserError(f"{path}, line {line}: two rows cover the same time. Give each run its own file.")
     # A full disk leaves gaps, as do deleted rows; and a long run's later files start late.
     seconds = np.where(since_s > own_s + GAP_S, own_s, since_s)
-    return Run(path, context, numbers, seconds, rows.throttling[order])
+    timing = rows.times[order], numbers["elapsed_s"], seconds
+    said = {name: stretches(cells[order], *timing) for name, cells in rows.said.items()}
+    return Run(path, context, numbers, seconds, rows.throttling[order], said)
 
 
 def read_runs(paths: Sequence[Path]) -> list[Run]:
@@ -107,8 +112,10 @@ def _following_on(logs: Sequence[Run]) -> list[list[Run]]:
 
 
 def _joined(logs: Sequence[Run]) -> Run:
+    columns = {name: None for log in logs for name in log.said}
     return replace(
         logs[0],
+        said={name: [each for log in logs for each in log.said.get(name, [])] for name in columns},
         numbers={name: np.concatenate([log.numbers[name] for log in logs]) for name in NUMBERS},
         seconds=np.concatenate([log.seconds for log in logs]),
         throttling=np.concatenate([log.throttling for log in logs]),

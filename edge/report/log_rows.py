@@ -8,14 +8,16 @@ import csv
 import io
 import math
 import re
+from collections.abc import Mapping
 from itertools import compress
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from edge.core.errors import UserError, say
+from edge.report.log_events import telling
 from edge.util.text import read_text
 
 NUMBERS = (
@@ -30,6 +32,7 @@ NUMBERS = (
 )
 # What these cells hold in every row that the camera wrote, and not in a row of totals, means or units.
 MARKS = {"time": re.compile(r"\d"), "runtime": re.compile(r"^[A-Za-z]")}
+FIGURES = (*NUMBERS, *MARKS, "throttling")
 THOUSANDS = {mark: re.compile(rf"[1-9]\d{{0,2}}([{mark}]\d{{3}})+([^{mark}\d]\d*)?") for mark in ",."}
 
 
@@ -41,11 +44,14 @@ class LogRows(NamedTuple):
     numbers: dict[str, np.ndarray]
     # Strings, which are empty where it was not measured.
     throttling: np.ndarray
+    # Strings too: the times, and by column what was seen.
+    times: np.ndarray
+    said: dict[str, np.ndarray]
 
 
-def read_rows(path: Path) -> LogRows:
+def read_rows(path: Path, context: Mapping[str, Any]) -> LogRows:
     try:
-        lines, columns = _columns(path)
+        lines, columns = _columns(path, context)
     except csv.Error as error:
         raise UserError(f"{path} is not a camera log ({error}). Name a CSV file from logs/.") from error
     # Latencies are below a thousand, or have decimals too, so their last mark is the decimal one.
@@ -62,10 +68,12 @@ def read_rows(path: Path) -> LogRows:
     numbers["frames"] = np.nan_to_num(numbers["frames"])
     states = columns.get("throttling", [""] * len(lines))
     lowered = {state: state.lower() for state in set(states)}
-    return LogRows(lines, numbers, np.array([lowered[state] for state in states], object))
+    times = np.array(columns.get("time", [""] * len(lines)), object)
+    said = {name: np.array(cells, object) for name, cells in columns.items() if name not in FIGURES}
+    return LogRows(lines, numbers, np.array([lowered[state] for state in states], object), times, said)
 
 
-def _columns(path: Path) -> tuple[np.ndarray, dict[str, list[str]]]:
+def _columns(path: Path, context: Mapping[str, Any]) -> tuple[np.ndarray, dict[str, list[str]]]:
     """The line of each row below the header that holds anything, and the columns that we use."""
     text = _text(path)
     if not text.strip():
@@ -80,7 +88,8 @@ def _columns(path: Path) -> tuple[np.ndarray, dict[str, list[str]]]:
             f"{path} is not a camera log: it has no column {missing[0]}. Name a CSV file from logs/; "
             "from a spreadsheet, save all of its columns as CSV."
         )
-    places = {name: names.index(name) for name in (*NUMBERS, *MARKS, "throttling") if name in names}
+    places = {name: names.index(name) for name in FIGURES if name in names}
+    places.update(telling(names, titles, context))
     used, padding = itemgetter(*places.values()), [""] * len(titles)
     filled: list[int] = []
     cells: list[str] = []

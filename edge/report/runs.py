@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,8 @@ MOST_POINTS, WHOLE_ROW_S = 400, 0.9
 UNITS = {"seconds": 1, "minutes": 60, "hours": 3600}
 
 
-def runs_report(runs: Sequence[Run]) -> bytes:
+def runs_report(runs: Sequence[Run], seen: Iterable[str]) -> bytes:
+    """`seen` is HTML."""
     longest_s = max(run.numbers["elapsed_s"][-1] for run in runs)
     unit = max(UNITS, key=lambda name: UNITS[name] * (longest_s >= 3 * UNITS[name]))
     charts = [
@@ -40,7 +41,7 @@ def runs_report(runs: Sequence[Run]) -> bytes:
         + f" Not measured: {missing}." * bool(missing)
     )
     return page(
-        "Camera runs" if runs[1:] else "Camera run", [_summary(runs), tag("p", notes), box("charts", charts)]
+        "Camera runs" if runs[1:] else "Camera run", [_summary(runs), tag("p", notes), box("charts", charts), *seen]
     )
 
 

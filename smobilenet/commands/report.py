@@ -1,4 +1,4 @@
-"""Turn camera logs into one HTML page of FPS, latency, watts and temperature."""
+"""Turn camera logs into one HTML page of FPS, latency, watts, temperature and what was seen."""
 
 from __future__ import annotations
 
@@ -8,6 +8,9 @@ from pathlib import Path
 from edge.core.errors import UserError
 from edge.report.log_file import read_runs
 from edge.report.runs import runs_report
+from edge.report.seen import seen_parts
+from edge.report.sightings import as_json, is_history, sightings_of
+from edge.sinks.history.table import COLUMNS, as_csv, is_table
 from edge.util.command import report
 from edge.util.files import replace_keeping_earlier
 from smobilenet.commands import user_path
@@ -20,17 +23,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=user_path, default=Path("report.html"), metavar="FILE", help="default: %(default)s"
     )
+    parser.add_argument(
+        "--csv", type=user_path, metavar="FILE", help="the events (default: beside the report, as NAME-events.csv)"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     out: Path = arguments.out / "report.html" if arguments.out.is_dir() else arguments.out
     if out.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"{out} cannot be the report. Give --out a name that ends in .html.")
-    paths = [log for path in arguments.logs for log in (sorted(path.glob("*.[cC][sS][vV]")) or [path])]
-    # `logs/*` also names the JSON file beside each log.
-    runs = read_runs(
-        [path for path in paths if path.suffix != ".json" or path.with_suffix(".csv") not in paths]
-    )
-    replace_keeping_earlier({out: runs_report(runs)})
-    report(arguments, {"report": str(out), "runs": [run.figures() for run in runs]}, f"Wrote {out}")
+    table: Path = arguments.csv or out.with_name(f"{out.stem}-events.csv")
+    logs = _logs(arguments.logs)
+    if table.suffix.lower() != ".csv" or table.resolve() in map(Path.resolve, logs):
+        raise UserError(f"{table} cannot hold the events. Give --csv a name that ends in .csv, and is no log's.")
+    runs = read_runs(logs)
+    sightings = sightings_of(runs)
+    events = ({**event, "log": str(each.run.path)} for each in sightings for event in each.events)
+    files = {out: runs_report(runs, seen_parts(sightings)), table: b"".join(as_csv(events, (*COLUMNS, "log")))}
+    for folder in {path.parent: None for path in files}:
+        replace_keeping_earlier({path: files[path] for path in files if path.parent == folder})
+    figures = [{**each.run.figures(), **as_json([each])} for each in sightings]
+    named = {"report": str(out), "csv": str(table), "runs": figures, **as_json(sightings)}
+    report(arguments, named, f"Wrote {out} and {table}")
     return 0
+
+
+def _logs(given: list[Path]) -> list[Path]:
+    """`logs/*` also names the JSON file beside each log, the history, and perhaps an earlier report's events."""
+    paths = [log for path in given for log in (sorted(path.glob("*.[cC][sS][vV]")) or [path])]
+    others = {path for path in paths if is_table(path) or is_history(path)}
+    others.update(path.with_suffix(".json") for path in paths if path.suffix == ".csv")
+    return [path for path in paths if path not in others] or paths

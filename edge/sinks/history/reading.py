@@ -30,7 +30,7 @@ SECONDS = "coalesce(seconds, max(now_s - start_s, 0))"
 JOINED = "events JOIN runs ON runs.id = run"
 RECORDS = (
     f"SELECT events.id, kind, label, zone, direction, time, {SECONDS}, seconds IS NULL, interrupted, live, "
-    f"position_s, file, score, tracker_id, xyxy, picture, clip, clip_s FROM {JOINED}"
+    f"position_s, file, score, tracker_id, xyxy, picture, clip, clip_s, elapsed_s FROM {JOINED}"
 )
 
 
@@ -65,8 +65,9 @@ class History:
         return self._in_order(*_matching(filters))
 
     def of_run(self, name: str, from_s: float, until_s: float) -> Iterator[Record]:
-        """Those that began in this stretch of its log."""
-        return self._in_order("name = ? AND elapsed_s >= ? AND elapsed_s < ?", [name, from_s, until_s])
+        """Those that began in this stretch of its log, and the states that lasted into it."""
+        since = f"elapsed_s + (kind = ? AND live) * {SECONDS} >= ?"
+        return self._in_order(f"name = ? AND {since} AND elapsed_s < ?", [name, STATE, from_s, until_s])
 
     def _in_order(self, where: str, values: Sequence[object]) -> Iterator[Record]:
         """In short reads, as the WAL cannot be emptied during one."""
@@ -125,12 +126,13 @@ def _matching(filters: dict[str, str | None]) -> tuple[str, list[object]]:
 
 def _record(row: Sequence[Any]) -> Record:
     number, kind, label, zone, direction, time, seconds, ongoing, interrupted, live, *rest = row
-    position_s, file, score, tracker_id, xyxy, picture, clip, clip_s = rest
+    position_s, file, score, tracker_id, xyxy, picture, clip, clip_s, elapsed_s = rest
     return {
         "id": number,
         "time": time,
         "end": later(time, seconds) if live and not ongoing else None,
         "seconds": round(seconds, 2),
+        "elapsed_s": elapsed_s,
         "kind": kind,
         "label": label,
         "region": None if kind == CROSSING else zone,

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import csv
 import io
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 
 from edge.sinks.history.reading import ROWS_AT_ONCE, Record
 from edge.util.text import spreadsheet_text
 
 COLUMNS = (
     "time", "end", "seconds", "kind", "label", "region", "line", "direction", "score", "tracker_id",
-    "position_s", "file", "picture", "clip",
+    "elapsed_s", "position_s", "file", "picture", "clip",
 )  # fmt: skip
 
 
@@ -25,6 +27,13 @@ def as_csv(records: Iterable[Record], columns: Iterable[str] = COLUMNS) -> Itera
     )
     yield codecs.BOM_UTF8 + _lines([columns])
     yield from iter(lambda: _lines(islice(rows, ROWS_AT_ONCE)), b"")
+
+
+def is_table(path: Path) -> bool:
+    """Whether it is such a file, and so not a log."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return file.read(100).lstrip(codecs.BOM_UTF8).startswith(",".join(COLUMNS[:5]).encode())
+    return False
 
 
 def _lines(rows: Iterable[Iterable[object]]) -> bytes:

@@ -67,7 +67,7 @@ class HistoryRoutes:
         The newest is first. `next` is the `before` of the next page, or null after the last. An event is
 
             {"id": 7, "time": "2026-01-31T08:15:02.120+01:00", "end": "2026-01-31T08:15:06.320+01:00",
-             "seconds": 4.2, "kind": "entry", "label": "car", "region": "drive", "line": null,
+             "seconds": 4.2, "elapsed_s": 61.2, "kind": "entry", "label": "car", "region": "drive", "line": null,
              "direction": null, "score": 0.81, "tracker_id": 3, "position_s": null, "file": null,
              "ongoing": false, "interrupted": false, "picture": "media/0000/0000012.jpg",
              "xyxy": [0.1, 0.2, 0.4, 0.9], "clip": "media/0000/0000013.mp4", "clip_s": 4.5}
@@ -76,6 +76,7 @@ class HistoryRoutes:
                      or "crossing" (with `line` and `direction`).
         time, end    By the board's clock. `end` is null while `ongoing`, and for a recording at full speed.
         seconds      So far, if it is `ongoing`. It is 0 for a crossing, and for a folder's pictures.
+        elapsed_s    Its start in the run, as the log counts it.
         interrupted  A crash or a power cut ended it, and it may have lasted longer.
         score        At its best frame. It may be null, and an anomaly's may be above 1.
         position_s   Its start in a video, as `file` is its picture in a folder.

@@ -1,0 +1,129 @@
+"""The report's part on what was seen."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date, timedelta
+from html import escape
+
+from edge.report.chart import COLOURS, bars, colour, legend
+from edge.report.markup import box, table, table_of_cells, tag
+from edge.report.sightings import Sightings, added_up
+from edge.sinks.history.seen import Seen
+
+OTHERS, MOST_ROWS, MOST_DAYS = "all others", 200, 92
+
+
+def seen_parts(sightings: Sequence[Sightings]) -> Iterator[str]:
+    """A camera's runs are added up, as its service may have started many times."""
+    cameras: dict[tuple[str, ...], list[Sightings]] = {}
+    for each in sightings:
+        context, folder = each.run.context, each.run.path.resolve().parent
+        model, framing = context.get("model"), context.get("framing")
+        file = model.get("file") if isinstance(model, dict) else None
+        key = str(context.get("source") or ""), str(folder), str(file), str(framing)
+        cameras.setdefault(key, []).append(each)
+    for (source, *_), its in cameras.items():
+        seen, more = added_up(its), f" and {len(its) - 1} more" * (len(its) > 1)
+        yield tag("h2", "What was seen" + f": {its[0].run.path}{more}" * (len(cameras) > 1))
+        total = sum(seen.by_class().values())
+        notes = dict.fromkeys(each.note for each in its if each.note)
+        yield tag("p", " ".join([f"{total:,} event{'s' * (total != 1)}{f' in {source}' * bool(source)}.", *notes]))
+        yield from _counts(seen) if total else ()
+        yield from _states(seen)
+        yield from _crossings(seen)
+
+
+def _leading(totals: Mapping[str, float]) -> dict[str, str]:
+    """The name under which each is drawn, the largest first. There are few colours."""
+    ranked = sorted(totals, key=lambda name: -totals[name])
+    own = len(COLOURS) - (len(ranked) > len(COLOURS))
+    return {name: name if rank < own else OTHERS for rank, name in enumerate(ranked)}
+
+
+def _counts(seen: Seen) -> Iterator[str]:
+    totals = seen.by_class()
+    shown = _leading(totals)
+
+    def series(slot: Callable[[str], str], slots: Sequence[str]) -> dict[str, list[int]]:
+        counts: dict[str, Counter[str]] = {name: Counter() for name in shown.values()}
+        for label, name in shown.items():
+            for hour, count in seen.hours[label].items():
+                counts[name][slot(hour)] += count
+        return {name: [its[each] for each in slots] for name, its in counts.items()}
+
+    rows = [["class", "events", "busiest hour"]]
+    for label, total in list(totals.items())[:MOST_ROWS]:
+        busiest = seen.hours[label].most_common(1)[0][0]
+        rows.append([label, f"{total:,}", busiest and f"{busiest.replace('T', ' ')}:00"])
+    yield table(rows)
+    days = sorted({hour[:10] for hours in seen.hours.values() for hour in hours if hour})
+    if not days:
+        yield tag("p", "The log's times cannot be read, so there are no counts by hour.")
+        return
+    hours = [f"{hour:02}" for hour in range(24)]
+    by_hour = series(lambda hour: hour[11:], hours)
+    span = days[0] if len(days) == 1 else f"{len(days)} days"
+    charts = [bars("events by hour", f"hour of the day, {span}", hours, list(by_hour.values()))]
+    if days[1:]:
+        slots = _calendar(days)
+        by_day = list(series(lambda hour: hour[:10], slots).values())
+        charts.append(bars("events by day", f"{slots[0]} to {slots[-1]}", [day[5:] for day in slots], by_day))
+    yield box("charts", [f"<div>{chart}{legend(list(by_hour))}</div>" for chart in charts])
+    busy = [[f"{hour}:00", *map("{:,}".format, its)] for hour, *its in zip(hours, *by_hour.values()) if any(its)]
+    yield table([["hour", *by_hour], *busy])
+
+
+def _calendar(days: Sequence[str]) -> list[str]:
+    """With the days between, unless they are many, as when a clock started in 1970."""
+    try:
+        first, last = map(date.fromisoformat, (days[0], days[-1]))
+    except ValueError:
+        return list(days)
+    count = (last - first).days + 1
+    return list(days) if count > MOST_DAYS else [str(first + timedelta(n)) for n in range(count)]
+
+
+def _states(seen: Seen) -> Iterator[str]:
+    by_region: dict[str, dict[str, float]] = {}
+    totals: dict[str, float] = {}
+    for state in seen.states():
+        label, seconds = state["label"], state["seconds"]
+        if seconds:
+            by_region.setdefault(state["region"] or "whole frame", {})[label] = seconds
+            totals[label] = totals.get(label, 0) + seconds
+    if not totals:
+        return
+    # In the colours of the charts above, as far as they have them.
+    shown = _leading({label: seen.by_class().get(label, 0) for label in {**seen.by_class(), **totals}})
+    names, longest_s = list(dict.fromkeys(shown.values())), max(map(max, map(dict.values, by_region.values())))
+    rows = [[tag("th", title) for title in ("state", "time", f"0 to {_duration(longest_s)}")]]
+    for region, states in by_region.items():
+        if len(by_region) > 1 or region != "whole frame":
+            rows.append([f'<th colspan="3">{escape(region)}</th>'])
+        for label, seconds in list(states.items())[:MOST_ROWS]:
+            style = f"width:{100 * seconds / longest_s:.1f}%;background:{colour(names.index(shown[label]))}"
+            bar = f'<div style="width:min(30vw,20rem)"><div style="{style};height:.8em;min-width:1px"></div></div>'
+            rows.append([tag("td", label), tag("td", _duration(seconds)), f"<td>{bar}</td>"])
+    yield tag("h3", "Time in each state")
+    yield table_of_cells(rows)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    minutes, rest_s = divmod(round(seconds), 60)
+    return f"{minutes} min {rest_s} s" if minutes < 60 else f"{minutes // 60:,} h {minutes % 60} min"
+
+
+def _crossings(seen: Seen) -> Iterator[str]:
+    rows = [
+        [line, way, label, f"{count:,}"]
+        for line, ways in sorted(seen.crossings.items())
+        for way, counts in sorted(ways.items())
+        for label, count in counts.most_common()
+    ]
+    if rows:
+        yield tag("h3", "Crossings")
+        yield table([["line", "direction", "class", "crossings"], *rows])
