@@ -72,6 +72,31 @@ def chart(title: str, x_title: str, lines: Sequence[Line]) -> str:
     return f"{opening}{''.join(parts)}</svg>"
 
 
+def bars(title: str, x_title: str, slots: Sequence[str], series: Sequence[Sequence[int]]) -> str:
+    """A stack of counts for each slot."""
+    y_ticks = _ticks(0, max(5, *map(sum, zip(*series))))
+    width, scale = (RIGHT - LEFT) / len(slots), (BOTTOM - TOP) / y_ticks[-1]
+    parts = [
+        tag("text", title, f'x="{LEFT}" y="16" class="title"'),
+        tag("text", x_title, f'x="{(LEFT + RIGHT) / 2}" y="{HEIGHT - 4}" text-anchor="middle"'),
+    ]
+    for y in y_ticks:
+        up = round(BOTTOM - y * scale, 1)
+        parts += [tag("text", f"{y:g}", f'x="{LEFT - 6}" y="{up + 4}" text-anchor="end"')]
+        parts += [f'<path d="M{LEFT} {up}H{RIGHT}" class="grid"/>']
+    for at, (slot, *counts) in enumerate(zip(slots, *series)):
+        left, top = LEFT + at * width, float(BOTTOM)
+        if at % math.ceil((10 * len(slot) + 22) / width) == 0:
+            parts.append(
+                tag("text", slot, f'x="{left + width / 2:.1f}" y="{BOTTOM + 19}" text-anchor="middle"')
+            )
+        for number, count in enumerate(counts):
+            top -= count * scale
+            place = f'x="{left + width / 10:.1f}" y="{top:.1f}" width="{width * 0.8:.1f}"'
+            parts += [f'<rect {place} height="{count * scale:.1f}" fill="{colour(number)}"/>'] * bool(count)
+    return f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" font-size="12" role="img">{"".join(parts)}</svg>'
+
+
 def _ticks(least: float, most: float) -> list[float]:
     most = max(most, least + 1e-6)
     unit = 10 ** math.floor(math.log10((most - least) / 5))

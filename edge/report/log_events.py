@@ -38,14 +38,18 @@ def telling(names: Sequence[str], titles: Sequence[str], context: Mapping[str, A
         wanted = ["label"]
     if "totals" not in names:
         return {name: names.index(name) for name in wanted if name in names}
-    regions = {t.strip()[len(REGION) :]: at for at, t in enumerate(titles) if t.strip().lower().startswith(REGION)}
+    regions = {
+        t.strip()[len(REGION) :]: at for at, t in enumerate(titles) if t.strip().lower().startswith(REGION)
+    }
     known = context.get("regions") if isinstance(context.get("regions"), dict) else {}
     # The others hold a region's measures.
     own = (name for name in regions if name in (known or ()) or name.rpartition(":")[0] not in regions)
     return {REGION + name: regions[name] for name in own}
 
 
-def stretches(cells: np.ndarray, times: np.ndarray, elapsed_s: np.ndarray, seconds: np.ndarray) -> list[Stretch]:
+def stretches(
+    cells: np.ndarray, times: np.ndarray, elapsed_s: np.ndarray, seconds: np.ndarray
+) -> list[Stretch]:
     if not len(cells):
         return []
     starts = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]])

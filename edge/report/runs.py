@@ -41,7 +41,8 @@ def runs_report(runs: Sequence[Run], seen: Iterable[str]) -> bytes:
         + f" Not measured: {missing}." * bool(missing)
     )
     return page(
-        "Camera runs" if runs[1:] else "Camera run", [_summary(runs), tag("p", notes), box("charts", charts), *seen]
+        "Camera runs" if runs[1:] else "Camera run",
+        [_summary(runs), tag("p", notes), box("charts", charts), *seen],
     )
 
 

@@ -29,7 +29,9 @@ def seen_parts(sightings: Sequence[Sightings]) -> Iterator[str]:
         yield tag("h2", "What was seen" + f": {its[0].run.path}{more}" * (len(cameras) > 1))
         total = sum(seen.by_class().values())
         notes = dict.fromkeys(each.note for each in its if each.note)
-        yield tag("p", " ".join([f"{total:,} event{'s' * (total != 1)}{f' in {source}' * bool(source)}.", *notes]))
+        yield tag(
+            "p", " ".join([f"{total:,} event{'s' * (total != 1)}{f' in {source}' * bool(source)}.", *notes])
+        )
         yield from _counts(seen) if total else ()
         yield from _states(seen)
         yield from _crossings(seen)
@@ -71,7 +73,9 @@ def _counts(seen: Seen) -> Iterator[str]:
         by_day = list(series(lambda hour: hour[:10], slots).values())
         charts.append(bars("events by day", f"{slots[0]} to {slots[-1]}", [day[5:] for day in slots], by_day))
     yield box("charts", [f"<div>{chart}{legend(list(by_hour))}</div>" for chart in charts])
-    busy = [[f"{hour}:00", *map("{:,}".format, its)] for hour, *its in zip(hours, *by_hour.values()) if any(its)]
+    busy = [
+        [f"{hour}:00", *map("{:,}".format, its)] for hour, *its in zip(hours, *by_hour.values()) if any(its)
+    ]
     yield table([["hour", *by_hour], *busy])
 
 
@@ -97,14 +101,17 @@ def _states(seen: Seen) -> Iterator[str]:
         return
     # In the colours of the charts above, as far as they have them.
     shown = _leading({label: seen.by_class().get(label, 0) for label in {**seen.by_class(), **totals}})
-    names, longest_s = list(dict.fromkeys(shown.values())), max(map(max, map(dict.values, by_region.values())))
+    names, longest_s = (
+        list(dict.fromkeys(shown.values())),
+        max(map(max, map(dict.values, by_region.values()))),
+    )
     rows = [[tag("th", title) for title in ("state", "time", f"0 to {_duration(longest_s)}")]]
     for region, states in by_region.items():
         if len(by_region) > 1 or region != "whole frame":
             rows.append([f'<th colspan="3">{escape(region)}</th>'])
         for label, seconds in list(states.items())[:MOST_ROWS]:
             style = f"width:{100 * seconds / longest_s:.1f}%;background:{colour(names.index(shown[label]))}"
-            bar = f'<div style="width:min(30vw,20rem)"><div style="{style};height:.8em;min-width:1px"></div></div>'
+            bar = f'<div style="width:min(30vw,20rem)"><div style="{style};height:.8em"></div></div>'
             rows.append([tag("td", label), tag("td", _duration(seconds)), f"<td>{bar}</td>"])
     yield tag("h3", "Time in each state")
     yield table_of_cells(rows)

@@ -57,7 +57,7 @@ def _from_history(run: Run, from_s: float, until_s: float) -> Sightings | None:
         with reading(folder) as history:
             known, events = history.run(name), list(history.of_run(name, from_s, until_s + AHEAD_S))
     except (sqlite3.Error, OSError) as error:
-        say(f"Warning: {folder / DATABASE} cannot be read ({error}), so the events come from {run.path} alone.")
+        say(f"Warning: {folder / DATABASE} cannot be read ({error}), so the log alone gives the events.")
         return None
     if known is None:
         say(f"The history of {run.path} is not in {folder}, so the events come from the log alone.")
@@ -81,7 +81,9 @@ def _group(event: Record) -> Group:
     """A spreadsheet may have rewritten the time beyond recognition."""
     hour = match[0].replace(" ", "T") if (match := HOUR.match(event["time"])) else ""
     zone, count = event.get("region") or event.get("line"), int(not event.get("earlier"))
-    return Group(hour, event["kind"], event["label"], zone, event.get("direction"), count, event.get("seconds", 0))
+    return Group(
+        hour, event["kind"], event["label"], zone, event.get("direction"), count, event.get("seconds", 0)
+    )
 
 
 def as_json(sightings: Iterable[Sightings]) -> dict[str, Any]:

@@ -24,7 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", type=user_path, default=Path("report.html"), metavar="FILE", help="default: %(default)s"
     )
     parser.add_argument(
-        "--csv", type=user_path, metavar="FILE", help="the events (default: beside the report, as NAME-events.csv)"
+        "--csv",
+        type=user_path,
+        metavar="FILE",
+        help="the events (default: beside the report, as NAME-events.csv)",
     )
 
 
@@ -35,11 +38,16 @@ def run(arguments: argparse.Namespace) -> int:
     table: Path = arguments.csv or out.with_name(f"{out.stem}-events.csv")
     logs = _logs(arguments.logs)
     if table.suffix.lower() != ".csv" or table.resolve() in map(Path.resolve, logs):
-        raise UserError(f"{table} cannot hold the events. Give --csv a name that ends in .csv, and is no log's.")
+        raise UserError(
+            f"{table} cannot hold the events. Give --csv a name that ends in .csv, and is no log's."
+        )
     runs = read_runs(logs)
     sightings = sightings_of(runs)
     events = ({**event, "log": str(each.run.path)} for each in sightings for event in each.events)
-    files = {out: runs_report(runs, seen_parts(sightings)), table: b"".join(as_csv(events, (*COLUMNS, "log")))}
+    files = {
+        out: runs_report(runs, seen_parts(sightings)),
+        table: b"".join(as_csv(events, (*COLUMNS, "log"))),
+    }
     for folder in {path.parent: None for path in files}:
         replace_keeping_earlier({path: files[path] for path in files if path.parent == folder})
     figures = [{**each.run.figures(), **as_json([each])} for each in sightings]
@@ -49,8 +57,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _logs(given: list[Path]) -> list[Path]:
-    """`logs/*` also names the JSON file beside each log, the history, and perhaps an earlier report's events."""
+    """`logs/*` also names the JSON file beside each log, the history, and perhaps an earlier report."""
     paths = [log for path in given for log in (sorted(path.glob("*.[cC][sS][vV]")) or [path])]
-    others = {path for path in paths if is_table(path) or is_history(path)}
+    others = {path for path in paths if path.suffix == ".html" or is_table(path) or is_history(path)}
     others.update(path.with_suffix(".json") for path in paths if path.suffix == ".csv")
     return [path for path in paths if path not in others] or paths

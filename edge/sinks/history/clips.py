@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -17,7 +16,7 @@ from edge.util.worker import Worker
 
 # A clip goes on for this long after its last event, and takes events for this long after its first.
 AFTER_S, SHARED_FOR_S = 6.0, 20.0
-ENCODED_FPS, WAITING_FRAMES, MOST_WAITING_FILES, CLOSING_S = 10.0, 3, 4, 2.0
+ENCODED_FPS, WAITING_FRAMES, MOST_UNWRITTEN, CLOSING_S = 10.0, 3, 4, 2.0
 
 
 @dataclass(eq=False)
@@ -35,12 +34,11 @@ class Clips:
         self._encoder, self._due_s = Encoder(tape), 0.0
         self._encoding = Worker("Encoding clips", WAITING_FRAMES, may_drop=True)
         self._clips: list[_Clip] = []
-        # Taken for each clip that waits to be written.
-        self._room = threading.Semaphore(MOST_WAITING_FILES)
+        self._unwritten: set[_Clip] = set()
 
     @property
     def behind(self) -> bool:
-        return self._encoding.full
+        return self._encoding.full or len(self._unwritten) > MOST_UNWRITTEN // 2
 
     def see(self, frame: Frame, now_s: float) -> None:
         if not self._tape.from_source and now_s >= self._due_s - 1e-3:
@@ -67,7 +65,8 @@ class Clips:
 
     def _hand_on(self, clip: _Clip) -> None:
         self._tape.end(clip.take)
-        if clip.take.packets and self._room.acquire(blocking=False):
+        if clip.take.packets and len(self._unwritten) < MOST_UNWRITTEN:
+            self._unwritten.add(clip)
             self._writer.file(partial(self._write, clip))
 
     def _write(self, clip: _Clip) -> None:
@@ -76,4 +75,4 @@ class Clips:
             owners = {entry: {"clip_s": round(max(0, s - zero_s), 2)} for entry, s in clip.starts_s.items()}
             self._store.attach(as_mp4(clip.take.packets), CLIP, owners)
         finally:
-            self._room.release()
+            self._unwritten.discard(clip)

@@ -47,6 +47,8 @@ class Encoder:
 def as_mp4(packets: Sequence[Packet]) -> bytes:
     """They start with a key frame, and have one format. Nothing is encoded again."""
     av, header = import_pyav(), packets[0].format.header
+    # The B-frames that are shown before the last frame may not have come yet.
+    packets = packets[: max(range(len(packets)), key=lambda number: packets[number].shown_s) or 1]
     units = [_with_start_codes(packet.content, header) for packet in packets]
     units[0] = _parameter_sets(header) + units[0]
     shown = [round((packet.shown_s - packets[0].shown_s) * TICKS_A_SECOND) for packet in packets]

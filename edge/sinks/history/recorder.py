@@ -28,7 +28,7 @@ STEADY_S, PROMPT_S = 0.5, 2.0
 BETTER_AFTER_S = 3.0
 # How long an object must be unseen for its crossing's picture to be final.
 GONE_S = 3.0
-MOST_HELD_BYTES, LEAST_HELD_FRAMES = 64 * 2**20, 3
+MOST_HELD_BYTES, LEAST_HELD_FRAMES = 64 * 2**20, 4
 HEARTBEAT_S, CLOCK_JUMP_S, CLOSING_S = 5.0, 5.0, 30.0
 
 
@@ -53,17 +53,22 @@ class Recorder:
         self._now_s = self._heartbeat_s = 0.0
         self._started_s, self._clock_offset_s = time.monotonic(), time.time() - time.monotonic()
 
+    @property
+    def _crowded(self) -> bool:
+        return len(self._holds) >= self._most_holds
+
     def behind(self) -> bool:
         """Asked before each frame. A recording waits while this holds, and a camera leaves pictures out."""
         with self._lock:
             self._hold = None
-            if crowded := len(self._holds) >= self._most_holds:
-                self.hurry()
-                self._rivals = {}
+            if self._crowded:
                 self._tracks = {number: (Best(), its) for number, (_, its) in self._tracks.items()}
+            if self._crowded:
+                self._rivals = {}
+                self.hurry()
             if self._writer.behind:
                 self._writer.wake()
-            waits = self._writer.behind or (crowded and self._writer.waiting_files)
+            waits = self._writer.behind or (self._crowded and self._writer.waiting_files)
             return bool(waits or (self._clips and self._clips.behind)) and not self._writer.stuck
 
     def see(self, result: Result, now_s: float) -> None:
@@ -124,7 +129,7 @@ class Recorder:
         if not merit > best.bar:
             return False
         if self._store.pictures and self._hold is None:
-            if len(self._holds) >= self._most_holds:
+            if self._crowded:
                 return False
             self._hold = Hold()
             self._holds.add(self._hold)

@@ -78,11 +78,12 @@ class Writer:
             try:
                 self._files[0]()
             except Exception as error:
-                # Its traceback would keep the frame.
-                failures.append(error.with_traceback(None))
+                failures.append(error)
             self._files.popleft()
         if failures:
-            raise failures[0]
+            # Their tracebacks hold frames, which a cycle with this list would keep in memory.
+            del failures[1:]
+            raise failures.pop()
 
     def _write_rows(self) -> None:
         with self._lock:

@@ -1,6 +1,7 @@
 """Against a real Mosquitto on loopback."""
 
 import contextlib
+import io
 import json
 import os
 import re
@@ -12,6 +13,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from PIL import Image
 
 from edge.core.counts import Region
 from edge.core.frame import Frame
@@ -275,3 +277,20 @@ def test_a_segmenters_classes_and_their_coverage_are_sensors(broker, segmenter, 
             )
             shown = float(sensors(heard)["red coverage (%)"])
     assert shown == pytest.approx(100 * result.prediction.coverage()["red"], abs=0.01) and shown > 5
+
+
+def test_pictures_are_sent_only_when_asked_for_and_are_not_retained(broker, cli, models, monkeypatch):
+    monkeypatch.setattr("edge.sinks.triggers.mqtt.SWEEP_AFTER_S", 0)
+    video = write_video(models / "a.avi", [RED] * 20 + [BLUE] * 30 + [RED] * 20)
+    camera = "camera", "--engine", "smobilenet.tflite", "--source", video, "--no-unknown", "--realtime"
+    discovery, picture = "homeassistant/image/smobilenet_shed/picture/config", "smobilenet/shed/picture"
+    with broker.running() as (heard, client):
+        cli(*camera, "--mqtt", broker.url, "--pictures", "--only", "blue")
+        eventually(lambda: heard.get(STATUS) == "offline")
+        config = json.loads(heard[discovery])
+        jpeg = heard.pop(config["image_topic"]).encode(errors="surrogateescape")
+        assert Image.open(io.BytesIO(jpeg)).resize((1, 1)).getpixel((0, 0)) == pytest.approx(BLUE, abs=30)
+        assert json.loads(heard[config["json_attributes_topic"]])["label"] == "blue"
+        client.subscribe(picture)
+        cli(*camera, "--mqtt", broker.url)
+        assert eventually(lambda: heard[discovery] == "") and picture not in heard
