@@ -41,7 +41,7 @@ def test_runs_stand_side_by_side_with_throttling_marked(cli, tmp_path):
         None,
         None,
     )
-    html = (tmp_path / "report.html").read_text()
+    html = (tmp_path / "report.html").read_text().partition("What was seen")[0]
     assert html.count("<svg") == html.count('class="marked"') == 4 and "Not measured: joules" in html
     assert "&lt;b&gt;fast" in html and "<script" not in html and "http:" not in html
 
@@ -131,7 +131,9 @@ def test_runs_of_one_name_are_told_apart_with_their_settings(cli, tmp_path):
 def test_the_last_part_of_a_second_draws_no_spike(cli, tmp_path):
     def charts():
         cli("report", "a.csv")
-        return re.findall("<svg.*?</svg>", (tmp_path / "report.html").read_text())
+        return re.findall(
+            "<svg.*?</svg>", (tmp_path / "report.html").read_text().partition("What was seen")[0]
+        )
 
     path = write_log(tmp_path / "a.csv")
     before = charts()
