@@ -31,6 +31,7 @@ TABLES: dict[str, list[Callable[[Any], Rows]]] = {
     "loop": [live.loop, live.loop_streams],
     "regions": [live.regions_accuracy, live.regions_speed],
     "anomalies": [anomalies.anomaly_accuracy, anomalies.anomaly_speed],
+    "history": [live.history_loop, live.history_page],
     "counting": [detection.counting],
     "detection": [detection.detectors, detection.voc_classes],
     **{

@@ -107,3 +107,24 @@ def kills(figures: Any) -> Rows:
             *(str(figures["faults"][key]) for key in ("lost", "unreadable", "no_restart")),
         ],
     ]
+
+
+def history_loop(figures: Any) -> Rows:
+    return [
+        ["model", "what is kept", "ms a frame, in all", "the history, on the loop", "on other threads"],
+        *(
+            [model, kept, f"{row['all_ms']:.1f}", f"{row['loop_ms']:.2f}", f"{row['others_ms']:.2f}"]
+            for model, its in figures["loop"].items()
+            for kept, row in its.items()
+        ),
+    ]
+
+
+def history_page(figures: Any) -> Rows:
+    spreads = figures["page"]
+    names = [name for name in next(iter(spreads.values())) if name != "database_mb"]
+    return [
+        ["ms for", *(f"events {spread}" for spread in spreads)],
+        *([name, *(f"{its[name]:,.0f}" for its in spreads.values())] for name in names),
+        ["the database's size, in MB", *(f"{its['database_mb']:.0f}" for its in spreads.values())],
+    ]
