@@ -25,6 +25,7 @@ from unittest.mock import patch
 from benchmarks import command, publish
 from benchmarks.rig import LOOPBACK, free_port
 from edge.app.camera_options import add_arguments, read_settings
+from edge.core.pretrained import DETECTOR_FOLDER, PRETRAINED_FOLDER
 from edge.sinks.history.database import ENTRY, PICTURE, STATE
 from edge.sinks.history.entry import Entry
 from edge.sinks.history.h264 import Encoder
@@ -35,7 +36,10 @@ from edge.sources.tape import Tap
 from smobilenet.cli import main as cli
 
 EVENTS, ROUNDS = 100_000, 9
-MODELS = {"classifier": "pretrained", "detector": "pretrained-detector"}
+MODELS = {
+    "classifier": str(PRETRAINED_FOLDER / "smobilenet.tflite"),
+    "detector": str(DETECTOR_FOLDER / "smobilenet.tflite"),
+}
 KEPT = {
     "events": (),
     "and pictures": ("--pictures",),
@@ -111,16 +115,20 @@ def write_history(folder: Path, days: int, jpeg: bytes) -> None:
 
 
 def requests(video: Path, days: int) -> dict[str, float]:
-    """The median in ms, over HTTP, from a camera that runs at 1 FPS."""
+    """The median CPU time in ms of a camera that runs at 1 FPS, while it answers over HTTP."""
     opener, port = urllib.request.build_opener(urllib.request.ProxyHandler({})), free_port()
 
+    def spent_ms() -> float:
+        threads = Path(f"/proc/{camera.pid}/task").glob("*/schedstat")
+        return sum(int(path.read_text().split()[0]) for path in threads) / 10**6
+
     def ask(path: str) -> float:
-        start_s = time.perf_counter()
+        start_ms = spent_ms()
         opener.open(f"http://{LOOPBACK}:{port}/{path}", timeout=120).read()
-        return 1000 * (time.perf_counter() - start_s)
+        return spent_ms() - start_ms
 
     with tempfile.TemporaryDirectory() as root:
-        words = ["--engine", "pretrained", "--source", str(video), "--no-log", "--history"]
+        words = ["--engine", MODELS["classifier"], "--source", str(video), "--no-log", "--history"]
         subprocess.run(command("camera", *words, "one", "--pictures", "--frames", 9), cwd=root, check=True)
         add_arguments(parser := argparse.ArgumentParser())
         folder = Path(root, "many", read_settings(parser.parse_args([*words, root])).camera_id)

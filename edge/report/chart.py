@@ -1,10 +1,12 @@
-"""Line charts as SVG, as a board has no matplotlib."""
+"""Line and bar charts as SVG, as a board has no matplotlib."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from html import escape
+from itertools import accumulate
 from typing import NamedTuple
 
 from edge.report.markup import box, tag
@@ -12,6 +14,8 @@ from edge.report.markup import box, tag
 # Okabe and Ito's, which the colour-blind can tell apart. Grey stands for their black, to show in the dark.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#85909c")
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 480, 232, 48, 464, 32, 188
+# On a phone, where the words are largest.
+LETTER_WIDTH = 11
 
 
 class Line(NamedTuple):
@@ -44,16 +48,7 @@ def chart(title: str, x_title: str, lines: Sequence[Line]) -> str:
     def across(x: float) -> float:
         return round(LEFT + (RIGHT - LEFT) * min(x / x_ticks[-1], 1), 1)
 
-    def up(y: float) -> float:
-        return round(BOTTOM - (BOTTOM - TOP) * (y - y_ticks[0]) / (y_ticks[-1] - y_ticks[0]), 1)
-
-    parts = [
-        tag("text", title, f'x="{LEFT}" y="16" class="title"'),
-        tag("text", x_title, f'x="{(LEFT + RIGHT) / 2}" y="{HEIGHT - 4}" text-anchor="middle"'),
-        *(tag("text", f"{x:g}", f'x="{across(x)}" y="{BOTTOM + 19}" text-anchor="middle"') for x in x_ticks),
-        *(tag("text", f"{y:g}", f'x="{LEFT - 6}" y="{up(y) + 4}" text-anchor="end"') for y in y_ticks),
-        *(f'<path d="M{LEFT} {up(y)}H{RIGHT}" class="grid"/>' for y in y_ticks),
-    ]
+    up, parts = partial(_height, y_ticks), []
     for number, line in enumerate(lines):
         for start, end in line.marked:
             parts.append(
@@ -68,33 +63,41 @@ def chart(title: str, x_title: str, lines: Sequence[Line]) -> str:
             pen_down = y is not None
         style = 'fill="none" stroke-width="2" stroke-linecap="round" stroke-linejoin="round"'
         parts.append(f'<path d="{"".join(steps)}" stroke="{colour(number)}" {style}/>')
-    opening = f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" font-size="12" role="img" aria-label="{escape(title)}">'
-    return f"{opening}{''.join(parts)}</svg>"
+    return _framed(title, x_title, [(across(x), f"{x:g}") for x in x_ticks], y_ticks, parts)
 
 
 def bars(title: str, x_title: str, slots: Sequence[str], series: Sequence[Sequence[int]]) -> str:
     """A stack of counts for each slot."""
-    y_ticks = _ticks(0, max(5, *map(sum, zip(*series))))
-    width, scale = (RIGHT - LEFT) / len(slots), (BOTTOM - TOP) / y_ticks[-1]
+    y_ticks, width = _ticks(0, max(5, *map(sum, zip(*series)))), (RIGHT - LEFT) / len(slots)
+    parts = []
+    for at, counts in enumerate(zip(*series)):
+        edges = [_height(y_ticks, total) for total in accumulate(counts, initial=0)]
+        place = f'x="{LEFT + (at + 0.1) * width:.1f}" width="{0.8 * width:.1f}"'
+        for number, (bottom, top) in enumerate(zip(edges, edges[1:])):
+            if top < bottom:
+                parts.append(f'<rect {place} y="{top}" height="{bottom - top:.1f}" fill="{colour(number)}"/>')
+    step = math.ceil(LETTER_WIDTH * (len(slots[0]) + 2) / width)
+    named = [(round(LEFT + (at + 0.5) * width, 1), slot) for at, slot in enumerate(slots)][::step]
+    return _framed(title, x_title, named, y_ticks, parts)
+
+
+def _height(y_ticks: Sequence[float], y: float) -> float:
+    return round(BOTTOM - (BOTTOM - TOP) * (y - y_ticks[0]) / (y_ticks[-1] - y_ticks[0]), 1)
+
+
+def _framed(
+    title: str, x_title: str, x_names: Sequence[tuple[float, str]], y_ticks: Sequence[float], drawn: list[str]
+) -> str:
+    up = partial(_height, y_ticks)
     parts = [
         tag("text", title, f'x="{LEFT}" y="16" class="title"'),
         tag("text", x_title, f'x="{(LEFT + RIGHT) / 2}" y="{HEIGHT - 4}" text-anchor="middle"'),
+        *(tag("text", name, f'x="{x}" y="{BOTTOM + 19}" text-anchor="middle"') for x, name in x_names),
+        *(tag("text", f"{y:g}", f'x="{LEFT - 6}" y="{up(y) + 4}" text-anchor="end"') for y in y_ticks),
+        *(f'<path d="M{LEFT} {up(y)}H{RIGHT}" class="grid"/>' for y in y_ticks),
     ]
-    for y in y_ticks:
-        up = round(BOTTOM - y * scale, 1)
-        parts += [tag("text", f"{y:g}", f'x="{LEFT - 6}" y="{up + 4}" text-anchor="end"')]
-        parts += [f'<path d="M{LEFT} {up}H{RIGHT}" class="grid"/>']
-    for at, (slot, *counts) in enumerate(zip(slots, *series)):
-        left, top = LEFT + at * width, float(BOTTOM)
-        if at % math.ceil((10 * len(slot) + 22) / width) == 0:
-            parts.append(
-                tag("text", slot, f'x="{left + width / 2:.1f}" y="{BOTTOM + 19}" text-anchor="middle"')
-            )
-        for number, count in enumerate(counts):
-            top -= count * scale
-            place = f'x="{left + width / 10:.1f}" y="{top:.1f}" width="{width * 0.8:.1f}"'
-            parts += [f'<rect {place} height="{count * scale:.1f}" fill="{colour(number)}"/>'] * bool(count)
-    return f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" font-size="12" role="img">{"".join(parts)}</svg>'
+    opening = f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" font-size="12" role="img" aria-label="{escape(title)}">'
+    return f"{opening}{''.join(parts + drawn)}</svg>"
 
 
 def _ticks(least: float, most: float) -> list[float]:

@@ -30,7 +30,7 @@ def seen_parts(sightings: Sequence[Sightings]) -> Iterator[str]:
         total = sum(seen.by_class().values())
         notes = dict.fromkeys(each.note for each in its if each.note)
         yield tag(
-            "p", " ".join([f"{total:,} event{'s' * (total != 1)}{f' in {source}' * bool(source)}.", *notes])
+            "p", " ".join([f"{total:,} event{'s' * (total != 1)}{f' from {source}' * bool(source)}.", *notes])
         )
         yield from _counts(seen) if total else ()
         yield from _states(seen)
@@ -76,7 +76,7 @@ def _counts(seen: Seen) -> Iterator[str]:
     busy = [
         [f"{hour}:00", *map("{:,}".format, its)] for hour, *its in zip(hours, *by_hour.values()) if any(its)
     ]
-    yield table([["hour", *by_hour], *busy])
+    yield f"<details>{tag('summary', 'The counts by hour')}{table([['hour', *by_hour], *busy])}</details>"
 
 
 def _calendar(days: Sequence[str]) -> list[str]:
@@ -121,7 +121,9 @@ def _duration(seconds: float) -> str:
     if seconds < 59.95:
         return f"{seconds:.1f} s"
     minutes, rest_s = divmod(round(seconds), 60)
-    return f"{minutes} min {rest_s} s" if minutes < 60 else f"{minutes // 60:,} h {minutes % 60} min"
+    if minutes < 60:
+        return f"{minutes} min {rest_s} s"
+    return f"{minutes // 60} h {minutes % 60} min" if minutes < 600 else f"{seconds / 3600:,.1f} h"
 
 
 def _crossings(seen: Seen) -> Iterator[str]:
