@@ -24,7 +24,6 @@ from unittest.mock import patch
 
 from benchmarks import command, publish
 from benchmarks.rig import LOOPBACK, free_port
-from edge.app.camera_options import add_arguments, read_settings
 from edge.core.pretrained import DETECTOR_FOLDER, PRETRAINED_FOLDER
 from edge.sinks.history.database import ENTRY, PICTURE, STATE
 from edge.sinks.history.entry import Entry
@@ -130,8 +129,7 @@ def requests(video: Path, days: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as root:
         words = ["--engine", MODELS["classifier"], "--source", str(video), "--no-log", "--history"]
         subprocess.run(command("camera", *words, "one", "--pictures", "--frames", 9), cwd=root, check=True)
-        add_arguments(parser := argparse.ArgumentParser())
-        folder = Path(root, "many", read_settings(parser.parse_args([*words, root])).camera_id)
+        folder = Path(root, "many", next(Path(root, "one").iterdir()).name)
         write_history(folder, days, next(Path(root).rglob("*.jpg")).read_bytes())
         size_mb = (folder / "history.sqlite").stat().st_size / 10**6
         served = command("camera", *words, "many", "--web", "--web-port", port, "--max-fps", 1)
