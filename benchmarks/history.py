@@ -45,7 +45,7 @@ KEPT = {
     "and clips, copied": ("--pictures", "--clips"),
     "and clips, encoded": ("--pictures", "--clips", "--flip", "horizontal"),
 }
-TIMED = {
+TIMED: dict[str, list[tuple[type, str]]] = {
     "loop_ms": [(Triggers, "result"), (Triggers, "second")],
     "others_ms": [(Writer, "_write"), (Encoder, "add"), (Tap, "packet")],
 }

@@ -1,4 +1,4 @@
-"""Choosing an event's best frame, and drawing its picture."""
+"""What makes a frame an event's best, and drawing its picture."""
 
 from __future__ import annotations
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from edge.core.metadata import require_known_version
 
@@ -15,6 +18,11 @@ STATE, VISIT, ENTRY, CROSSING = "state", "visit", "entry", "crossing"
 # The last day of an event that goes on.
 OPEN = "9999"
 FILES_IN_FOLDER = 1000
+# Of a row of `files`.
+UNUSED = (
+    "NOT EXISTS (SELECT 1 FROM events WHERE picture = files.id) "
+    "AND NOT EXISTS (SELECT 1 FROM events WHERE clip = files.id)"
+)
 
 SCHEMA = f"""
 BEGIN;
@@ -75,3 +83,8 @@ def is_damage(error: sqlite3.Error) -> bool:
 def media_name(number: int, suffix: str) -> str:
     """Its path in the history's folder."""
     return f"{MEDIA}/{number // FILES_IN_FOLDER:04}/{number:07}{suffix}"
+
+
+def update_event(database: sqlite3.Connection, row: int, cells: Mapping[str, Any]) -> None:
+    values = [json.dumps(cell) if isinstance(cell, list) else cell for cell in cells.values()]
+    database.execute(f"UPDATE events SET {' = ?, '.join(cells)} = ? WHERE id = ?", (*values, row))

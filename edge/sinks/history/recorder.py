@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import math
 import threading
 import time
-import weakref
-from concurrent.futures import Future
 from dataclasses import replace
 
-from edge.core.counts import CROSS, LEAVE, Change, Counts, Found, Zones
+from edge.core.counts import CROSS, LEAVE, Change, Counts, Zones
 from edge.core.events import Event
 from edge.core.protocols import Source
 from edge.core.regions import parts
 from edge.core.results import Result, Row
-from edge.sinks.history.best import Best, Candidate, Hold, merit_of
+from edge.sinks.history.best import Best, merit_of
+from edge.sinks.history.chooser import Chooser
 from edge.sinks.history.clips import Clips
 from edge.sinks.history.database import CROSSING, ENTRY, STATE, VISIT
 from edge.sinks.history.entry import Entry, later
@@ -22,13 +20,8 @@ from edge.sinks.history.store import Store
 from edge.sinks.history.writer import Writer
 from edge.sources.tape import Tape
 
-# The first picture is taken once none has been clearly better for the first time, or after the second.
-STEADY_S, PROMPT_S = 0.5, 2.0
-# A better one waits this long for one that is better still, as an SD card wears.
-BETTER_AFTER_S = 3.0
 # How long an object must be unseen for its crossing's picture to be final.
 GONE_S = 3.0
-MOST_HELD_BYTES, LEAST_HELD_FRAMES = 64 * 2**20, 4
 HEARTBEAT_S, CLOCK_JUMP_S, CLOSING_S = 5.0, 5.0, 30.0
 
 
@@ -36,8 +29,9 @@ class Recorder:
     """The triggers give it each result, and then the events that came of it."""
 
     def __init__(self, store: Store, source: Source, tape: Tape | None = None) -> None:
-        self._store, self._continuous, store.live = store, source.continuous, source.live
+        store.live = source.live
         self._writer, self._lock = Writer(store), threading.RLock()
+        self._chooser = Chooser(self._writer, store.pictures, source.continuous)
         self._clips = Clips(tape, store, self._writer) if tape else None
         # What goes on: states by region and key, and objects by their identity and then their region.
         self._states: dict[tuple[str | None, str], Entry] = {}
@@ -46,45 +40,35 @@ class Recorder:
         self._rivals: dict[tuple[str | None, str, str], Best] = {}
         self._tracks: dict[int, tuple[Best, list[Entry]]] = {}
         self._seen_s: dict[int, float] = {}
-        self._unsaved: dict[Entry, None] = {}
-        self._holds: weakref.WeakSet[Hold] = weakref.WeakSet()
-        self._hold: Hold | None = None
-        self._most_holds, self._zones, self._finished = LEAST_HELD_FRAMES, Zones(), False
+        self._zones, self._finished = Zones(), False
         self._now_s = self._heartbeat_s = 0.0
         self._started_s, self._clock_offset_s = time.monotonic(), time.time() - time.monotonic()
-
-    @property
-    def _crowded(self) -> bool:
-        return len(self._holds) >= self._most_holds
 
     def behind(self) -> bool:
         """Asked before each frame. A recording waits while this holds, and a camera leaves pictures out."""
         with self._lock:
-            self._hold = None
-            if self._crowded:
+            self._chooser.end_frame()
+            if self._chooser.crowded:
                 self._tracks = {number: (Best(), its) for number, (_, its) in self._tracks.items()}
-            if self._crowded:
+            if self._chooser.crowded:
                 self._rivals = {}
                 self.hurry()
             if self._writer.behind:
                 self._writer.wake()
-            waits = self._writer.behind or (self._crowded and self._writer.waiting_files)
+            waits = self._writer.behind or (self._chooser.crowded and self._writer.waiting_files)
             return bool(waits or (self._clips and self._clips.behind)) and not self._writer.stuck
 
     def see(self, result: Result, now_s: float) -> None:
         with self._lock:
             if self._finished:
                 return
-            self._now_s, self._hold = now_s, None
-            if self._store.pictures:
-                frame_bytes = 3 * math.prod(result.frame.picture.size)
-                self._most_holds = max(LEAST_HELD_FRAMES, MOST_HELD_BYTES // frame_bytes)
+            self._now_s = now_s
+            self._chooser.begin_frame(result.frame, now_s)
             if result.counts:
                 self._see_objects(result, result.counts)
             else:
                 self._see_states(result)
-            for entry in [entry for entry in self._unsaved if self._is_due(entry)]:
-                self._save_picture(entry)
+            self._chooser.save_due()
             if self._clips:
                 self._clips.see(result.frame, now_s)
 
@@ -94,12 +78,12 @@ class Recorder:
             for key, value in part.prediction.values().items():
                 entry, merit = self._states.get((part.region, key)), part.prediction.strength(key)
                 if entry and entry.label == value:
-                    self._offer(entry, merit, part)
+                    self._chooser.offer(entry, merit, part)
                 else:
                     best = self._rivals[part.region, key, value] = earlier.get(
                         (part.region, key, value), Best()
                     )
-                    self._improves(best, merit, part)
+                    self._chooser.improves(best, merit, part)
 
     def _see_objects(self, result: Result, counts: Counts) -> None:
         if counts.zones != self._zones:
@@ -116,26 +100,10 @@ class Recorder:
             if counts.zones.lines:
                 best, crossings = self._tracks.setdefault(number, (Best(), []))
                 self._seen_s[number] = self._now_s
-                self._improves(best, merit, result, found)
+                self._chooser.improves(best, merit, result, found)
                 entries += crossings
             for entry in entries:
-                self._offer(entry, merit, result, found)
-
-    def _offer(self, entry: Entry, merit: float, result: Result, found: Found | None = None) -> None:
-        if self._improves(entry.best, merit, result, found) and self._store.pictures:
-            self._unsaved[entry] = None
-
-    def _improves(self, best: Best, merit: float, result: Result, found: Found | None = None) -> bool:
-        if not merit > best.bar:
-            return False
-        if self._store.pictures and self._hold is None:
-            if self._crowded:
-                return False
-            self._hold = Hold()
-            self._holds.add(self._hold)
-        score = found.score if found else result.prediction.facts().get("score")
-        best.take(merit, score, Candidate(result, found, self._hold) if self._hold else None, self._now_s)
-        return True
+                self._chooser.offer(entry, merit, result, found)
 
     def record(self, event: Event) -> Event:
         """Gives it back with its picture to come, if pictures are kept."""
@@ -148,14 +116,7 @@ class Recorder:
             self._writer.change(entry)
             if self._clips:
                 self._clips.want(entry)
-            if not self._store.pictures:
-                return event
-            entry.awaited = Future()
-            event = event._replace(picture=entry.awaited)
-            self._unsaved[entry] = None
-            if not self._continuous:
-                self._save_picture(entry)
-            return event
+            return event._replace(picture=self._chooser.promise(entry))
 
     def _of_state(self, event: Event) -> Entry | None:
         if earlier := self._states.pop((event.region, event.key), None):
@@ -184,7 +145,7 @@ class Recorder:
             else:
                 self._stays.setdefault(number, {})[change.region] = entry
         entry.tracker_id, entry.best.score = number, entry.best.score or found.score
-        self._improves(entry.best, merit_of(found), event.result, found)
+        self._chooser.improves(entry.best, merit_of(found), event.result, found)
         return entry
 
     def _begin(self, kind: str, event: Event, zone: str | None, best: Best) -> Entry:
@@ -205,28 +166,12 @@ class Recorder:
     def _end(self, entry: Entry, seconds: float | None = None) -> None:
         entry.seconds = round(self._now_s - entry.start_s, 3) if seconds is None else seconds
         self._writer.change(entry)
-        self._save_picture(entry)
-
-    def _is_due(self, entry: Entry) -> bool:
-        best, now_s = entry.best, self._now_s
-        if entry.awaited:
-            steady = bool(best.candidate) and best.whole and now_s - best.marked_s >= STEADY_S
-            return steady or now_s - entry.start_s >= PROMPT_S
-        return now_s - best.waiting_s >= BETTER_AFTER_S or not self._continuous
-
-    def _save_picture(self, entry: Entry) -> None:
-        self._unsaved.pop(entry, None)
-        awaited, entry.awaited = entry.awaited, None
-        if candidate := entry.best.hand_on():
-            self._writer.picture(entry, candidate, awaited)
-        elif awaited:
-            awaited.set_result(None)
+        self._chooser.save(entry)
 
     def hurry(self) -> None:
         """Takes each picture as it is now, as something waits for it or needs its memory."""
         with self._lock:
-            for entry in list(self._unsaved):
-                self._save_picture(entry)
+            self._chooser.save_all()
 
     def pause(self) -> None:
         """No frames come."""

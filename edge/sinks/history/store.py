@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
-import re
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,26 +14,23 @@ from edge.core.errors import say
 from edge.sinks.history.database import (
     DATABASE,
     MEDIA,
-    OPEN,
     PICTURE,
     SCHEMA,
+    UNUSED,
     is_damage,
     media_name,
+    update_event,
     version_of,
 )
-from edge.sinks.history.entry import Entry, last_day
+from edge.sinks.history.entry import Entry
 from edge.sinks.history.reading import reading
+from edge.sinks.history.recovery import end_interrupted, match_files
 from edge.util.capped import unless_disk_is_full
 from edge.util.claim import claim
 from edge.util.files import numbered, write_whole
 
 # Small pages, as each commit writes a whole page of every index.
 PAGE_BYTES, SHARED_MEMORY_BYTES, MOST_WAL_BYTES, LEAST_CAP_BYTES = 1024, 2**15, 2**21, 150_000
-OURS = re.compile(r"\.?\d{7,}\.(jpg|mp4)(\.\d+\.partial)?")
-UNUSED = (
-    "NOT EXISTS (SELECT 1 FROM events WHERE picture = files.id) "
-    "AND NOT EXISTS (SELECT 1 FROM events WHERE clip = files.id)"
-)
 
 
 class Store:
@@ -100,8 +95,8 @@ class Store:
                 database.executescript(f"PRAGMA page_size={PAGE_BYTES}; PRAGMA auto_vacuum=FULL; {SCHEMA}")
             database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
             with database:
-                _end_interrupted(database)
-                self._media_bytes = _match_files(database, self.folder)
+                end_interrupted(database)
+                self._media_bytes = match_files(database, self.folder)
                 database.execute("DELETE FROM runs WHERE id < (SELECT run FROM events ORDER BY id LIMIT 1)")
                 added = database.execute("INSERT INTO runs (name, live) VALUES (?, ?)", (self.run, self.live))
             failing.pop_all()
@@ -117,7 +112,7 @@ class Store:
                 for entry in entries:
                     cells = entry.cells(self.live)
                     if entry.row and entry.row[0] is database:
-                        _update(database, entry.row[1], cells)
+                        update_event(database, entry.row[1], cells)
                     else:
                         marks = ", ".join("?" * len(cells))
                         added[entry] = database.execute(
@@ -153,7 +148,7 @@ class Store:
                 )
                 database.execute("UPDATE files SET bytes = ? WHERE id = ?", (len(content), number))
                 for row, cells in rows.items():
-                    _update(database, row, {column: number, **cells})
+                    update_event(database, row, {column: number, **cells})
                 write_whole(path := self.folder / media_name(number, suffix), content)
             self._media_bytes += len(content) - (earlier_bytes or 0)
             self._make_room(database, 0)
@@ -239,37 +234,3 @@ class _Damaged(sqlite3.OperationalError):
 
 def _size(database: sqlite3.Connection) -> int:
     return database.execute("PRAGMA page_count").fetchone()[0] * PAGE_BYTES
-
-
-def _update(database: sqlite3.Connection, row: int, cells: Mapping[str, Any]) -> None:
-    values = [json.dumps(cell) if isinstance(cell, list) else cell for cell in cells.values()]
-    database.execute(f"UPDATE events SET {' = ?, '.join(cells)} = ? WHERE id = ?", (*values, row))
-
-
-def _end_interrupted(database: sqlite3.Connection) -> None:
-    """Events that a crash left open end at the last time that their run wrote down."""
-    for row, time, seconds, live in database.execute(
-        "SELECT events.id, time, max(now_s - start_s, 0), live FROM events JOIN runs ON runs.id = run "
-        "WHERE last_day > day AND last_day = ?",
-        (OPEN,),
-    ).fetchall():
-        _update(
-            database, row, {"seconds": seconds, "interrupted": 1, "last_day": last_day(time, seconds * live)}
-        )
-
-
-def _match_files(database: sqlite3.Connection, folder: Path) -> int:
-    """Deletes our files that no event has, and forgets those that are gone. Gives the others' bytes."""
-    database.execute(f"DELETE FROM files WHERE {UNUSED}")
-    found = {path: path.stat().st_size for path in folder.glob(f"{MEDIA}/*/*") if OURS.fullmatch(path.name)}
-    total = 0
-    for number, suffix, noted in database.execute("SELECT * FROM files").fetchall():
-        size = found.pop(folder / media_name(number, suffix), 0)
-        total += size
-        if not size:
-            database.execute("DELETE FROM files WHERE id = ?", (number,))
-        elif size != noted:
-            database.execute("UPDATE files SET bytes = ? WHERE id = ?", (size, number))
-    for path in found:
-        path.unlink()
-    return total

@@ -15,7 +15,7 @@ from edge.core.counts import Region
 from edge.core.frame import Frame
 from edge.core.regions import ByRegion
 from edge.core.results import Result, Thresholds
-from edge.sinks.history import recorder, writer
+from edge.sinks.history import chooser, recorder, writer
 from edge.sinks.history.store import Store
 from edge.sinks.triggers import Action
 from edge.sinks.triggers.sink import Triggers
@@ -86,7 +86,7 @@ def test_a_defect_keeps_its_strongest_frame_and_a_good_part_its_plainest():
 
 @pytest.mark.parametrize("live", [False, True])
 def test_many_regions_hold_few_frames_even_while_the_disk_stalls(monkeypatch, live):
-    monkeypatch.setattr(recorder, "MOST_HELD_BYTES", 5 * SIDE_PX**2 * 3)
+    monkeypatch.setattr(chooser, "MOST_HELD_BYTES", 5 * SIDE_PX**2 * 3)
     stalled, drawn = threading.Event(), writer.drawn
     monkeypatch.setattr(writer, "drawn", lambda candidate: (live and stalled.wait(30), drawn(candidate))[1])
     with watching(live=live) as triggers:
@@ -99,7 +99,7 @@ def test_many_regions_hold_few_frames_even_while_the_disk_stalls(monkeypatch, li
                 for n in range(25)
             }
             triggers.result(shown(number, ByRegion(parts)))
-            assert len(triggers._history._holds) <= 5
+            assert len(triggers._history._chooser._holds) <= 5
         stalled.set()
     events = kept("h")
     assert len(events) == 25 and (
