@@ -30,7 +30,7 @@ class Broker:
         client.username_pw_set("me", "p@ss")
         client.on_connect = lambda *_: client.subscribe("#")
         client.on_message = lambda _, __, message: heard.update(
-            {message.topic: message.payload.decode(errors="replace")}
+            {message.topic: message.payload.decode(errors="surrogateescape")}
         )
         with subprocess.Popen([MOSQUITTO, "-c", self._config], stderr=subprocess.DEVNULL) as process:
             try:
