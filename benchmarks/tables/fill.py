@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import RESULTS
-from benchmarks.tables import accuracy, anomalies, detection, live, speed
+from benchmarks.tables import accuracy, anomalies, detection, field_loop, live, speed
 from benchmarks.tables.cells import Rows
 from edge.util.table import markdown
 
@@ -32,6 +32,7 @@ TABLES: dict[str, list[Callable[[Any], Rows]]] = {
     "regions": [live.regions_accuracy, live.regions_speed],
     "anomalies": [anomalies.anomaly_accuracy, anomalies.anomaly_speed],
     "history": [live.history_loop, live.history_page],
+    "field_loop": [field_loop.reviewing, field_loop.retraining, field_loop.collecting],
     "counting": [detection.counting],
     "detection": [detection.detectors, detection.voc_classes],
     **{
