@@ -26,7 +26,7 @@ from edge.data.masks.files import read_runs
 from edge.data.merge import classes_of, merged
 from edge.data.names import GOOD_NAMES, class_key, role_of
 from edge.data.videos import frames_of
-from edge.imaging.loading import UnreadablePicture, is_video
+from edge.imaging.loading import UnreadablePicture, is_video, visible_files
 from edge.tasks.anomaly.memory import GOOD
 from edge.util.files import as_given
 from edge.util.text import label_of
@@ -147,7 +147,9 @@ def _find(path: Path, skipped: Skipped) -> dict[str, Part]:
 
 def _with_photos(root: Path) -> list[Path]:
     """Its subfolders, without those such as runs and logs."""
-    return [f for f in subfolders(root) if any(map(is_media, f.rglob("*")))] if root.is_dir() else []
+    folders = subfolders(root) if root.is_dir() else []
+    # The first stops at a photo, and only the second follows links.
+    return [f for f in folders if any(map(is_media, f.rglob("*"))) or any(map(is_media, visible_files(f)))]
 
 
 def _train_folder(root: Path) -> Path | None:

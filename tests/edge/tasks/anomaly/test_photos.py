@@ -70,6 +70,8 @@ def test_a_folder_without_photos_is_no_class():
     (root / "runs").mkdir()
     (root / "runs/last-data.txt").write_text("set")
     assert is_good_alone([root])
+    (root / "runs/monday").symlink_to(write_plates(Path("elsewhere"), range(1)).resolve())
+    assert not is_good_alone([root])
 
 
 def test_several_objects_are_not_taken_for_classes():
