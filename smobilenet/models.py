@@ -13,9 +13,10 @@ from edge.runtime.backends import RuntimeSettings
 from edge.runtime.backends.litert import PACKAGES
 from edge.runtime.foreign.options import ModelOptions
 from edge.runtime.model import Model
-from edge.runtime.selection import open_model
+from edge.runtime.selection import open_model, stale_warning
 
 ARCHITECTURES = ("smobilenet", "mobilenetv2")
+CHECKPOINT_SUFFIXES = (".pt", ".safetensors")
 TRAINING_PACKAGES = ("torch", "safetensors", "tqdm", "matplotlib", "onnx", "onnxruntime", "ai_edge_litert")
 MOST_EXACT_FIRST = {
     "onnxruntime": "smobilenet.fp16.onnx",
@@ -49,7 +50,7 @@ def require_training_packages() -> None:
 
 def open_any_model(name: str, settings: RuntimeSettings, notes: list[str]) -> Model:
     path = Path(name)
-    if path.suffix not in (".pt", ".safetensors"):
+    if path.suffix not in CHECKPOINT_SUFFIXES:
         return open_model(name, settings, notes)
     require_training_packages()
     from training.engine.torch_backend import as_model
@@ -63,4 +64,7 @@ def open_for_scoring(name: str, notes: list[str], options: ModelOptions | None =
     if name in SHIPPED:
         usable = (file for package, file in MOST_EXACT_FIRST.items() if find_spec(package))
         name = str(SHIPPED[name] / next(usable, ""))
-    return open_any_model(name, RuntimeSettings(model_options=options or ModelOptions()), notes)
+    model = open_any_model(name, RuntimeSettings(model_options=options or ModelOptions()), notes)
+    if model.path.suffix not in CHECKPOINT_SUFFIXES and (stale := stale_warning(model.path, model.metadata)):
+        notes.append(stale)
+    return model

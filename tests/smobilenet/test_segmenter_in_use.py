@@ -84,6 +84,14 @@ def test_a_limit_that_nothing_would_heed_is_refused_before_the_camera_opens(cli,
     assert cli("evaluate", trained, "missing", "--above", "red=5%").refused("--above is for masks")
 
 
+def test_predict_warns_that_a_newer_checkpoint_is_not_yet_converted(cli, segmenter, inspector):
+    with_red(0.4).save("a.png")
+    shutil.copy(segmenter / "smobilenet.tflite", ".")
+    for folder in (segmenter, inspector):
+        shutil.copy(folder / "smobilenet.pt", ".")
+        assert ("smobilenet convert" in cli("predict", ".", "a.png").err) == (folder == inspector)
+
+
 @pytest.mark.parametrize("version", VERSIONS)
 def test_every_tensorrt_builds_an_engine_that_marks_the_same(cli, segmenter, jetson, version, tmp_path):
     jetson.install(version)
