@@ -37,7 +37,8 @@ PHOTOS, CALIBRATION_PHOTOS = 50, 4
 def yolo(pictures: Sequence[np.ndarray], classes: int) -> nn.Module:
     from ultralytics.nn.tasks import DetectionModel
 
-    network = with_statistics(DetectionModel("yolo26n.yaml", nc=classes, verbose=False), pictures)
+    network = DetectionModel("yolo26n.yaml", nc=classes, verbose=False)
+    with_statistics(network, pictures)
     head = network.fuse(verbose=False).model[-1]
     head.export, head.postprocess = True, nn.Identity()
     # Makes its grid of cells, which the exports then take as a constant.
