@@ -90,22 +90,54 @@ def reader(figures: Any) -> Rows:
 
 
 def soak(figures: Any) -> Rows:
-    _, warm, *later = figures["after_each_round"]
-    names = {"memory_mb": "private memory, MB", "threads": "threads", "descriptors": "file descriptors"}
-    title = f"{figures['frames']:,} frames in {figures['seconds'] / 60:.0f} minutes"
+    runs = figures["tasks"].values()
+    levels = {"memory_mb": "private memory, MB", "threads": "threads", "descriptors": "file descriptors"}
+    folders = {"log": "log", "history": "history", "snapshots": "snapshots", "collected": "collected frames"}
     return [
-        [title, "after two rounds of warm-up", f"the most in the next {len(later)} rounds"],
-        *([name, f"{warm[key]:.3g}", f"{max(row[key] for row in later):.3g}"] for key, name in names.items()),
+        [f"{max(run['seconds'] for run in runs) / 60:.0f} minutes", *figures["tasks"]],
+        *([key, *(f"{run[key]:,}" for run in runs)] for key in ("frames", "events")),
+        *(
+            [name, *("{:.3g}, then {:.3g}".format(*run["warm_and_most"][key]) for run in runs)]
+            for key, name in levels.items()
+        ),
+        *(
+            [
+                f"{name}, share of the cap",
+                *(_share(run["most_disk_mb"][key] / figures["cap_mb"]) for run in runs),
+            ]
+            for key, name in folders.items()
+        ),
+        ["faults", *(", ".join(run["faults"]) or "none" for run in runs)],
     ]
 
 
+def _share(share: float) -> str:
+    return f"{share:.0%}" if share else "off"
+
+
 def kills(figures: Any) -> Rows:
+    runs = figures.values()
+    faults = {"lost": "lost", "unreadable": "could not be opened", "no_restart": "failed restarts"}
+    kinds = {
+        "log row": "log rows",
+        "event": "events",
+        "event's file": "pictures and clips",
+        "total": "units of the totals",
+        "shot": "shots",
+        "collected frame": "collected frames",
+        "review": "reviews",
+    }
     return [
-        ["kills", "files lost", "times that a file could not be opened", "failed restarts"],
-        [
-            str(sum(figures["kills"].values())),
-            *(str(figures["faults"][key]) for key in ("lost", "unreadable", "no_restart")),
-        ],
+        ["", *figures],
+        *(
+            [f"kills of `{job}`", *(str(run["kills"][job]) for run in runs)]
+            for job in ("train", "convert", "camera")
+        ),
+        *(
+            [f"{name} checked", *(f"{run['checked'].get(key, 0):,}" for run in runs)]
+            for key, name in kinds.items()
+        ),
+        *([name, *(str(run["faults"][key]) for run in runs)] for key, name in faults.items()),
     ]
 
 
