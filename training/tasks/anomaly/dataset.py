@@ -13,7 +13,7 @@ from edge.tasks.anomaly.memory import DEFECT, GOOD, LEAST_SIDE_PX
 from edge.tasks.anomaly.photos import find_for_fitting
 from training.data.dataset import Dataset, read_samples, require_training_part
 from training.data.duplicates import Duplicates
-from training.tasks.dense.input_size import input_size, usual_shape
+from training.tasks.dense.input_size import input_size, picture_sizes, usual_shape
 
 # The side of a square with the input's area.
 WANTED_PX = 320
@@ -42,7 +42,7 @@ def read_dataset(roots: Sequence[Path], size: tuple[int, int] | int | None) -> D
 
 
 def _choose_size(part: Part, longer_px: int | None) -> tuple[int, int]:
-    shape = usual_shape([photo for photo in part.photos if photo.target == GOOD])
+    shape = usual_shape(*picture_sizes([photo for photo in part.photos if photo.target == GOOD]))
     # Small photos are enlarged, as a defect must fill a good part of a cell.
     size = input_size(shape._replace(own_px=2 * shape.own_px), WANTED_PX, "the photos' shape", longer_px)
     if min(size) < LEAST_SIDE_PX:

@@ -24,12 +24,16 @@ class Shape(NamedTuple):
     own_px: float
 
 
-def usual_shape(samples: Sequence[Sample]) -> Shape:
+def picture_sizes(samples: Sequence[Sample]) -> np.ndarray:
+    """The widths and the heights of some of them."""
     some = [sample.path for sample in samples[:: math.ceil(len(samples) / MEASURED_PICTURES) or 1]]
     sizes = [
         s for s in load_pictures(some, None, lambda _, p: p.size) if not isinstance(s, UnreadablePicture)
     ]
-    widths, heights = np.array(sizes or [(USUAL_PX, USUAL_PX)]).T
+    return np.array(sizes or [(USUAL_PX, USUAL_PX)]).T
+
+
+def usual_shape(widths: np.ndarray, heights: np.ndarray) -> Shape:
     aspect = float(np.clip(np.median(widths / heights), 1 / MOST_ASPECT, MOST_ASPECT))
     return Shape(aspect, max(LEAST_PX, float(np.median(np.sqrt(widths * heights)))))
 

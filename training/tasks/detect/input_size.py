@@ -10,7 +10,7 @@ import numpy as np
 
 from edge.core.errors import say
 from edge.data import Sample
-from training.tasks.dense.input_size import USUAL_PX, input_size, usual_shape
+from training.tasks.dense.input_size import USUAL_PX, input_size, picture_sizes, usual_shape
 
 # Sizes here are the side of a square with the same area.
 MOST_PX = 640
@@ -30,7 +30,7 @@ def choose_size(samples: Sequence[Sample], longer_px: int | None) -> tuple[int, 
     smallest = min(float(np.quantile(its, SMALL_SHARE)) for its in (every, *common))
     wanted_px = min(max(WANTED_BOX_PX / smallest, USUAL_PX), MOST_PX)
     why = "the pictures' shape and the sizes of their boxes"
-    width, height = input_size(usual_shape(samples), wanted_px, why, longer_px)
+    width, height = input_size(usual_shape(*picture_sizes(samples)), wanted_px, why, longer_px)
     tiny = (every * math.sqrt(width * height) < TINY_BOX_PX).mean()
     if tiny > SMALL_SHARE / 2:
         say(

@@ -18,10 +18,12 @@ from edge.tasks.segment.decode import resized
 from training.data.class_warnings import UNSCORED, class_warnings, listed
 from training.data.dataset import Dataset, describe_split, require_training_part
 from training.tasks.dense.dataset import split_dataset
-from training.tasks.dense.input_size import input_size, usual_shape
+from training.tasks.dense.input_size import input_size, picture_sizes, usual_shape
 
 # The side of a square with the input's area, unless the pictures are smaller.
 WANTED_PX = 416
+# Where the pictures differ in size, each side is enough for this share of them, as shrinking loses cracks.
+UNSHRUNK_SHARE = 0.75
 FEW_PICTURES, KEPT_MASKS = 10, 1500
 
 
@@ -60,7 +62,8 @@ def read_dataset(
     skipped = Skipped()
     found = find_masks(roots, skipped, ignore=ignore)
     require_training_part(roots, found.parts)
-    size = input_size(usual_shape(found.parts["train"].photos), WANTED_PX, "the pictures' shape", size_px)
+    widths, heights = np.quantile(picture_sizes(found.parts["train"].photos), UNSHRUNK_SHARE, axis=1)
+    size = input_size(usual_shape(widths, heights), WANTED_PX, "the pictures' shape", size_px)
     return dataset_of(found, size, seed, grey, skipped)
 
 

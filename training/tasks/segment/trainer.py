@@ -24,8 +24,8 @@ from training.tasks.segment.dataset import MaskDataset
 from training.tasks.segment.evaluation import tallied
 from training.tasks.segment.loss import segmentation_loss
 
-# By default it trains on this many pixels. A large set gets more, and a small one fewer.
-DEFAULT_PIXELS, LEAST_EPOCHS, MOST_EPOCHS, ENOUGH_SAMPLES = 1.3e9, 2, 30, 3000
+# By default it trains on this many pixels. A large set gets more, and one with few marked pictures fewer.
+DEFAULT_PIXELS, LEAST_EPOCHS, MOST_EPOCHS, ENOUGH_SAMPLES = 1.3e9, 2, 80, 3000
 # A crop's sides, as a share of the input's, unless that is too small to show much.
 CROP_SHARE, LEAST_CROP_PX = 0.55, 128
 RARE_SHARE = 0.5
@@ -45,7 +45,8 @@ def crop_size(data: MaskDataset) -> tuple[int, int]:
 def epochs_of(data: MaskDataset, given: int | None) -> float:
     """An epoch has as many pixels as the training pictures have at the input's size."""
     count, by_pixels = len(data.train), DEFAULT_PIXELS / math.prod(data.inputs.size)
-    return given or max(min(by_pixels, max(MOST_EPOCHS * count, ENOUGH_SAMPLES)) / count, LEAST_EPOCHS)
+    marked = sum(bool(sample.target) for sample in data.train)
+    return given or max(min(by_pixels, max(MOST_EPOCHS * marked, ENOUGH_SAMPLES)) / count, LEAST_EPOCHS)
 
 
 class _Objective(Objective):
