@@ -105,7 +105,7 @@ def kill_camera(task: str, model: Path, folder: Path, count: int) -> CameraKills
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=2, help="kills of each task's train and convert")
+    parser.add_argument("--rounds", type=int, default=1, help="kills of each task's train and convert")
     parser.add_argument("--camera-kills", type=int, default=20, help="for each task")
     add_scene_options(parser)
     given = parser.parse_args()
