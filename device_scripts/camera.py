@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Classify live, and log FPS and watts. The same as `smobilenet camera`."""
+"""Run a model live, and log FPS and watts. The same as `smobilenet camera`."""
 
 from _clone import use_environment
 

@@ -1,4 +1,4 @@
-"""From a folder of photos to a Raspberry Pi or Jetson camera that classifies or detects live."""
+"""From photos to a Raspberry Pi or Jetson camera that classifies, counts, segments and finds defects."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     named = {job: [name] for job, names in COMMANDS.items() for name in names if [name] == words[:1]}
     parser = argparse.ArgumentParser(
         prog="smobilenet",
-        description="From a folder of photos to a camera that classifies, detects and counts live.",
+        description="From photos to a live camera that classifies, counts, segments and finds defects.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True, help="one of those below")

@@ -1,4 +1,4 @@
-"""The camera command: classify or detect live, and log FPS and watts."""
+"""The camera command: run a model live, and log FPS and watts."""
 
 from __future__ import annotations
 
@@ -132,7 +132,7 @@ def _sparing_threads(model: Model, source: Source, settings: CameraSettings) -> 
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description="Classify or detect live, and log FPS and watts.")
+    parser = argparse.ArgumentParser(description="Run a model live, and log FPS and watts.")
     add_arguments(parser)
     add_json_option(parser)
     return run_command(lambda arguments: run(read_settings(arguments)), parser.parse_args())

@@ -36,7 +36,7 @@ def add_seed(parser: argparse.ArgumentParser) -> None:
 def add_false_alarms(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--false-alarms", type=percentage, metavar="PERCENT",
-        help="how many good parts may be called defects (default: 5%%)",
+        help="how many good pictures may be called defects, or show a mask's class (default: 5%%)",
     )  # fmt: skip
 
 
@@ -52,11 +52,11 @@ def add_stem(parser: argparse.ArgumentParser, default: str | None = None) -> Non
     )  # fmt: skip
 
 
-def add_size(parser: argparse.ArgumentParser, size_px: int | None = None, by_boxes: str = "") -> None:
+def add_size(parser: argparse.ArgumentParser, size_px: int | None = None, otherwise: str = "") -> None:
     by_stem = ", ".join(f"{size} with the {stem} stem" for stem, size in STEM_SIZES_PX.items())
     parser.add_argument(
         "--size", type=number(int, 32, MAX_INPUT_PX), default=size_px, metavar="PX",
-        help=f"the input's longer side (default: {size_px or by_stem}{by_boxes})",
+        help=f"the input's longer side (default: {size_px or by_stem}{otherwise})",
     )  # fmt: skip
 
 

@@ -1,4 +1,4 @@
-"""Classify or detect live, and log FPS and watts."""
+"""Run a model live, and log FPS and watts."""
 
 from __future__ import annotations
 

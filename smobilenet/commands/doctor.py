@@ -1,4 +1,4 @@
-"""Check that this board can classify, and give the cure for whatever is wrong."""
+"""Check that this board can run a model, and give the cure for whatever is wrong."""
 
 from __future__ import annotations
 

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_seed(parser)
     add_arch(parser)
     add_stem(parser)
-    add_size(parser, by_boxes="; for a detector, by its boxes")
+    add_size(parser, otherwise="; for the other tasks, by the data")
     add_epochs(parser)
     parser.add_argument(
         "--unlabelled", "--unlabeled", nargs="+", type=user_path, default=[], metavar="PATH",
