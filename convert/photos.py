@@ -11,6 +11,7 @@ import numpy as np
 from edge.core.errors import UserError
 from edge.core.metadata import ModelMetadata
 from edge.data import LabelledBox, Sample, Skipped, load_photos
+from edge.data.fetched import labelled_only
 from edge.imaging.loading import find_pictures
 from edge.imaging.preprocessing import preprocess
 from training.data.sampling import by_stratum
@@ -25,7 +26,7 @@ VALIDATION_PHOTOS, VALIDATION_PIXELS = (100, 500), 500 * 224 * 224
 
 def choose_photos(checkpoint: Checkpoint, data: Sequence[Path]) -> ConversionPhotos:
     metadata = checkpoint.metadata
-    train, val = _stored(checkpoint, data) if checkpoint.split else _unlabelled(data)
+    train, val = _stored(checkpoint, labelled_only(data)) if checkpoint.split else _unlabelled(data)
     calibration = _inputs(_evenly(train, CALIBRATION_PHOTOS), metadata)
     most = np.clip(VALIDATION_PIXELS // (metadata.input.width * metadata.input.height), *VALIDATION_PHOTOS)
     validation = _inputs(_evenly(val, int(most)), metadata)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import json
-import zipfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from edge.core.errors import UserError, say
 from edge.core.metadata import require_known_version
 from edge.data.archive import is_archive, unpacked
+from edge.util.files import is_hidden
 
 FORMAT_VERSION = 1
 MANIFEST = "smobilenet-photos.json"
@@ -54,14 +55,21 @@ class Manifest:
 
 
 def _fetched(path: Path) -> Path | None:
-    """The folder, if `path` is such a folder or its zip."""
-    if path.is_file() and is_archive(path) and zipfile.is_zipfile(path):
+    """The folder, if `path` is such a folder, or an archive or a folder that holds nothing else."""
+    if path.is_file() and is_archive(path):
         path = unpacked(path)
-    return path if (path / MANIFEST).is_file() else None
+    if not path.is_dir():
+        return None
+    inner = list(islice((each for each in path.iterdir() if not is_hidden(each.name)), 2))
+    return next(filter(is_fetched, [path, *inner] if len(inner) == 1 else [path]), None)
+
+
+def is_fetched(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file()
 
 
 def is_labelled_part(folder: Path) -> bool:
-    return folder.name == LABELLED and (folder.parent / MANIFEST).is_file()
+    return folder.name == LABELLED and is_fetched(folder.parent)
 
 
 def fetched_task(paths: Sequence[Path]) -> str | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from edge.core.errors import UserError
 from edge.data import LAYOUT, Part, Sample, Skipped
-from edge.data.fetched import COCO, is_labelled_part
+from edge.data.fetched import COCO, is_fetched, is_labelled_part
 from edge.data.names import ROLES, UNLABELLED, class_key, role_of
 from edge.data.videos import frames_of
 from edge.imaging.loading import MOST_DEPTH, is_picture, is_video, visible_files
@@ -174,6 +174,11 @@ def _by_role(folder: Path, skipped: Skipped, nested_splits: bool) -> dict[str, l
     for class_folder in classes:
         if is_taught(class_folder):
             raise UserError(f"{class_folder} holds one model's taught shots, not a class. Name it as DATA.")
+        if is_fetched(class_folder):
+            raise UserError(
+                f"{class_folder} holds a board's photos, and is not a class. "
+                f"Move it out of {folder}, and name both as DATA."
+            )
         inner = {path.name for path in subfolders(class_folder)}
         if len(inner) == len(classes) - 1 > 1 and inner == {c.name for c in classes} - {class_folder.name}:
             raise UserError(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edge.core.errors import say
+from edge.data.fetched import labelled_only
 from edge.runtime.backends import RuntimeSettings
 from edge.runtime.backends.cpu import open_file
 from edge.util.command import number, report
@@ -57,17 +58,18 @@ def run(arguments: argparse.Namespace) -> int:
     from training.experiments.compare.trials import CompareSettings, Trials
     from training.tasks.classify.trainer import Recipe
 
+    (data,) = labelled_only([arguments.data])
     amounts = [*sorted(set(arguments.also_with or [FEW_LABELS] * bool(arguments.teacher))), None]
     stem, size_px = stem_and_size(arguments)
     ours = s_mobilenet(stem)
     settings = CompareSettings(size_px, arguments.seeds, amounts, Recipe(arguments.epochs), stem)
-    trials = Trials(arguments.data, arguments.out, settings, arguments.resume)
+    trials = Trials(data, arguments.out, settings, arguments.resume)
     taught = [with_teacher(ours, arguments.teacher)] if arguments.teacher else []
     results = lines(trials.run([ours, MOBILENET_V2, *taught]))
     outcomes = [
         outcome
         for arch in ARCHITECTURES
-        for outcome in convert(arguments.out / f"{arch}.pt", arguments.out, [arguments.data]).outcomes
+        for outcome in convert(arguments.out / f"{arch}.pt", arguments.out, [data]).outcomes
     ]
     failures = {outcome.name: outcome.verdict.failure for outcome in outcomes if outcome.verdict.failure}
     speeds = _speeds(arguments.out)

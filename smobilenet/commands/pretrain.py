@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 
+from edge.data.fetched import labelled_only
 from edge.util.command import number, report
 from smobilenet.commands import add_batch, add_out, add_resume, add_seed, user_path
 from smobilenet.models import require_training_packages
@@ -23,9 +24,10 @@ def run(arguments: argparse.Namespace) -> int:
     from training.engine import distributed
     from training.experiments.pretrain import pretrain
 
+    roots = labelled_only(arguments.data)
     with distributed.joined():
         path, _, figures, text = pretrain(
-            arguments.data, arguments.out, arguments.epochs, arguments.batch, arguments.seed, arguments.resume
+            roots, arguments.out, arguments.epochs, arguments.batch, arguments.seed, arguments.resume
         )
         report(arguments, {"checkpoint": str(path), **figures}, text)
     return 0

@@ -24,7 +24,7 @@ TASKS = {"anomaly": ANOMALY, "segment": SEGMENT, "detect": DETECT, "classify": C
 def train(
     given: Sequence[Path], out: Path, task: str | None, settings: TrainSettings, timer: Timer
 ) -> Summary:
-    roots = labelled_only(given) or distributed.on_rank_zero(lambda: default_data(out))
+    roots = labelled_only(given or distributed.on_rank_zero(lambda: default_data(out)))
     if all(map(is_synthetic, roots)):
         refuse_to_displace_real_model(out)
     task = task or fetched_task(roots) or next(name for name, each in TASKS.items() if each.fits(roots))
