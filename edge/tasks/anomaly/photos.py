@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge.core.errors import UserError, say
-from edge.data import Part, Sample, Skipped
+from edge.data import Part, Sample, Skipped, Tentative
 from edge.data.archive import bare_name, is_archive, unpacked
+from edge.data.fetched import is_labelled_part
 from edge.data.find import find_dataset, require_train
 from edge.data.folders import (
     MASK_FOLDERS,
@@ -74,6 +75,13 @@ def find_for_fitting(paths: Sequence[Path], skipped: Skipped) -> dict[str, Part]
     parts = find_photos(paths, skipped)
     require_train(paths, parts)
     parts = _with_lone_class_good(parts)
+    # A board's photos must not turn the lone class that its model learned into a kind of defect.
+    own = [path for path in paths if not is_labelled_part(path) and not _is_bad(_name(path))]
+    if own and any(map(is_labelled_part, paths)) and "train" in (earlier := find_photos(own, Tentative())):
+        lone = _lone_class(earlier) - {GOOD}
+        parts = {role: _with_good(part, lone) for role, part in parts.items()}
+        for name in lone:
+            say(f"The photos of {name} are taken as good, as {earlier['train'].origin} has no other class.")
     if GOOD not in (names := {photo.target for photo in parts["train"].photos}):
         raise UserError(
             f"{parts['train'].origin} has {', '.join(sorted(names)[:10])}, and no class named good, ok or "
@@ -83,9 +91,14 @@ def find_for_fitting(paths: Sequence[Path], skipped: Skipped) -> dict[str, Part]
 
 
 def _with_lone_class_good(parts: dict[str, Part]) -> dict[str, Part]:
-    names = {photo.target for photo in parts["train"].photos}
-    lone = names if len(names) == 1 and not _is_bad(min(names)) else set()
+    lone = _lone_class(parts)
     return {role: _with_good(part, lone) for role, part in parts.items()}
+
+
+def _lone_class(parts: dict[str, Part]) -> set[str]:
+    """Empty if there are several, or if it is named as a defect."""
+    names = {photo.target for photo in parts["train"].photos}
+    return names if len(names) == 1 and not _is_bad(min(names)) else set()
 
 
 def _without_masks(part: Part, skipped: Skipped) -> Part:
