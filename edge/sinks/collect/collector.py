@@ -16,7 +16,7 @@ from edge.core.metadata import ModelMetadata
 from edge.core.protocols import Source
 from edge.core.regions import parts, said
 from edge.core.results import Appraisal, Result, Row
-from edge.data.provenance import digest_of
+from edge.data.provenance import NAME_DIGITS, digest_of
 from edge.imaging.cutting import detached
 from edge.imaging.preprocessing import as_jpeg, as_png
 from edge.live.clock import SceneClock
@@ -137,7 +137,7 @@ def _record(candidate: Candidate) -> Record:
         uncertainty=round(uncertainty, 3),
         place=None if uncertainty < UNCERTAIN else part.prediction.doubted_place(),
         task=metadata.task,
-        model=metadata.checkpoint_hash[:16],
+        model=metadata.checkpoint_hash[:NAME_DIGITS],
         said=label or said(part.prediction) or part.prediction.caption(),
         suggested=label,
         boxes=None,

@@ -11,10 +11,12 @@ from typing import NamedTuple
 from edge.core.metadata import ModelMetadata
 from edge.data.fetched import LABELLED, OTHER_MODELS, SAVED, UNREVIEWED
 from edge.data.folders import subfolders
-from edge.data.provenance import Lineage
+from edge.data.masks import BACKGROUND
+from edge.data.names import class_key
+from edge.data.provenance import NAME_DIGITS, Lineage, digest, learned_digests
 from edge.sinks.collect import SAVED_PHOTOS
 from edge.sinks.collect.places import Places
-from edge.sinks.collect.record import CONFIRMED, WAITING, Record, read_records
+from edge.sinks.collect.record import CONFIRMED, TAUGHT, WAITING, Record, read_records
 from edge.tasks.shots.files import pictures_in
 from edge.tasks.shots.folders import ORIGIN_NAME, models_of
 from edge.util.files import write_whole
@@ -39,9 +41,13 @@ class Inventory:
         below = (folder for root in places.taught_roots if root.is_dir() for folder in subfolders(root))
         shots = [folder for folder in dict.fromkeys([*places.taught, *below]) if folder.is_dir()]
         self._origins = {folder: _origin(folder) for folder in shots}
-        self.task = metadata.task if metadata else None
+        self.task, self._classes = (metadata.task, _things(metadata.labels)) if metadata else (None, set())
         self._ours = self._related([Lineage.of(metadata)] if metadata else [])
-        if not self._ours and all(record.task != self.task for _, record in self._records):
+        if metadata:
+            # One that was trained on fetched photos alone succeeds no model, and must not lose them.
+            learned = learned_digests(metadata)
+            self._ours |= {f for f in set(shots) - self._ours if not learned.isdisjoint(_digests(f))}
+        if not (self._ours or (metadata and self._has_frames(metadata))):
             self._choose_latest()
 
     @property
@@ -61,11 +67,23 @@ class Inventory:
         for folder, record in self._records:
             if record.state in (WAITING, CONFIRMED):
                 top = UNREVIEWED if record.state == WAITING else LABELLED
-                top = top if record.task == self.task else f"{OTHER_MODELS}/{record.task}-{top}"
+                top = top if self._fits(record) else f"{OTHER_MODELS}/{record.task}-{top}"
                 inner = f"/{file_name(record.label)}" if record.label else ""
                 yield Item(record.picture(folder), top + inner, record=record)
         for folder in self._places.saved:
             yield from (Item(path, SAVED) for path in sorted(folder.glob(SAVED_PHOTOS)))
+
+    def _fits(self, record: Record) -> bool:
+        """Boxes and masks of other things would teach that this model's are background."""
+        return record.task == self.task and (
+            record.classes is None or bool(self._classes & _things(record.classes))
+        )
+
+    def _has_frames(self, metadata: ModelMetadata) -> bool:
+        """For a model without shots. An earlier model's frames count, unless some became another's shots."""
+        records = [record for _, record in self._records if self._fits(record)]
+        own = any(record.model == metadata.checkpoint_hash[:NAME_DIGITS] for record in records)
+        return own or (bool(records) and all(record.state != TAUGHT for record in records))
 
     def _related(self, models: list[Lineage]) -> set[Path]:
         return {
@@ -81,7 +99,18 @@ class Inventory:
         if any(times.values()) and (last is None or last.suggested):
             latest = max(times, key=times.__getitem__)
             self._ours = {latest, *self._related(models_of(latest))}
-        self.task = last.task if last else None
+        self.task, self._classes = (last.task, _things(last.classes or [])) if last else (None, set())
+
+
+def _things(classes: list[str]) -> set[str]:
+    return {class_key(label) for label in classes if label != BACKGROUND}
+
+
+def _digests(folder: Path) -> Iterator[str]:
+    for path in pictures_in(folder):
+        # The page may have just deleted it.
+        with contextlib.suppress(FileNotFoundError):
+            yield digest(path)
 
 
 def _modified(path: Path) -> float:

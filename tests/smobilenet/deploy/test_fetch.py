@@ -3,6 +3,7 @@ import json
 import shutil
 import zipfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from PIL import Image
 from pycocotools.coco import COCO as Coco
 
+from convert.photos import choose_photos
 from edge.core.pretrained import PRETRAINED_FOLDER
 from edge.data import Skipped
 from edge.data.boxes.find import find_boxes
@@ -17,7 +19,7 @@ from edge.data.fetched import COCO, LABEL_STUDIO, MANIFEST, Entry, Manifest, fet
 from edge.data.find import find_datasets
 from edge.data.masks.find import find_masks
 from edge.data.names import data_name
-from edge.data.provenance import digest_of
+from edge.data.provenance import digest_of, with_training_photos
 from edge.runtime.model_file import read_metadata
 from edge.sinks.collect.record import CONFIRMED, DISCARDED, TAUGHT, read_records
 from edge.sinks.collect.store import Store
@@ -27,6 +29,7 @@ from smobilenet.commands import fetch as command
 from smobilenet.deploy import merge
 from tests.edge.sinks.web.conftest import serve  # noqa: F401
 from tests.helpers import BLUE, RED, eventually, plate, squares, stripes, tinted
+from training.tasks import load_checkpoint
 
 
 class Board:
@@ -239,3 +242,86 @@ def test_masks_come_back_pixel_for_pixel(cli, segmenter, polygons):
     assert (
         min(photos, key=lambda photo: photo.path).mask.draw(board.frames[0].classes.index) == wanted
     ).all()
+
+
+@pytest.fixture
+def reviewed(classifying):
+    """Has been fetched, with two shots of each class, and frames that wait."""
+    shots = FewShotStore(read_metadata(classifying.model)).shots
+    for seed, (label, rgb) in enumerate([("red", RED), ("blue", BLUE)] * 2):
+        shots.add(label, tinted(rgb, 700 + seed), "step")
+    classifying.fetch()
+    return classifying
+
+
+class Reached(Exception):
+    """Ends a command once it has read its photos."""
+
+
+@pytest.mark.parametrize("words", [("train",), ("compare", "data"), ("train", "packed.tar")])
+def test_no_command_takes_the_folders_of_a_fetch_for_classes(reviewed, monkeypatch, words):
+    def stop(data, _):
+        raise Reached(data.labels)
+
+    monkeypatch.setattr("training.tasks.classify.dataset._describe", stop)
+    shutil.make_archive("packed", "tar", ".", "fetched")
+    Path("fetched").rename("data")
+    with pytest.raises(Reached, match=r"\['blue', 'red'\]"):
+        reviewed.cli(*words)
+
+
+def test_convert_calibrates_on_the_labelled_photos_of_a_fetch(reviewed, trained):
+    checkpoint = replace(load_checkpoint(trained / "smobilenet.pt"), data_roots=[Path("gone")])
+    photos = choose_photos(checkpoint, [Path("fetched")])
+    assert {photo.path.parent.name for part in photos for photo in part} == {"red", "blue"}
+
+
+def test_a_fetch_among_the_classes_is_refused(reviewed, colours):
+    shutil.copytree(colours, "photos")
+    Path("fetched").rename("photos/fetched")
+    assert reviewed.cli("train", "photos").refused("photos/fetched", "not a class")
+
+
+def test_the_shots_that_a_model_was_trained_on_are_its_own_whichever_model_took_them(reviewed, monkeypatch):
+    first = FewShotStore(read_metadata(PRETRAINED_FOLDER / "smobilenet.tflite"))
+    first.shots.add("mug", stripes(seed=3), "step")
+    old = read_metadata(reviewed.model)
+    new = with_training_photos(
+        replace(old, labels=["mug"], trained_on="new"), list(Path("taught").glob("*/mug/*"))
+    )
+    FewShotStore(new).shots.add("cup", stripes(seed=4), "step")
+    monkeypatch.setattr(command, "variants_of", lambda *_: {"": new})
+    reviewed.fetch()
+    assert {path.name for path in Path("fetched/labelled").iterdir()} == {"mug", "cup"}
+
+
+def test_frames_that_were_reviewed_on_a_model_other_than_the_deployed_one_are_labelled(
+    classifying, monkeypatch
+):
+    classifying.mark(0, TAUGHT, "red")
+    monkeypatch.setenv("SMOBILENET_ENGINE", str(PRETRAINED_FOLDER / "smobilenet.tflite"))
+    classifying.fetch()
+    assert classifying.fetched(0) == ["labelled/red"]
+
+
+def test_frames_confirmed_for_a_detector_of_other_things_do_not_train(cli, detector, monkeypatch):
+    """Its own objects would be learned as background."""
+    board = Board(cli, detector, [squares(1)[0], Image.new("RGB", (96, 96), "white")])
+    board.mark(0, CONFIRMED)
+    foreign = replace(board.frames[1], state=CONFIRMED, classes=["car", "person"], model="other")
+    foreign.file(board.collected).write_bytes(foreign.to_json())
+    monkeypatch.setenv("SMOBILENET_ENGINE", str(board.model))
+    board.fetch()
+    assert [board.fetched(n) for n in range(2)] == [["labelled"], ["other-models/detect-labelled"]]
+
+
+def test_a_lone_class_stays_good_beside_a_fetch(cli, inspector, plates):
+    shutil.copytree(plates / "good", "parts/plates")
+    board = Board(cli, inspector, [plate(100, stain=True)])
+    board.mark(0, TAUGHT, "fine")
+    board.fetch()
+    photos = find_for_fitting(labelled_only([Path("parts"), Path("fetched")]), Skipped())["train"].photos
+    assert [photo.target for photo in photos] == ["good"] * 41
+    Path("parts").rename("defects")
+    photos = find_for_fitting(labelled_only([Path("defects"), Path("fetched")]), Skipped())["train"].photos
+    assert {photo.target for photo in photos} == {"good", "plates"}
