@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from edge.report.chart import Line, chart, keyed
+from edge.report.chart import Line, chart, keyed, legend
 from edge.report.log_file import Run, known
 from edge.report.markup import box, page, table_of_cells, tag
 
@@ -40,9 +40,10 @@ def runs_report(runs: Sequence[Run], seen: Iterable[str]) -> bytes:
         "A shaded stretch is one in which that run's board was throttled."
         + f" Not measured: {missing}." * bool(missing)
     )
+    key = legend(_names([run.path for run in runs])) if runs[1:] else ""
     return page(
         "Camera runs" if runs[1:] else "Camera run",
-        [_summary(runs), tag("p", notes), box("charts", charts), *seen],
+        [_summary(runs), tag("p", notes), key, box("charts", charts), *seen],
     )
 
 
@@ -79,7 +80,7 @@ def _summary(runs: Sequence[Run]) -> str:
     rows["throttling"] = [", ".join(its["throttling"]) for its in figures]
     rows.update({title: [_setting(run.context, key) for run in runs] for title, key in SETTINGS.items()})
     names = _names([run.path for run in runs])
-    titles = [tag("th", ""), *(f"<th>{keyed(*pair)}</th>" for pair in enumerate(names))]
+    titles = [tag("th", "log"), *(f"<th>{keyed(*pair)}</th>" for pair in enumerate(names))]
     body = [
         [tag("th", title), *(tag("td", cell) for cell in cells)]
         for title, cells in rows.items()

@@ -9,8 +9,11 @@ import { now, on } from "./store.js";
 
 const PAGE = 48;
 const REFRESH_MS = 4000;
+const TOTALS_MS = 30000;
 let overview = {};
 let events = [];
+let totals = {};
+let deleted = 0;
 // The `before` of the next page.
 let next = null;
 // Undefined for today, so that it moves on at midnight.
@@ -37,6 +40,7 @@ function when({ time, seconds, ongoing, interrupted, position_s, file }) {
 async function remove({ id }) {
   if (!(await confirmed("Delete this event?", "It is removed from the history, with its picture. This cannot be undone.", "Delete"))) return false;
   await post("history/delete", { id });
+  deleted += 1;
   events = events.filter((event) => event.id !== id);
   await refresh();
   return true;
@@ -96,7 +100,10 @@ async function refresh() {
   $("kept-events").hidden = !overview.enabled;
   if (!overview.enabled) return;
   showFilters(overview);
-  const [totals, page] = await Promise.all([get("history/day", filters()), get("history/events", { ...filters(), limit: PAGE })]);
+  const page = await get("history/events", { ...filters(), limit: PAGE });
+  // Adding up a busy day costs the board the most, so that waits until there is news.
+  const news = JSON.stringify([filters(), page.events[0]?.id, deleted, Math.floor(Date.now() / TOTALS_MS)]);
+  if (news !== totals.news) totals = { news, ...(await get("history/day", filters())) };
   if (number !== asked) return;
   const joins = page.next !== null && events.some(({ id }) => id === page.next);
   events = [...page.events, ...(joins ? events.filter(({ id }) => id < page.next) : [])];
