@@ -2,12 +2,14 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
+from benchmarks import RESULTS
 from benchmarks.tables.fill import BLOCK, BLOCKS, ROOT, filled, pages
 
-each_page = pytest.mark.parametrize("page", sorted(pages()), ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", sorted(pages()), ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def prose(page):
@@ -39,6 +41,20 @@ def test_a_new_result_replaces_the_table_and_the_hardware(tmp_path):
     assert "stale" not in text and text.startswith("Before.\n") and text.endswith("<!-- end -->\nAfter.\n")
 
 
+def test_a_headline_sets_each_networks_quickest_runtime_against_the_others(tmp_path):
+    results = shutil.copytree(RESULTS, tmp_path / "results")
+    times_ms = {"S-MobileNet": (10, 5, 8), "YOLO26n": (20, 30, 4)}
+    figures = [
+        {"network": network, "input": [64, 32], "runtime": runtime, "ms": ms}
+        for network, its in times_ms.items()
+        for runtime, ms in zip(("LiteRT int8", "LiteRT float32", "ncnn float32"), its)
+    ]
+    (results / "yolo.json").write_text(json.dumps({"cpu": "a Pi 5", "cores": 4, "figures": figures}))
+    text = re.sub(" +", " ", filled("<!-- figures: headline_speed -->\n<!-- end -->", results))
+    assert "| detect | 64x32 | 10.0 | YOLO26n, at 64x32 | 2.0x | 0.8x |" in text
+    assert " and 4 cores of a Pi 5" in text
+
+
 @each_page
 def test_relative_links_and_their_anchors_resolve(page):
     for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
@@ -50,4 +66,5 @@ def test_relative_links_and_their_anchors_resolve(page):
 
 def test_the_readme_lists_every_page():
     readme = prose(ROOT / "README.md")
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name}" not in readme] == []
+    names = (page.relative_to(ROOT).as_posix() for page in ROOT.glob("docs/**/*.md"))
+    assert [name for name in names if f"({name}" not in readme] == []

@@ -9,7 +9,7 @@ from typing import Any
 from benchmarks.tables.cells import Rows, data_name, mean_share, points
 
 
-def _by_model(figures: Any, columns: dict[str, str], models: Sequence[str], with_range: bool = True) -> Rows:
+def _by_model(figures: Any, columns: dict[str, str], models: Sequence[str]) -> Rows:
     """A row for each data set and training option, over its seeds."""
     groups: dict[str, list[dict[str, Any]]] = {}
     for row in figures["rejection"]:
@@ -19,15 +19,10 @@ def _by_model(figures: Any, columns: dict[str, str], models: Sequence[str], with
     return [
         ["data", "seeds", *columns.values()],
         *(
-            [name, str(len(seeds)), *(mean_share(seeds, key, with_range) for key in columns)]
+            [name, str(len(seeds)), *(mean_share(seeds, key) for key in columns)]
             for name, seeds in groups.items()
         ),
     ]
-
-
-def headline_accuracy(figures: Any) -> Rows:
-    columns = {"top1": "top-1 on test photos", "unrelated_unknown": "unrelated photos called unknown"}
-    return _by_model(figures, columns, ["default"], with_range=False)
 
 
 def accuracy(figures: Any) -> Rows:

@@ -10,16 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import RESULTS
-from benchmarks.tables import accuracy, anomalies, detection, field_loop, live, speed
+from benchmarks.tables import accuracy, anomalies, detection, field_loop, headline, live, speed
 from benchmarks.tables.cells import Rows
 from edge.util.table import markdown
 
 ROOT = RESULTS.resolve().parents[1]
 BLOCK = re.compile(r"^(<!-- figures: (\S+) -->\n).*?^(<!-- end -->)", re.DOTALL | re.MULTILINE)
-# By the file of results that they show.
-TABLES: dict[str, list[Callable[[Any], Rows]]] = {
+# By the files of results that they show.
+TABLES: dict[str, list[Callable[..., Rows]]] = {
+    "unknown detection anomalies": [headline.headline_accuracy],
+    "rivals-flowers yolo anomalies": [headline.headline_speed],
     "unknown": [
-        accuracy.headline_accuracy,
         accuracy.accuracy,
         accuracy.unknown,
         accuracy.grey,
@@ -27,7 +28,7 @@ TABLES: dict[str, list[Callable[[Any], Rows]]] = {
         accuracy.teaching,
     ],
     "defaults": [speed.training_time, accuracy.quantisation],
-    "speed": [speed.headline_speed, speed.speed],
+    "speed": [speed.speed],
     "loop": [live.loop, live.loop_streams],
     "regions": [live.regions_accuracy, live.regions_speed],
     "anomalies": [anomalies.anomaly_accuracy, anomalies.anomaly_speed],
@@ -44,17 +45,19 @@ TABLES: dict[str, list[Callable[[Any], Rows]]] = {
 
 
 def pages() -> list[Path]:
-    return [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("edge/pretrained/**/MODEL_CARD.md")]
+    return [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("edge/pretrained/**/MODEL_CARD.md")]
 
 
-def _block(source: str, table: Callable[[Any], Rows], results: Path) -> str:
-    result = json.loads((results / f"{source}.json").read_text())
+def _hardware(result: dict[str, Any]) -> str:
+    return result.get("hardware") or f"{result['cores']} core{'s' * (result['cores'] > 1)} of {result['cpu']}"
+
+
+def _block(sources: str, table: Callable[..., Rows], results: Path) -> str:
+    """The table takes the figures of each file that `sources` names."""
+    read = [json.loads((results / f"{source}.json").read_text()) for source in sources.split()]
     # `reproduce` writes its figures at the top level, and describes its own hardware.
-    figures = result.get("figures", result)
-    hardware = (
-        result.get("hardware") or f"{result['cores']} core{'s' * (result['cores'] > 1)} of {result['cpu']}"
-    )
-    return f"{markdown(table(figures))}\n\nMeasured on {hardware}.\n"
+    rows = table(*(result.get("figures", result) for result in read))
+    return f"{markdown(rows)}\n\nMeasured on {' and '.join(dict.fromkeys(map(_hardware, read)))}.\n"
 
 
 BLOCKS = {table.__name__: partial(_block, source, table) for source, its in TABLES.items() for table in its}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from benchmarks.tables.cells import Rows, data_name, mean_share, points
@@ -40,9 +39,9 @@ def _network(row: dict[str, Any]) -> str:
     return "MobileNetV2" if row["arch"] == "mobilenetv2" else f"S-MobileNet, {row['stem']} stem"
 
 
-def speed(figures: Any, runtimes: Sequence[str] = ()) -> Rows:
+def speed(figures: Any) -> Rows:
     default = figures[0]["one_thread_ms"]
-    runtimes = runtimes or list(default)
+    runtimes = list(default)
 
     def cell(times_ms: dict[str, float], runtime: str) -> str:
         ratio = times_ms[runtime] / default[runtime]
@@ -60,11 +59,6 @@ def speed(figures: Any, runtimes: Sequence[str] = ()) -> Rows:
             for row in figures
         ),
     ]
-
-
-def headline_speed(figures: Any) -> Rows:
-    rows = [figures[0], *(row for row in figures if row["arch"] == "mobilenetv2")]
-    return speed(rows, ("LiteRT int8", "LiteRT float32"))
 
 
 def layers(figures: Any) -> Rows:
