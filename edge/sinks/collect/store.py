@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.core.errors import UserError
-from edge.sinks.collect.record import CONFIRMED, NAME, WAITING, Record, read_records
+from edge.sinks.collect.record import CONFIRMED, DISCARDED, NAME, WAITING, Record, read_records
 from edge.util.capped import unless_disk_is_full
 from edge.util.claim import claim
 from edge.util.files import write_whole
@@ -90,12 +90,19 @@ class Store:
     def mark(self, name: str, state: str, label: str | None = None) -> None:
         """Its picture stays until `release`, so that this can be undone."""
         with self.lock:
-            if (record := self.get(name)) and record.picture(self.folder).exists():
-                record = replace(record, state=state, label=label)
-                write_whole(record.file(self.folder), record.to_json())
-                self._records[name] = record
-                self._measure(record)
-                self.version += 1
+            if (earlier := self.get(name)) is None:
+                return
+            if earlier.picture(self.folder).exists():
+                record = replace(earlier, state=state, label=label)
+                with unless_disk_is_full() if state == DISCARDED else contextlib.nullcontext():
+                    write_whole(record.file(self.folder), record.to_json())
+                    self._records[name] = record
+                    self._measure(record)
+                    self.version += 1
+                    return
+            # The user has deleted its picture, or discards it when only that can make room.
+            if earlier.state == WAITING:
+                self._forget(earlier)
 
     def release(self, names: Iterable[str]) -> None:
         """Deletes the pictures of those that were taught or discarded."""

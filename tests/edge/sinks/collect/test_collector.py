@@ -139,6 +139,22 @@ def test_a_full_disk_gets_one_warning_and_the_scene_is_kept_once_there_is_room(m
     assert capsys.readouterr().err.count("No space") == 1
 
 
+def test_a_frame_can_be_discarded_on_a_full_disk_and_without_its_picture(monkeypatch):
+    def full(path, content):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    deleted, unwanted, wanted = collect(map(scene, range(3)))
+    with closing(Store(FOLDER, 10**8)) as kept:
+        deleted.picture(FOLDER).unlink()
+        kept.mark(deleted.name, DISCARDED)
+        monkeypatch.setattr(store, "write_whole", full)
+        kept.mark(unwanted.name, DISCARDED)
+        with pytest.raises(OSError, match="No space"):
+            kept.mark(wanted.name, CONFIRMED, "a")
+        assert [each.name for each in kept.waiting()] == [wanted.name]
+    assert {path.stem for path in FOLDER.iterdir()} == {wanted.name}
+
+
 def test_a_newer_format_and_a_second_camera_are_refused():
     (record,) = collect([scene(0)])
     with closing(Store(FOLDER, 10**8)), pytest.raises(UserError, match="Another camera"):
