@@ -20,7 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.host:
-        result = json.loads(Remote(arguments.host, arguments.options).smobilenet("rollback", "--json"))
+        said = Remote(arguments.host, arguments.options).smobilenet("rollback", "--json")
+        # The board's shell may print a greeting first.
+        result = json.loads(said.splitlines()[-1])
     else:
         result = _roll_back_here()
     text = "Went back to the install of {release}, with the model trained on {trained_on}".format(**result)
