@@ -36,11 +36,17 @@ def as_frame(picture: Picture) -> BgrFrame | LazyFrame:
     return as_bgr(picture) if isinstance(picture, Image.Image) else picture
 
 
-def as_jpeg(picture: Picture, quality: int, most_px: int | None = None) -> bytes:
-    image, file = as_image(picture), io.BytesIO()
+def shrunk(picture: Picture, most_px: int | None) -> Image.Image:
+    """With no side longer than `most_px`."""
+    image = as_image(picture)
     if most_px and max(image.size) > most_px:
         width, height = (max(1, side * most_px // max(image.size)) for side in image.size)
-        image = image.resize((width, height), BILINEAR, reducing_gap=1.0)
+        return image.resize((width, height), BILINEAR, reducing_gap=1.0)
+    return image
+
+
+def as_jpeg(picture: Picture, quality: int, most_px: int | None = None) -> bytes:
+    image, file = shrunk(picture, most_px), io.BytesIO()
     # A quality this high asks for a faithful copy, so colour keeps its resolution too.
     image.save(file, "JPEG", quality=quality, subsampling=0 if quality > 95 else -1)
     return file.getvalue()

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import re
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -41,6 +44,13 @@ def read_text(path: Path, content: bytes | None = None) -> str:
 def spreadsheet_text(text: str) -> str:
     """A spreadsheet would run such a cell as a formula."""
     return "'" + text if text.lstrip().startswith(FORMULA_STARTS) else text
+
+
+def spreadsheet(rows: Iterable[Iterable[object]], start: bool = True) -> bytes:
+    """CSV in which text stays text. A file's `start` has the mark without which Excel does not read UTF-8."""
+    cells = ([spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(text := io.StringIO()).writerows(cells)
+    return text.getvalue().encode("utf-8-sig" if start else "utf-8", "replace")
 
 
 def is_plain(name: str) -> bool:

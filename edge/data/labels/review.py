@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import os
 import re
 import unicodedata
@@ -23,7 +21,7 @@ from edge.data.names import UNLABELLED, class_key
 from edge.data.videos import MOST_UNLABELLED_FRAMES, frames_of
 from edge.imaging.loading import is_video
 from edge.util.files import as_given, numbered, write_whole
-from edge.util.text import read_text, spreadsheet_text
+from edge.util.text import read_text, spreadsheet
 
 FORMAT_VERSION = 1
 TITLES = ("file", "label", "model label", "model score", "earlier label", "status")
@@ -49,12 +47,11 @@ def place_of(path: Path) -> str:
 
 def write_review(path: Path, rows: Iterable[ReviewRow]) -> Path:
     """Gives the name that it took. No other table is ever replaced, as the user may be editing it."""
-    writer = csv.writer(text := io.StringIO())
-    writer.writerow([*TITLES, f"notes (smobilenet review {FORMAT_VERSION})"])
+    lines = [(*TITLES, f"notes (smobilenet review {FORMAT_VERSION})")]
     for photo, label, score, earlier, status in rows:
         cells = os.path.abspath(as_given(photo)), "", label, "" if score is None else f"{score:.2f}", earlier
-        writer.writerow(map(spreadsheet_text, (*cells, status, "")))
-    content = text.getvalue().encode("utf-8-sig", "replace")  # Excel needs the mark.
+        lines.append((*cells, status, ""))
+    content = spreadsheet(lines)
     free = next(each for each in numbered(path) if not each.exists() or each.read_bytes() == content)
     write_whole(free, content)
     return free

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -14,30 +12,12 @@ from edge.data.provenance import digest_of
 from edge.sinks.collect.exports import Marked, marked, to_coco, to_label_studio
 from edge.sinks.collect.inventory import Inventory
 from edge.util.text import file_name
-
-
-class _Pipe(io.RawIOBase):
-    """zipfile writes to it, and what it wrote is then taken out."""
-
-    def __init__(self) -> None:
-        self._parts: list[bytes] = []
-
-    def write(self, content: bytes) -> int:  # type: ignore[override]
-        self._parts.append(bytes(content))
-        return len(content)
-
-    def take(self) -> bytes:
-        parts, self._parts = self._parts, []
-        return b"".join(parts)
+from edge.util.zips import streamed_zip
 
 
 def zipped(inventory: Inventory, known: Collection[str] = ()) -> Iterator[bytes]:
-    """In pieces, as a board may have no room for it all. Files whose digests are `known` are only listed."""
-    with zipfile.ZipFile(pipe := _Pipe(), "w") as archive:
-        for name, content in _files(inventory, known):
-            archive.writestr(name, content)
-            yield pipe.take()
-    yield pipe.take()
+    """In pieces. Files whose digests are `known` are only listed."""
+    return streamed_zip(_files(inventory, known))
 
 
 def _files(inventory: Inventory, known: Collection[str]) -> Iterator[tuple[str, bytes]]:

@@ -12,6 +12,7 @@ from PIL import Image
 from edge.core.errors import UserError
 from edge.core.frame import Picture, Shot
 from edge.imaging.loading import load_picture
+from edge.imaging.preprocessing import shrunk
 from edge.live.model_manager import ModelManager
 from edge.sinks.collect.grouping import grouped
 from edge.sinks.collect.record import CONFIRMED, DISCARDED, TAUGHT, WAITING, Record
@@ -56,8 +57,10 @@ class Review:
             return list(state["review_labels"]), False
         return state.get("classes", model.metadata.labels), bool(state.get("teachable"))
 
-    def picture(self, record: Record) -> Image.Image:
-        return load_picture(record.picture(self.store.folder), least_px=min(record.size))
+    def picture(self, record: Record, most_px: int | None) -> Image.Image:
+        """A thumbnail is decoded at a small scale, as the page asks for a hundred."""
+        least_px = most_px or min(record.size)
+        return shrunk(load_picture(record.picture(self.store.folder), least_px=least_px), most_px)
 
     def confirm(self, names: Sequence[str], label: str | None) -> int:
         """With no `label`, each frame gets the model's. Gives how many were still waiting."""

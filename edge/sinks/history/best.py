@@ -15,7 +15,7 @@ from edge.core.counts import Found
 from edge.core.results import Result
 from edge.imaging.cutting import pixel_box
 from edge.imaging.drawing import colour_of, draw_boxes
-from edge.imaging.preprocessing import BILINEAR, as_image, as_jpeg
+from edge.imaging.preprocessing import as_jpeg, shrunk
 from edge.sinks.overlay import draw_result
 
 PICTURE_PX, THUMBNAIL_PX = 1280, 240
@@ -82,10 +82,7 @@ def merit_of(found: Found) -> float:
 def drawn(candidate: Candidate) -> bytes:
     """A JPEG file: the frame with this one object's box, or else the frame or the region with its layer."""
     result, found, _ = candidate
-    image = as_image(result.frame.picture)
-    if max(image.size) > PICTURE_PX:
-        width, height = (max(1, side * PICTURE_PX // max(image.size)) for side in image.size)
-        image = image.resize((width, height), BILINEAR, reducing_gap=1.0)
+    image = shrunk(result.frame.picture, PICTURE_PX)
     if found is None:
         return as_jpeg(draw_result(image, result), 85)
     box, caption = pixel_box(found.xyxy, image.size), f"{found.label} {found.score:.0%}"

@@ -73,9 +73,7 @@ class ReviewRoutes:
         record = review.store.get(query.id)
         if record is None or not record.picture(review.store.folder).exists():
             return failure(404, "That frame is gone.")
-        image = review.picture(record)
-        if not query.full:
-            image.thumbnail((THUMBNAIL_PX, THUMBNAIL_PX))
+        image = review.picture(record, None if query.full else THUMBNAIL_PX)
         if (layer := record.layer(review.store.folder)).exists() and not query.plain:
             with Image.open(layer) as stored:
                 image.paste(colours := stored.resize(image.size, BILINEAR), mask=colours)

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import csv
-import io
 import json
-import tempfile
 import threading
-import zipfile
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from edge.core.errors import UserError
 from edge.core.frame import Picture
@@ -20,7 +17,8 @@ from edge.imaging.loading import load_picture
 from edge.imaging.preprocessing import as_jpeg
 from edge.sinks.collect import SAVED_PHOTOS
 from edge.util.files import write_whole
-from edge.util.text import file_name, spreadsheet_text
+from edge.util.text import file_name, spreadsheet
+from edge.util.zips import streamed_zip
 
 FORMAT_VERSION = 1
 
@@ -66,21 +64,19 @@ class Saved:
             write_whole(path.with_suffix(".json"), json.dumps(facts).encode())
             write_whole(path, as_jpeg(result.frame.picture, quality=92))
 
-    def archive(self) -> IO[bytes]:
-        """A zip, in a temporary file."""
-        file, table = tempfile.TemporaryFile(), io.StringIO()  # noqa: SIM115 - the server closes it.
+    def archive(self) -> Iterator[bytes]:
+        """A zip, in pieces."""
+        return streamed_zip(self._files())
+
+    def _files(self) -> Iterator[tuple[str, bytes]]:
         rows = []
-        with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
-            for path in self.photos():
-                archive.write(path, path.name)
-                rows.append({"file": path.name, **{key: _cell(fact) for key, fact in _facts(path).items()}})
-            writer = csv.DictWriter(table, list({key: None for row in rows for key in row}))
-            writer.writeheader()
-            writer.writerows(rows)
-            # Excel reads UTF-8 only after this mark.
-            archive.writestr("answers.csv", table.getvalue().encode("utf-8-sig", "replace"))
-        file.seek(0)
-        return file
+        for path in self.photos():
+            # Another phone may have just deleted it.
+            with contextlib.suppress(FileNotFoundError):
+                yield path.name, path.read_bytes()
+                rows.append({"file": path.name, **_facts(path)})
+        titles = list({key: None for row in rows for key in row})
+        yield "answers.csv", spreadsheet([titles, *([_cell(row.get(key)) for key in titles] for row in rows)])
 
 
 def _facts(photo: Path) -> dict[str, Any]:
@@ -92,6 +88,6 @@ def _facts(photo: Path) -> dict[str, Any]:
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return spreadsheet_text(value)
-    return f"{value:.3f}" if isinstance(value, float) else value
+    if isinstance(value, (dict, list)):
+        return json.dumps(value, ensure_ascii=False)
+    return round(value, 3) if isinstance(value, float) else value

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import base64
-import io
 import math
 import threading
 import time
 from collections import deque
 from typing import Any, NamedTuple
 
-from PIL import Image
-
 from edge.core.regions import ByRegion
 from edge.core.results import Result, Row
-from edge.imaging.preprocessing import as_jpeg
+from edge.imaging.preprocessing import as_jpeg, as_png
 from edge.live.counts import as_json, caption
 from edge.sinks.overlay import Mark, key_of, layer_of, marks
 
@@ -99,7 +96,7 @@ def described(result: Result) -> dict[str, Any]:
     frame = {
         **_judged(result),
         "picture": _data_url("jpeg", as_jpeg(picture, 75, SHOWN_PX)),
-        "layer": layer and _data_url("png", _as_png(Image.fromarray(layer.pixels))),
+        "layer": layer and _data_url("png", as_png(layer.pixels, compress_level=1)),
         "key": key_of(result, layer),
         "region": result.region,
     }
@@ -132,12 +129,6 @@ def _judged(result: Result) -> dict[str, Any]:
         "unknown": prediction.unknown,
         "heat": None if result.heat is None else result.heat.astype(float).round(2).tolist(),
     }
-
-
-def _as_png(image: Image.Image) -> bytes:
-    file = io.BytesIO()
-    image.save(file, "PNG", compress_level=1)
-    return file.getvalue()
 
 
 def _data_url(kind: str, content: bytes) -> str:
