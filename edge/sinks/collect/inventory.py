@@ -41,7 +41,8 @@ class Inventory:
         below = (folder for root in places.taught_roots if root.is_dir() for folder in subfolders(root))
         shots = [folder for folder in dict.fromkeys([*places.taught, *below]) if folder.is_dir()]
         self._origins = {folder: _origin(folder) for folder in shots}
-        self.task, self._classes = (metadata.task, _things(metadata.labels)) if metadata else (None, set())
+        self.task: str | None = metadata.task if metadata else None
+        self._classes = _things(metadata.labels if metadata else [])
         self._ours = self._related([Lineage.of(metadata)] if metadata else [])
         if metadata:
             # One that was trained on fetched photos alone succeeds no model, and must not lose them.
