@@ -72,6 +72,11 @@ def is_labelled_part(folder: Path) -> bool:
     return folder.name == LABELLED and is_fetched(folder.parent)
 
 
+def is_model_drawn(folder: Path) -> bool:
+    """Whether it is a part of a fetch whose boxes or masks a model drew, confirmed or not."""
+    return (folder.name == UNREVIEWED or is_labelled_part(folder)) and (folder / COCO).exists()
+
+
 def fetched_task(paths: Sequence[Path]) -> str | None:
     """That of the model for which any of them was collected."""
     folders = (path.parent if is_labelled_part(path) else _fetched(path) for path in paths)
@@ -84,7 +89,7 @@ def labelled_only(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         if not (folder := _fetched(path)):
             kept.append(path)
-            if path.name == UNREVIEWED and (path / COCO).exists():
+            if path.name == UNREVIEWED and is_model_drawn(path):
                 say(f"Warning: {path} is model-labelled. Uncorrected, it teaches the model's mistakes.")
         elif any(file.is_file() and file.name != COCO for file in (folder / LABELLED).rglob("[!.]*")):
             kept.append(folder / LABELLED)

@@ -10,7 +10,7 @@ from edge.app.camera_options import add_thresholds, thresholds
 from edge.app.model_options import add_model_options, model_options
 from edge.core.errors import say
 from edge.data import Skipped, Tentative
-from edge.data.fetched import labelled_only
+from edge.data.fetched import is_model_drawn, labelled_only
 from edge.data.names import data_name, role_of
 from edge.util.command import MODEL_HELP, report
 from smobilenet.models import open_for_scoring
@@ -42,7 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
         model, metadata = models[0], models[0].metadata
         model.require_fit(thresholds(arguments))
         labels = list(dict.fromkeys(label for each in models for label in each.metadata.labels))
-        parts = model.task.find(labelled_only([arguments.data])[0], skipped, labels)
+        (data,) = labelled_only([arguments.data])
+        parts = model.task.find(data, skipped, labels)
         role = next(role for role in ("test", "val", "train") if role in parts)
         scored = " and ".join(f"{each.path} on {each.runtime}" for each in models)
         say("\n".join([f"Scoring {scored}, with {parts[role].origin}", *notes]))
@@ -66,6 +67,8 @@ def run(arguments: argparse.Namespace) -> int:
         "skipped": skipped.files,
         "ignored": skipped.ignored,
     }
+    if is_model_drawn(data):
+        say("Warning: a model drew these labels, and will score too well on them. Use ones that you drew.")
     for each in old:
         extra["against"], verdict = compare(new, each)
         lines += [""] * bool(lines) + verdict

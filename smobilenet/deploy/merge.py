@@ -25,6 +25,8 @@ WITHDRAWN = "withdrawn"
 def open_ledger(out: Path) -> Manifest:
     if (out / MANIFEST).exists():
         return Manifest.read(out)
+    if out.is_file():
+        raise UserError(f"{out} is a file. Give --out a new folder, or one that `fetch` made.")
     if out.exists() and not all(is_hidden(path.name) for path in out.iterdir()):
         raise UserError(f"{out} holds other files. Give --out a new folder, or one that `fetch` made.")
     return Manifest()

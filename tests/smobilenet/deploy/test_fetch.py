@@ -171,6 +171,7 @@ def test_a_faulty_archive_writes_nothing(cli, monkeypatch, name):
 def test_an_empty_board_and_a_folder_of_other_files_are_refused(cli, colours):
     assert cli("fetch", "--folder", ".").refused("--collect", "--folder") and not Path("fetched").exists()
     assert cli("fetch", "--folder", ".", "--out", colours).refused("holds other files")
+    assert cli("fetch", "--folder", ".", "--out", __file__).refused("is a file")
 
 
 @pytest.mark.parametrize("state, label, target", [(TAUGHT, "fine", "good"), (CONFIRMED, "defect", "defect")])
@@ -210,6 +211,8 @@ def test_boxes_come_as_coco_and_only_confirmed_ones_train(cli, detector, boxes):
     photos = find_boxes(labelled_only([Path("fetched")]), Skipped()).parts["train"].photos
     assert sorted(len(photo.boxes) for photo in photos) == [0, len(wanted)]
     assert fetched_task([boxes, Path("fetched")]) == "detect"
+    warned = ["a model drew" in cli("evaluate", board.model, data).err for data in ("fetched", boxes)]
+    assert warned == [True, False]
 
 
 def painted(rle):
