@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import RESULTS
-from benchmarks.tables import accuracy, anomalies, detection, field_loop, headline, live, speed
+from benchmarks.tables import accuracy, anomalies, detection, field_loop, headline, live, segmentation, speed
 from benchmarks.tables.cells import Rows
 from edge.util.table import markdown
 
@@ -34,6 +34,8 @@ TABLES: dict[str, list[Callable[..., Rows]]] = {
     "anomalies": [anomalies.anomaly_accuracy, anomalies.anomaly_speed],
     "history": [live.history_loop, live.history_page],
     "field_loop": [field_loop.reviewing, field_loop.retraining, field_loop.collecting],
+    "segmentation": [segmentation.segmenters, segmentation.camvid_classes, segmentation.tile_defects],
+    "lraspp": [segmentation.lraspp],
     "counting": [detection.counting],
     "detection": [detection.detectors, detection.voc_classes],
     **{

@@ -55,8 +55,11 @@ def worst_pictures(network: Segmenter, data: MaskDataset, validation: Validation
     """As HTML, with some typical ones. They are drawn before the model learns them."""
     mious = np.nan_to_num([Tally(*its).miou() for its in zip(*validation.tally)], nan=1)
     wrong = 1 - validation.tally.right.sum(1) / validation.tally.true.sum(1).clip(min=1)
-    # Of a burst, only the worst picture is shown.
-    ranked = list({data.val[n].group or n: int(n) for n in np.lexsort((wrong, -mious))}.values())
+    # Of a burst, only the worst picture is shown. A set that is all one video is cut into stretches.
+    bursts: list[object] = [sample.group or n for n, sample in enumerate(data.val)]
+    if len(set(bursts)) < (wanted := WORST_PICTURES + 2 * TYPICAL_PICTURES):
+        bursts = [n * wanted // len(bursts) for n in range(len(bursts))]
+    ranked = list({bursts[n]: int(n) for n in np.lexsort((wrong, -mious))}.values())
     ranked.sort(key=lambda n: (mious[n], -wrong[n]))
     worst, rest = ranked[:WORST_PICTURES], [n for n in ranked[WORST_PICTURES:] if data.val[n].target]
     parts = []
