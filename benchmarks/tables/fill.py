@@ -18,8 +18,8 @@ ROOT = RESULTS.resolve().parents[1]
 BLOCK = re.compile(r"^(<!-- figures: (\S+) -->\n).*?^(<!-- end -->)", re.DOTALL | re.MULTILINE)
 # By the files of results that they show.
 TABLES: dict[str, list[Callable[..., Rows]]] = {
-    "unknown detection anomalies": [headline.headline_accuracy],
-    "rivals-flowers yolo anomalies": [headline.headline_speed],
+    "unknown detection segmentation anomalies": [headline.headline_accuracy],
+    "rivals-flowers yolo lraspp anomalies": [headline.headline_speed],
     "unknown": [
         accuracy.accuracy,
         accuracy.unknown,

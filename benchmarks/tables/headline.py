@@ -10,7 +10,7 @@ from benchmarks.tables.cells import Rows, data_name, mean_share
 OURS, INT8 = "S-MobileNet", "LiteRT int8"
 
 
-def headline_accuracy(unknown: Any, detection: Any, anomalies: Any) -> Rows:
+def headline_accuracy(unknown: Any, detection: Any, segmentation: Any, anomalies: Any) -> Rows:
     seeds: dict[str, list[dict[str, Any]]] = {}
     for row in unknown["rejection"]:
         if row["model"] == "default":
@@ -29,6 +29,7 @@ def headline_accuracy(unknown: Any, detection: Any, anomalies: Any) -> Rows:
         ["", "unrelated photos called unknown", shares("unrelated_unknown")],
         ["[detect](docs/detection.md#results)", "mAP50", scores(detection["trained"], "map50")],
         ["", "mAP50 of `pretrained-detector`", scores([detection["shipped"]], "map50")],
+        ["[segment](docs/segmentation.md#results)", "mIoU", scores(segmentation, "miou")],
         ["[anomaly](docs/anomalies.md#results)", "AUROC", scores(fitted, "auroc")],
     ]
 
@@ -46,7 +47,7 @@ def _against(task: str, rival: str, timed: Iterable[tuple[str, str, str, float]]
     return rows
 
 
-def headline_speed(flowers: Any, yolo: Any, anomalies: Any) -> Rows:
+def headline_speed(flowers: Any, yolo: Any, lraspp: Any, anomalies: Any) -> Rows:
     names = {"smobilenet": OURS, "mobilenetv2": "MobileNetV2"}
     classifiers = [
         (names[row["network"]], "{0}x{0}".format(*row["sizes_px"]), runtime, ms)
@@ -63,5 +64,6 @@ def headline_speed(flowers: Any, yolo: Any, anomalies: Any) -> Rows:
         ["task", "our input", f"{INT8}, ms", "against", f"our lead in {INT8}", "on each one's quickest"],
         *_against("classify", "MobileNetV2", classifiers),
         *_against("detect", "YOLO26n", timed(yolo)),
+        *_against("segment", "LR-ASPP, stopped at stride 8", timed(lraspp)),
         *_against("anomaly", "PatchCore", inspectors),
     ]
