@@ -29,7 +29,11 @@ def headline_accuracy(unknown: Any, detection: Any, segmentation: Any, anomalies
         ["", "unrelated photos called unknown", shares("unrelated_unknown")],
         ["[detect](docs/detection.md#results)", "mAP50", scores(detection["trained"], "map50")],
         ["", "mAP50 of `pretrained-detector`", scores([detection["shipped"]], "map50")],
-        ["[segment](docs/segmentation.md#results)", "mIoU", scores(segmentation, "miou")],
+        [
+            "[segment](docs/segmentation.md#results)",
+            "mIoU, with any background",
+            scores(segmentation, "miou"),
+        ],
         ["[anomaly](docs/anomalies.md#results)", "AUROC", scores(fitted, "auroc")],
     ]
 
