@@ -80,7 +80,7 @@ class _Photos:
 
     def __init__(self, model: Model, data: Path, photos: Sequence[Sample], skipped: Skipped) -> None:
         self._model, self._data, self._photos, self._skipped = model, data, photos, skipped
-        self._grey_bits = model.metadata.grey_bits or grey_bits_of(photo.path for photo in photos)
+        self.grey_bits = model.metadata.grey_bits or grey_bits_of(photo.path for photo in photos)
         self._hashes: dict[Path, np.ndarray] = {}
 
     def outputs(self) -> Iterator[tuple[Sample, np.ndarray, dict[str, np.ndarray]]]:
@@ -90,7 +90,7 @@ class _Photos:
             self._hashes[path] = perceptual_hash(picture)
             return preprocess(picture, self._model.metadata.input).pixels
 
-        for photo, pixels in load_photos(self._photos, self._skipped, self._grey_bits, prepare):
+        for photo, pixels in load_photos(self._photos, self._skipped, self.grey_bits, prepare):
             yield photo, pixels, self._model.outputs(pixels)
         if not self._hashes:
             raise UserError(f"No picture in {self._data} can be read. Save them again as JPEG or PNG.")
@@ -100,7 +100,7 @@ class _Photos:
     ) -> ModelMetadata:
         base = self._model.metadata
         trained_on = f"{base.trained_on} + {data_name(self._data)}"
-        metadata = replace(metadata, trained_on=trained_on, grey_bits=self._grey_bits)
+        metadata = replace(metadata, trained_on=trained_on, grey_bits=self.grey_bits)
         return with_taught_photos(metadata, base, paths, labels, self._hashes)
 
 
@@ -141,7 +141,9 @@ def _teach_good_parts(model: Model, arguments: argparse.Namespace, skipped: Skip
     photos = _Photos(model, arguments.data, to_learn_from(part.photos, base.input), skipped)
     features = {photo: got[FEATURES].astype(np.float16) for photo, _, got in photos.outputs()}
     start_s = time.perf_counter()
-    learned = learn(features, arguments.false_alarms, base.memory)
+    learned = learn(
+        features, arguments.false_alarms, replace(base, grey_bits=photos.grey_bits), model.outputs
+    )
     fit_s = time.perf_counter() - start_s
     good = [photo.path for photo in features if photo.target == GOOD]
     metadata = photos.recorded_in(replace(base, memory=learned.memory.to_stored()), good, [GOOD])

@@ -89,6 +89,8 @@ def read_painted(contents: Contents, pairs: Pairs, skipped: Skipped, labels: Seq
             f"The masks in {folder} are JPEGs, which blur class numbers. Export them again as PNG."
         )
     by_code = class_names(palette, names, labels, _foreground(list(surveys), clean), folder)
+    if palette.codes[-2:] == (1, 255) and "" in by_code.values() and 255 not in names.by_number:
+        _refuse_two_conventions(files)
     own = _classes_by_folder(surveys) if len(by_code) == 2 else {}
     order = [*by_code.values()][: 1 if own else None] + sorted(set(own.values()))
     background = BACKGROUND if BACKGROUND in order else order[0]
@@ -111,6 +113,16 @@ def read_painted(contents: Contents, pairs: Pairs, skipped: Skipped, labels: Seq
 
 def _highest(files: dict[Path, Survey]) -> int:
     return max(int(survey.values[-1]) for survey in files.values())
+
+
+def _refuse_two_conventions(files: dict[Path, Survey]) -> None:
+    """Where 255 marks what is ignored, it borders on the class."""
+    ones, whites = ({path for path, its in files.items() if code in its.values} for code in (1, 255))
+    if ones.isdisjoint(whites):
+        raise UserError(
+            f"{min(ones)} marks its class with 1, and {min(whites)} with 255. Save all the masks one way. "
+            "If 255 marks unlabelled pixels, add a classes.txt that has the line `255 void`."
+        )
 
 
 def _say_unpaired(pairs: Pairs, contents: Contents, skipped: Skipped) -> set[Path]:

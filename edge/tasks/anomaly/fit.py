@@ -13,6 +13,7 @@ from edge.core.errors import UserError, say
 from edge.core.metadata import InputSpec
 from edge.tasks.anomaly.folds import deal, near_duplicates
 from edge.tasks.anomaly.memory import LEAST_THRESHOLD, STRIDE, Descriptors, Memory, as_map, describe, pooled
+from edge.tasks.anomaly.nuisance import Copies
 from edge.tasks.anomaly.search import coreset
 
 LEAST_PHOTOS = 5
@@ -24,6 +25,8 @@ LEAST_SCALE = 0.3
 # Layout and spread raise an alarm only this far beyond most good photos, and leave the rest to the patches.
 USUAL_QUANTILE, MARGINS = 0.9, (1.6, 1.3)
 LEAST_USUAL = (1.6, 0.7)
+# The threshold rises as the scores of degraded copies do. Identical photos would raise it without end.
+MOST_RISE = 2.0
 T = TypeVar("T")
 
 
@@ -41,7 +44,9 @@ def few_enough(photos: Sequence[T], spec: InputSpec) -> list[T]:
     return [photos[n] for n in np.linspace(0, len(photos) - 1, min(most, len(photos))).round().astype(int)]
 
 
-def fit(features: Sequence[np.ndarray], groups: Sequence[str], false_alarms: float) -> Fitted:
+def fit(
+    features: Sequence[np.ndarray], groups: Sequence[str], false_alarms: float, copies: Copies = ()
+) -> Fitted:
     """Takes each good photo's feature map and its group, or "" for none. A video's frames come in order."""
     if len(features) < LEAST_PHOTOS:
         raise UserError(
@@ -53,29 +58,36 @@ def fit(features: Sequence[np.ndarray], groups: Sequence[str], false_alarms: flo
     )
     mean, scale = means.mean(axis=0), np.sqrt(variances.mean(axis=0) + means.var(axis=0))
     scale = np.maximum(scale, np.float32(LEAST_SCALE))
-    seen = [describe(each, mean, scale) for each in features]
-    folds, independent = deal(groups, near_duplicates([each.patches for each in seen], scale))
+    seen = [describe(each, mean, scale) for each in (*features, *(copy for _, copy in copies))]
+    sources = [number for number, _ in copies]
+    folds, independent = deal(
+        groups, near_duplicates([each.patches for each in seen[: len(features)]], scale)
+    )
+    # A copy stays in its photo's fold.
+    folds = np.append(folds, folds[sources])
     found = {}
     for fold in np.unique(folds):
         others = _remember([seen[n] for n in np.flatnonzero(folds != fold)], mean, scale)
-        found.update(
-            {int(number): others.distances(seen[number]) for number in np.flatnonzero(folds == fold)}
-        )
+        found.update({n: others.distances(seen[n]) for n in np.flatnonzero(folds == fold).tolist()})
     distances = [found[number] for number in range(len(seen))]
-    largest = np.array([[kind.max() for kind in kinds] for kinds in distances])
+    largest, of_copies = np.split(
+        np.array([[kind.max() for kind in kinds] for kinds in distances]), [len(features)]
+    )
     usual = np.maximum(np.quantile(largest, USUAL_QUANTILE, axis=0), (LEAST_THRESHOLD, *LEAST_USUAL))
     weights = np.r_[1, usual[0] / (usual[1:] * MARGINS)]
+    scores = (largest * weights).max(axis=1)
+    rise = np.median((of_copies * weights).max(axis=1) / np.maximum(scores[sources], 1e-6)) if copies else 1
     memory = replace(
         _remember(seen, mean, scale),
         weights=tuple(weights[1:]),
-        held_out=tuple(np.sort((largest * weights).max(axis=1)).round(3)),
+        held_out=tuple(np.sort(scores * np.clip(rise, 1, MOST_RISE)).round(3)),
         groups=independent,
         false_alarms=false_alarms,
     )
     # As it is stored, so that a restart changes no score.
     memory = Memory.from_stored(memory.to_stored())
     maps = [as_map(*map(np.multiply, kinds, weights / memory.threshold)) for kinds in distances]
-    return Fitted(memory, maps)
+    return Fitted(memory, maps[: len(features)])
 
 
 def _remember(seen: Sequence[Descriptors], mean: np.ndarray, scale: np.ndarray) -> Memory:

@@ -15,6 +15,7 @@ from edge.core.protocols import TAUGHT_ROOT, RunModel
 from edge.data.names import class_key
 from edge.tasks.anomaly.fit import LEAST_PHOTOS, doubt, few_enough, fit
 from edge.tasks.anomaly.memory import DEFECT, FEATURES, GOOD, Memory
+from edge.tasks.anomaly.nuisance import degraded_copies
 from edge.tasks.anomaly.postprocess import Postprocessor
 from edge.tasks.false_alarms import FALSE_ALARMS
 from edge.tasks.shots.store import OWN_SHOTS, ShotStore
@@ -86,7 +87,7 @@ class GoodShots(ShotStore):
         if not shots or self._needed():
             return None
         memory = self._own or self._fit_to(held if len(held) >= LEAST_PHOTOS else list(shots), run)
-        for features in self._features_of([shot for shot in shots if shot not in held], run):
+        for features in self._features_of([shot for shot in shots if shot not in held], run).values():
             memory = memory.accepting(features)
         # The shots may be of another view than the training photos.
         self._memory = memory = replace(memory, aspects=())
@@ -98,13 +99,15 @@ class GoodShots(ShotStore):
         key = sha256(ascii(list(map(self._digest, shots))).encode())
         if self._fitted.get("fitted_to") != key:
             features = self._features_of(few_enough(shots, self._metadata.input), run)
-            memory = fit(features, ["shots"] * len(features), FALSE_ALARMS).memory
+            copies = degraded_copies([self.folders.base / shot for shot in features], self._metadata, run)
+            memory = fit([*features.values()], ["shots"] * len(features), FALSE_ALARMS, copies).memory
             self._fitted = {"fitted_to": key, "memory": memory.to_stored()}
             self._cache(self._fitted)
         return Memory.from_stored(self._fitted["memory"])
 
-    def _features_of(self, shots: list[str], run: RunModel) -> list[np.ndarray]:
+    def _features_of(self, shots: list[str], run: RunModel) -> dict[str, np.ndarray]:
         def features(pixels: np.ndarray) -> np.ndarray:
             return run(pixels)[FEATURES].astype(np.float16)
 
-        return [self._features[key] for shot in shots if (key := self._read(shot, self._features, features))]
+        keys = {shot: self._read(shot, self._features, features) for shot in shots}
+        return {shot: self._features[key] for shot, key in keys.items() if key}

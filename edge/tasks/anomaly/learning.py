@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from edge.core.metadata import InputSpec
+from edge.core.metadata import InputSpec, ModelMetadata
+from edge.core.protocols import RunModel
 from edge.data import Sample
 from edge.data.boxes.geometry import header_of
 from edge.tasks.anomaly.evaluation import figures
 from edge.tasks.anomaly.fit import doubt, few_enough, fit
 from edge.tasks.anomaly.memory import GOOD, Memory
+from edge.tasks.anomaly.nuisance import degraded_copies
 from edge.tasks.false_alarms import FALSE_ALARMS
 from edge.util.files import as_given
 
@@ -103,9 +105,10 @@ def to_learn_from(photos: Sequence[Sample], spec: InputSpec) -> list[Sample]:
 
 
 def learn(
-    features: Mapping[Sample, np.ndarray], false_alarms: float | None, earlier: dict[str, Any] | None = None
+    features: Mapping[Sample, np.ndarray], false_alarms: float | None, metadata: ModelMetadata, run: RunModel
 ) -> Learned:
-    """Fits a memory to the good photos, or adds them to an `earlier` stored one. Defects are only scored."""
+    """Fits a memory to the good photos, or adds them to the model's own. Defects are only scored."""
+    earlier = metadata.memory
     good = {photo: its for photo, its in features.items() if photo.target == GOOD}
     if earlier:
         memory, maps = Memory.from_stored(earlier), {}
@@ -114,7 +117,8 @@ def learn(
             memory = memory.accepting(its)
     else:
         rate = FALSE_ALARMS if false_alarms is None else false_alarms
-        memory, held_out = fit(list(good.values()), [photo.group for photo in good], rate)
+        copies = degraded_copies([photo.path for photo in good], metadata, run)
+        memory, held_out = fit(list(good.values()), [photo.group for photo in good], rate, copies)
         maps = dict(zip(good, held_out))
     if memory.aspects or not earlier:
         sizes = (header.upright for photo in good if (header := header_of(photo.path)))

@@ -86,7 +86,7 @@ class Memory:
     spreads: np.ndarray
     # What brings distances of layout and of spread to the scale of the patches'.
     weights: tuple[float, float] = (1.0, 1.0)
-    # The distances of good photos from memories that lacked them, in rising order.
+    # The distances of good photos from memories that lacked them, in rising order, and allowing for noise.
     held_out: tuple[float, ...] = ()
     # As how many independent photos those count.
     groups: int = 0
@@ -165,7 +165,7 @@ class Memory:
         return Memory(
             mean, scale, patches, layouts.reshape(-1, LAYOUT_BLOCKS**2, len(mean)), spreads[:, None],
             tuple(stored["weights"]), tuple(stored["held_out"]), stored["groups"], stored["false_alarms"],
-            tuple(stored.get("aspects", ())),
+            tuple(stored["aspects"]),
         )  # fmt: skip
 
 

@@ -424,3 +424,13 @@ def test_the_tiles_as_they_lie():
         203,
         52,
     ]
+
+
+def test_masks_of_0_and_1_beside_masks_of_0_and_255_are_refused():
+    photos = {f"images/{name}.png": PHOTO for name in "ab"}
+    write({**photos, "masks/a.png": BINARY, "masks/b.png": 255 * BINARY})
+    with pytest.raises(UserError, match=r"a\.png marks its class with 1"):
+        read()
+    write({"classes.txt": "0 background\n1 weeds\n255 void\n"})
+    labels, masks, _ = read()
+    assert labels == ["background", "weeds"] and (masks["train b"] == IGNORED * BINARY).all()

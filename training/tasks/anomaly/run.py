@@ -46,7 +46,11 @@ def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Time
     saved = replace(saved, metadata=replace(saved.metadata, task="anomaly", outputs=[FEATURES]))
     features = _features(saved, data)
     unseen = {photo: features.pop(photo) for photo in data.val if photo.target == GOOD}
-    learned = learn(features, settings.false_alarms)
+
+    def run(pixels: np.ndarray) -> dict[str, np.ndarray]:
+        return {FEATURES: batched_outputs(saved, [pixels])[FEATURES][0]}
+
+    learned = learn(features, settings.false_alarms, saved.metadata, run)
     metadata = replace(saved.metadata, memory=learned.memory.to_stored())
     findings, report = learned.findings() + _real_rate(learned, unseen), path.with_suffix(".report.html")
     if distributed.is_rank_zero():

@@ -53,6 +53,15 @@ def test_teach_needs_no_torch(cli, plates, stained):
     assert labels(cli, "a.tflite", "new.png", stained) == ["good", "defect"]
 
 
+def test_compression_is_no_defect_though_the_good_photos_had_none(cli, plates, inspector):
+    Path("jpeg").mkdir()
+    for number in range(6):
+        plate(200 + number, stain=number == 5).save(f"jpeg/{number}.jpg", quality=75)
+    assert cli("teach", "pretrained-anomaly", plates / "good", "--out", "a.tflite").status == 0
+    for model in ("a.tflite", inspector / "smobilenet.tflite"):
+        assert labels(cli, model, "jpeg") == ["good"] * 5 + ["defect"]
+
+
 def test_a_model_taught_from_a_video_runs_on_tensorrt(cli, stained, jetson):
     clip = write_clip(Path("line.avi"), [plate(n // 2) for n in range(24)], fps=10)
     assert cli("teach", "pretrained-anomaly", clip, "--out", "a.onnx", "--json").json["independent"] <= 12
