@@ -26,7 +26,7 @@ LEAST_SCALE = 0.3
 USUAL_QUANTILE, MARGINS = 0.9, (1.6, 1.3)
 LEAST_USUAL = (1.6, 0.7)
 # The threshold rises as the scores of degraded copies do. Identical photos would raise it without end.
-MOST_RISE = 2.0
+SLIGHT_RISE, MOST_RISE = 1.2, 2.0
 T = TypeVar("T")
 
 
@@ -65,20 +65,19 @@ def fit(
     )
     # A copy stays in its photo's fold.
     folds = np.append(folds, folds[sources])
-    found = {}
-    for fold in np.unique(folds):
-        others = _remember([seen[n] for n in np.flatnonzero(folds != fold)], mean, scale)
-        found.update({n: others.distances(seen[n]) for n in np.flatnonzero(folds == fold).tolist()})
-    distances = [found[number] for number in range(len(seen))]
-    largest, of_copies = np.split(
-        np.array([[kind.max() for kind in kinds] for kinds in distances]), [len(features)]
-    )
-    usual = np.maximum(np.quantile(largest, USUAL_QUANTILE, axis=0), (LEAST_THRESHOLD, *LEAST_USUAL))
-    weights = np.r_[1, usual[0] / (usual[1:] * MARGINS)]
-    scores = (largest * weights).max(axis=1)
-    rise = np.median((of_copies * weights).max(axis=1) / np.maximum(scores[sources], 1e-6)) if copies else 1
+    # Copies take room in the memory, so it has them only where they would otherwise look strange.
+    for known in sorted({len(features), len(seen)}):
+        distances = _cross_validate(seen, folds, known, mean, scale)
+        largest = np.array([[kind.max() for kind in kinds] for kinds in distances])
+        usual = np.quantile(largest[: len(features)], USUAL_QUANTILE, axis=0)
+        usual = np.maximum(usual, (LEAST_THRESHOLD, *LEAST_USUAL))
+        weights = np.r_[1, usual[0] / (usual[1:] * MARGINS)]
+        scores, of_copies = np.split((largest * weights).max(axis=1), [len(features)])
+        rise = np.median(of_copies / np.maximum(scores[sources], 1e-6)) if copies else 1
+        if rise < SLIGHT_RISE:
+            break
     memory = replace(
-        _remember(seen, mean, scale),
+        _remember(seen[:known], mean, scale),
         weights=tuple(weights[1:]),
         held_out=tuple(np.sort(scores * np.clip(rise, 1, MOST_RISE)).round(3)),
         groups=independent,
@@ -88,6 +87,17 @@ def fit(
     memory = Memory.from_stored(memory.to_stored())
     maps = [as_map(*map(np.multiply, kinds, weights / memory.threshold)) for kinds in distances]
     return Fitted(memory, maps[: len(features)])
+
+
+def _cross_validate(
+    seen: Sequence[Descriptors], folds: np.ndarray, known: int, mean: np.ndarray, scale: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Each one's distances from a memory of the other folds, which takes only from the first `known`."""
+    found = {}
+    for fold in np.unique(folds):
+        others = _remember([seen[n] for n in np.flatnonzero(folds[:known] != fold)], mean, scale)
+        found.update({n: others.distances(seen[n]) for n in np.flatnonzero(folds == fold).tolist()})
+    return [found[number] for number in range(len(seen))]
 
 
 def _remember(seen: Sequence[Descriptors], mean: np.ndarray, scale: np.ndarray) -> Memory:
