@@ -35,7 +35,10 @@ def test_each_file_finds_defects_at_about_the_stated_false_alarms(cli, inspector
 
 def test_the_rate_can_be_changed_and_int8_has_its_own_threshold(cli, inspector, unseen):
     file, exact = inspector / "smobilenet.tflite", inspector / "smobilenet.onnx"
-    scores = cli("evaluate", file, unseen, "--false-alarms", "50%", "--against", exact, "--json").json
+    for photo in unseen.glob("*/*.png"):
+        Path("jpeg", photo.parent.name).mkdir(parents=True, exist_ok=True)
+        Image.open(photo).save(Path("jpeg", photo.parent.name, f"{photo.stem}.jpg"), quality=75)
+    scores = cli("evaluate", file, "jpeg", "--false-alarms", "50%", "--against", exact, "--json").json
     assert 0.15 < scores["false_alarms"] < 0.75 and scores["threshold"] < 1
     assert scores["against"]["figure"] == "auroc"
     assert read_metadata(file).memory["held_out"] != read_metadata(exact).memory["held_out"]
