@@ -1,6 +1,6 @@
 """Ten labels a class, with the rest of each set's `train` folder unlabelled.
 
-python -m benchmarks.few_labels UNRELATED DATA... [--mixed-draws N] [--teacher-only DATA...]
+python -m benchmarks.few_labels UNRELATED DATA... [--alone DRAW...] [--mixed DRAW...] [--teacher-only DATA...]
 
 UNRELATED is a folder of at least 1,500 photos of other things. Finished runs are kept in bench/.
 """
@@ -116,7 +116,8 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("unrelated", type=Path)
     parser.add_argument("data", type=Path, nargs="+")
-    parser.add_argument("--mixed-draws", type=int, default=DRAWS)
+    for kind in ("--alone", "--mixed"):
+        parser.add_argument(kind, type=int, nargs="*", default=range(DRAWS))
     parser.add_argument("--teacher-only", type=Path, nargs="+", default=[])
     arguments = parser.parse_args()
     random.Random(0).shuffle(unrelated := sorted(find_pictures(arguments.unrelated)))
@@ -124,8 +125,8 @@ def main() -> None:
     teachers = [row for root in every for row in teacher_rows(root, unrelated, teacher)]
     models = [
         model_row(root, draw, kind, unrelated)
-        for kind, draws in (("clean", DRAWS), ("alone", DRAWS), ("mixed", arguments.mixed_draws))
-        for draw in range(draws)
+        for kind, draws in (("clean", range(DRAWS)), ("alone", arguments.alone), ("mixed", arguments.mixed))
+        for draw in draws
         for root in arguments.data
     ]
     publish("few_labels", {"teacher": teachers, "models": models}, ["timm"])

@@ -7,7 +7,7 @@ from statistics import mean
 from typing import Any
 
 # The manual's name for a data set, where its folder has another.
-DATA_NAMES = {"spaces": "parking"}
+DATA_NAMES = {"spaces": "parking", "photos": "tiles"}
 Rows = list[Sequence[str]]
 
 

@@ -10,7 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import RESULTS
-from benchmarks.tables import accuracy, anomalies, detection, field_loop, headline, live, segmentation, speed
+from benchmarks.tables import (
+    accuracy,
+    anomalies,
+    detection,
+    few_labels,
+    field_loop,
+    headline,
+    live,
+    segmentation,
+    speed,
+)
 from benchmarks.tables.cells import Rows
 from edge.util.table import markdown
 
@@ -30,6 +40,7 @@ TABLES: dict[str, list[Callable[..., Rows]]] = {
     "defaults": [speed.training_time, accuracy.quantisation],
     "speed": [speed.speed],
     "loop": [live.loop, live.loop_streams],
+    "few_labels": [few_labels.few_labels, few_labels.teacher_labels],
     "regions": [live.regions_accuracy, live.regions_speed],
     "anomalies": [anomalies.anomaly_accuracy, anomalies.anomaly_speed],
     "history": [live.history_loop, live.history_page],
