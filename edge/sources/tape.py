@@ -44,7 +44,7 @@ class Tape:
     def __init__(self, before_s: float) -> None:
         self._before_s, self._lock = before_s, threading.Lock()
         # Whether the source's own packets come, so that nothing need be encoded.
-        self.from_source = False
+        self.from_source = self.refused_source = False
         self.now_s = self._offset_s = 0.0
         self._format: Format | None = None
         # Each starts with a key frame.
@@ -76,6 +76,12 @@ class Tape:
                     take.size_bytes += len(content)
                     take.ended = take.size_bytes > MOST_BYTES
 
+    def refuse_source(self) -> None:
+        """Its first frame shows that its packets will not do. Those that came before it are dropped."""
+        with self._lock:
+            self.from_source, self.refused_source = False, True
+            self._forget()
+
     def _forget(self) -> None:
         self._groups, self._bytes = deque(), 0
         for take in self._takes:
@@ -101,7 +107,7 @@ class Tap:
         self._tape, self._codec, self._step_s, self._timed = tape, stream.codec_context, 1 / fps, timed
         self._tick_s, self._shown_s = float(stream.time_base), 0.0
         self._format = Format(bytes(self._codec.extradata or b""))
-        self._fits, self._judged = self._codec.name == "h264", False
+        self._fits, self._judged = self._codec.name == "h264" and not tape.refused_source, False
         tape.from_source = self._fits
 
     def packet(self, packet: Any) -> None:
@@ -115,4 +121,6 @@ class Tap:
             turned = frame.side_data.get("DISPLAYMATRIX") is not None
             ordered = self._timed or not self._codec.has_b_frames
             self._fits = frame.format.name in PLAYABLE and ordered and not (turned or frame.interlaced_frame)
-            self._judged, self._tape.from_source = True, self._fits
+            self._judged = True
+            if not self._fits:
+                self._tape.refuse_source()
