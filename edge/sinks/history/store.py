@@ -49,6 +49,7 @@ class Store:
         self._lock, self._closed = threading.RLock(), False
         self._database: sqlite3.Connection | None = None
         self._run_id = self._media_bytes = 0
+        self._made = [path for path in (self.folder, *self.folder.parents) if not os.path.exists(path)]
         with contextlib.ExitStack() as failing:
             failing.callback(self._claim.close)
             with unless_disk_is_full():
@@ -226,6 +227,10 @@ class Store:
                 with contextlib.suppress(sqlite3.Error):
                     self._database.executescript("PRAGMA busy_timeout=100; PRAGMA journal_mode=DELETE")
             self._disconnect()
+            # A camera that failed to start leaves no empty folders.
+            with contextlib.suppress(OSError):
+                for path in self._made:
+                    path.rmdir()
 
 
 class _Damaged(sqlite3.OperationalError):

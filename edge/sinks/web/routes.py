@@ -75,7 +75,9 @@ class Routes:
             except (ValueError, TypeError, KeyError):
                 return failure(400, "The request is not one that the page sends. Reload the page.")
             except OSError as error:
-                return failure(507, f"The board cannot do that: {error.strerror or error}. Check its free space.")
+                return failure(
+                    507, f"The board cannot do that: {error.strerror or error}. Check its free space."
+                )
 
         return guarded
 
