@@ -82,11 +82,12 @@ class Model:
         """Refuses limits that this model has no use for, before anything acts on them."""
         if thresholds.above and self.predict_from(self._reference(), thresholds).mask() is None:
             raise UserError(f"--above is for masks, and {self.path} gives none. Leave it out.")
-        if thresholds.false_alarms is not None and self.metadata.task != "anomaly":
+        adjustable = self.task.default_thresholds(self.metadata)
+        if thresholds.false_alarms is not None and "false_alarms" not in adjustable:
             raise UserError(
                 f"--false-alarms is for an anomaly model, and {self.path} is not one. Leave it out."
             )
-        if thresholds.min_score and "min_score" not in self.task.default_thresholds(self.metadata):
+        if thresholds.min_score and "min_score" not in adjustable:
             raise UserError(
                 f"--min-score has no effect on {self.path}. An anomaly model takes --false-alarms, and a "
                 "segmenter takes --above."

@@ -48,6 +48,9 @@ class Stains(ToyTask):
     columns, description = (), "It finds stains."
     values = {name: [name, f"no {name}"] for name in CLASSES}  # noqa: RUF012
 
+    def default_thresholds(self, metadata):
+        return {"false_alarms": 0.05}
+
     def decode(self, output, model_input, thresholds):
         bright = [model_input.pixels[:, :, channel] > 128 for channel in CLASSES.values()]
         return Stained(np.select(bright, [1, 2]).astype(np.uint8), model_input.transform, thresholds)
