@@ -55,7 +55,7 @@ def test_a_file_is_slowed_and_loses_no_frame(cli, models):
 
 def test_on_motion_classifies_the_changes_and_gives_every_frames_label(cli, models, monkeypatch):
     monkeypatch.setattr("edge.live.motion.REFRESH_AFTER_S", np.inf)
-    monkeypatch.setattr("edge.tasks.classify.smoothing.FORGET_AFTER_S", np.inf)
+    monkeypatch.setattr("edge.tasks.recent.FORGET_AFTER_S", np.inf)
     labels = []
     monkeypatch.setattr(
         "edge.sinks.status.StatusLine.result", lambda _, got: labels.append(got.prediction.best_guess)

@@ -35,6 +35,8 @@ def test_version_1_is_read_whole(tmp_path):
         archive.writestr("model.sha256", sha256(b""))
     assert json.loads(read_metadata(tmp_path / "m.tflite").to_json()) == json.loads(VERSION_1) | {
         "thresholds": None,
+        "ignored_labels": None,
+        "memory": None,
         "task": "classify",
         "input": {"width": 160, "height": 160, "resize": "stretch-antialiased", "name": "picture"}
         | {"crop_share": 1.0, "filter": "bilinear", "mean": None, "std": None},
