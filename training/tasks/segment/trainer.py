@@ -25,7 +25,7 @@ from training.tasks.segment.evaluation import tallied
 from training.tasks.segment.loss import segmentation_loss
 
 # By default it trains on this many pixels. A large set gets more, and one with few marked pictures fewer.
-DEFAULT_PIXELS, LEAST_EPOCHS, MOST_EPOCHS, ENOUGH_SAMPLES = 1.3e9, 2, 80, 3000
+DEFAULT_PIXELS, LEAST_EPOCHS, MOST_EPOCHS, ENOUGH_SAMPLES = 1.3e9, 2, 200, 3000
 # A crop's sides, as a share of the input's, unless that is too small to show much.
 CROP_SHARE, LEAST_CROP_PX = 0.55, 128
 RARE_SHARE = 0.5
