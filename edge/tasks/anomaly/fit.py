@@ -95,7 +95,7 @@ def _cross_validate(
     """Each one's distances from a memory of the other folds, which takes only from the first `known`."""
     found = {}
     for fold in np.unique(folds):
-        others = _remember([seen[n] for n in np.flatnonzero(folds[:known] != fold)], mean, scale)
+        others = _remember([its for its, n in zip(seen[:known], folds) if n != fold], mean, scale)
         found.update({n: others.distances(seen[n]) for n in np.flatnonzero(folds == fold).tolist()})
     return [found[number] for number in range(len(seen))]
 
