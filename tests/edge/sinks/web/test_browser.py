@@ -84,7 +84,8 @@ def test_watch_teach_correct_and_save(serve, visit, width):
 @pytest.mark.parametrize("gap_ms", [0, 200])
 def test_a_double_tap_acts_once(serve, visit, gap_ms):
     def double_tap(selector):
-        tab.locator(selector).first.scroll_into_view_if_needed()
+        # This waits until no dialog covers it.
+        tab.locator(selector).first.hover()
         box = tab.locator(selector).first.bounding_box()
         # Stamped, so that a busy machine cannot stretch the gap.
         start_s = time.time()
