@@ -17,16 +17,16 @@ from edge.core.frame import Turn
 from edge.data import Sample, Skipped
 from edge.data.boxes import Annotation
 from edge.data.boxes.contents import Contents, is_storage
-from edge.data.boxes.dataset import BACKGROUNDS, by_role, roles_of
+from edge.data.boxes.dataset import by_role, roles_of
 from edge.data.boxes.geometry import header_of
 from edge.data.masks import BACKGROUND, FOREGROUND, MaskSet
 from edge.data.masks.files import read_runs
 from edge.data.masks.name_files import Names, names_for
 from edge.data.masks.naming import LOW_NUMBERS, class_names
-from edge.data.masks.pairing import Pairs, is_mask_folder
+from edge.data.masks.pairing import Pairs, is_clean, is_mask_folder
 from edge.data.masks.palette import Palette, Survey, palette_of
 from edge.data.masks.turning import upright
-from edge.data.names import GOOD_NAMES, class_key, split_of
+from edge.data.names import split_of
 from edge.imaging.loading import UnreadablePicture
 from edge.util.cores import available_cores
 from edge.util.files import as_given
@@ -67,11 +67,6 @@ class PaintedMask:
         return (
             table[self.palette.places(runs.values, runs.colours())].repeat(runs.lengths).reshape(runs.shape)
         )
-
-
-def is_clean(folder: str) -> bool:
-    """A picture in a folder of this name needs no mask."""
-    return class_key(folder) in GOOD_NAMES or bool(BACKGROUNDS.fullmatch(folder))
 
 
 def read_painted(contents: Contents, pairs: Pairs, skipped: Skipped, labels: Sequence[str]) -> MaskSet:

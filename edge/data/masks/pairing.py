@@ -11,8 +11,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from edge.data.boxes.dataset import BACKGROUNDS
 from edge.data.folders import MASK_FOLDERS, PHOTO_FOLDERS
-from edge.data.names import split_of
+from edge.data.names import GOOD_NAMES, class_key, split_of
 
 MASK_WORDS = r"masks?|labels?|lab|annot(?:ations?)?|gt|ground[ _-]?truth|seg(?:mentation)?"
 PHOTO_WORDS = r"images?|imgs?|photos?|rgb|sat|leftimg8bit"
@@ -42,6 +43,11 @@ class Pairs(NamedTuple):
 def is_mask_folder(name: str) -> bool:
     name = name.casefold()
     return bool(MASK_FOLDERS.fullmatch(name) or IN_FOLDER.search(name))
+
+
+def is_clean(folder: str) -> bool:
+    """A picture in a folder of this name needs no mask."""
+    return class_key(folder) in GOOD_NAMES or bool(BACKGROUNDS.fullmatch(folder))
 
 
 def pair_masks(files: Sequence[Path]) -> Pairs:
@@ -107,14 +113,14 @@ def _place(folders: tuple[str, ...]) -> tuple[frozenset[str], str | None]:
 
 
 def _nearest(folders: tuple[str, ...], pictures: Sequence[tuple[tuple[str, ...], Path]]) -> Path | None:
-    """None if two are as near."""
+    """None if two are as near. Of those, a good part is the less likely to have a mask."""
     names, role = _place(folders)
     ranked = sorted(
-        (len(names ^ _place(its)[0]), its != folders, picture)
+        (len(names ^ _place(its)[0]), its != folders, any(map(is_clean, its)), picture)
         for its, picture in pictures
         if len({role, _place(its)[1]} - {None}) < 2
     )
-    return ranked[0][2] if ranked and (len(ranked) == 1 or ranked[0][:2] != ranked[1][:2]) else None
+    return ranked[0][-1] if ranked and (len(ranked) == 1 or ranked[0][:-1] != ranked[1][:-1]) else None
 
 
 def _one_series_each(

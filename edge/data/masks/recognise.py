@@ -17,8 +17,7 @@ from edge.data.boxes.recognise import any_file_shows
 from edge.data.find import find_dataset
 from edge.data.masks.files import read_runs
 from edge.data.masks.outlined import is_more_than_a_box
-from edge.data.masks.painted import is_clean
-from edge.data.masks.pairing import Pairs, pair_masks
+from edge.data.masks.pairing import Pairs, is_clean, pair_masks
 from edge.imaging.loading import UnreadablePicture
 from edge.util.files import as_given
 

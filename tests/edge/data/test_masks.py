@@ -434,3 +434,13 @@ def test_masks_of_0_and_1_beside_masks_of_0_and_255_are_refused():
     write({"classes.txt": "0 background\n1 weeds\n255 void\n"})
     labels, masks, _ = read()
     assert labels == ["background", "weeds"] and (masks["train b"] == IGNORED * BINARY).all()
+
+
+def test_a_mask_is_of_the_faulty_part_where_a_good_one_has_its_name():
+    photos = {f"{kind}/{n}.png": PHOTO for kind in ("good", "bad") for n in range(3)}
+    root = write({**photos, **{f"ground_truth/{n}.png": 255 * BINARY for n in range(3)}})
+    assert has_masks([root])
+    shown = {
+        (p.path.parent.name, len(p.mask.classes)) for p in find_masks([root], Skipped())[1]["train"].photos
+    }
+    assert shown == {("good", 1), ("bad", 2)}
