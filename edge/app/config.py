@@ -17,6 +17,8 @@ from edge.util.text import read_text
 TYPED = "typed"
 # A TOML array serves for the value of these too.
 COMMA_SEPARATED = ("crop", "mean", "std", "input_size")
+# Beside the options of type Path, these may begin with the home folder's ~. In a name it is only text.
+PATH_LIKE = ("engine", "source", "labels", "command")
 # What the page notes for itself in the file that it writes.
 PAGE_TABLE = "page"
 REGION_CURE = "To watch several parts, name each with --region NAME=L,T,R,B"
@@ -120,9 +122,9 @@ def _parsed(option: argparse.Action, value: Any) -> Any:
     if option.nargs != "+" and len(texts) != 1 and option.dest not in COMMA_SEPARATED:
         raise ValueError("it takes one value")
     convert: Any = option.type or str
-    values = [
-        convert(os.path.expanduser(text)) for text in (texts if option.nargs == "+" else [",".join(texts)])
-    ]
+    if option.type is Path or option.dest in PATH_LIKE:
+        texts = list(map(os.path.expanduser, texts))
+    values = list(map(convert, texts if option.nargs == "+" else [",".join(texts)]))
     if option.choices and values[0] not in option.choices:
         raise ValueError(f"it must be one of {', '.join(map(str, option.choices))}")
     return values if option.nargs == "+" else values[0]

@@ -7,7 +7,7 @@ import pytest
 from tests.fakes import detector
 from tests.helpers import BLUE, RED, eventually, side_by_side, stripes
 
-AWKWARD = '"é" = <b>\\😀'
+AWKWARD = '~/"é" = <b>\\😀'
 
 
 def draw(page, name, xyxy, kind="region", was=None):
