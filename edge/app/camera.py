@@ -84,9 +84,9 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         manager.start(model, partial(opener, str(model.path), runtime, []) if swappable else None)
 
         counting = CountSettings(settings.zones, settings.settle, settings.rearm)
-        if totals := open_totals(settings) if model.task.counter else None:
+        if totals := open_totals(settings, history) if model.task.counter else None:
             stack.callback(totals.close)
-            counting = replace(counting, totals=totals.totals, parked=totals.parked)
+            counting = replace(counting, totals=totals.totals, parked=totals.parked, retired=totals.retired)
         counter = counter_for(model, source, counting)
         loop = LiveLoop(
             manager.current,
@@ -100,13 +100,14 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         setup.start(loop, source)
         sinks = open_displays(settings, model.runtime, loop.stop, stack)
         actions = open_actions(settings, model, loop.stop)
-        recorder = open_recorder(history, source, tape, stack) if history else None
+        recorder = open_recorder(history, source, tape, totals, stack) if history else None
         triggers = Triggers(actions, source, settings.settle, settings.rearm, settings.camera_id, recorder)
         stack.callback(triggers.close)
         context = _context(settings, manager.model, runtime.threads, source, monitor)
         context.update(history_context(settings, history), earlier_totals=bool(counting.totals))
         log = open_log(settings, {**context, "idle_w": idle_w})
-        sinks += filter(None, [view, log and stack.enter_context(closing(log)), totals, watchdog])
+        sinks += filter(None, [view, log and stack.enter_context(closing(log)), watchdog])
+        sinks += [totals] if totals and not recorder else []
         sinks += [triggers] if actions or recorder else []
         sinks += [open_collector(review, source, manager, stack)] if review else []
         with on_stop(loop.stop, triggers.release):

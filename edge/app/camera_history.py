@@ -13,6 +13,7 @@ from edge.core.protocols import Source
 from edge.sinks.history.recorder import Recorder
 from edge.sinks.history.store import Store
 from edge.sinks.log import DEFAULT_FOLDER
+from edge.sinks.totals import TotalsFile
 from edge.sources.tape import Tape
 
 
@@ -36,12 +37,14 @@ def open_history(settings: CameraSettings, stack: ExitStack) -> Store | None:
     return stack.enter_context(closing(store))
 
 
-def open_recorder(store: Store, source: Source, tape: Tape | None, stack: ExitStack) -> Recorder:
+def open_recorder(
+    store: Store, source: Source, tape: Tape | None, totals: TotalsFile | None, stack: ExitStack
+) -> Recorder:
     if tape and not source.continuous:
         raise UserError(f"--clips needs a camera or a video, and {source.name} is neither. Use --pictures.")
     kept = ["events", *["pictures"] * store.pictures, *["clips"] * store.clips]
     say(f"Keeping {', '.join(kept[:-1]) + ' and ' if kept[1:] else ''}{kept[-1]} in {store.folder}")
-    return stack.enter_context(closing(Recorder(store, source, tape)))
+    return stack.enter_context(closing(Recorder(store, source, tape, totals)))
 
 
 def history_routes(store: Store | None, app: Any) -> None:

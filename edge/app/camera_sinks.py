@@ -13,6 +13,7 @@ from edge.core.errors import UserError, say
 from edge.core.protocols import Sink, Teaching
 from edge.core.results import UNKNOWN
 from edge.runtime.model import Model
+from edge.sinks.history.store import Store
 from edge.sinks.log import CsvLog
 from edge.sinks.status import StatusLine
 from edge.sinks.totals import DEFAULT_FOLDER, TotalsFile
@@ -69,13 +70,13 @@ def open_log(settings: CameraSettings, context: dict[str, Any]) -> CsvLog | None
     return log
 
 
-def open_totals(settings: CameraSettings) -> TotalsFile | None:
+def open_totals(settings: CameraSettings, history: Store | None) -> TotalsFile | None:
     """A recording starts from 0 each time, unless --totals names a file."""
     source = settings.source or ""
     if settings.totals is None and (os.path.isfile(source) or os.path.isdir(source)):
         return None
     path = settings.totals or DEFAULT_FOLDER / f"{settings.camera_id}.json"
-    file = TotalsFile(path, settings.view_id, settings.zones, own=settings.totals is None)
+    file = TotalsFile(path, settings.view_id, settings.zones, settings.totals is None, history)
     say(
         f"The totals go on from {path}. Delete it to start from 0."
         if file.totals

@@ -11,6 +11,8 @@ ENTER, LEAVE, CROSS = "enter", "leave", "cross"
 ENTERED, DWELL_S = "entered", "dwell_s"
 # By the zone's name (None for the whole frame), the measure and the class.
 Totals = Dict[Tuple[Optional[str], str, str], float]
+# By `place_of` a zone, the measure and the class.
+PlaceTotals = Dict[Tuple[str, str, str], float]
 
 
 class Region(NamedTuple):
@@ -35,6 +37,11 @@ class Line(NamedTuple):
         """As seen in the picture, so that the order of its ends does not matter."""
         x1, y1, x2, y2 = self.xyxy
         return ("up", "down") if abs(x2 - x1) > abs(y2 - y1) else ("left", "right")
+
+
+def place_of(zone: Line | Region) -> str:
+    """Its totals are kept under this, also while it is moved away or deleted."""
+    return f"{'line' if isinstance(zone, Line) else 'region'} {zone}"
 
 
 class Zones(NamedTuple):
@@ -98,6 +105,8 @@ class Counts(NamedTuple):
     # If there are lines or regions, only what happened at those.
     changes: list[Change]
     parked: list[Parked]
+    # Of the lines and regions that are not among `zones` now.
+    retired: PlaceTotals = {}  # noqa: RUF012 - It is replaced, and never changed.
 
     def total(self, zone: str | None, measure: str) -> dict[str, float]:
         """By class."""

@@ -9,7 +9,7 @@ from typing import Any, Callable, NamedTuple, Protocol
 
 import numpy as np
 
-from edge.core.counts import Counts, Parked, Totals, Zones
+from edge.core.counts import Counts, Parked, PlaceTotals, Totals, Zones
 from edge.core.frame import Frame, ModelInput, Picture, Shot
 from edge.core.metadata import ModelMetadata
 from edge.core.results import Prediction, Result, Row, Thresholds
@@ -83,6 +83,7 @@ class CountSettings:
     # From an earlier run.
     totals: Totals = field(default_factory=dict)
     parked: Sequence[Parked] = ()
+    retired: PlaceTotals = field(default_factory=dict)
 
 
 class Counter(Protocol):
@@ -98,7 +99,7 @@ class Counter(Protocol):
         """`now_s` is the time in the scene."""
 
     def rezone(self, zones: Zones) -> None:
-        """A line or a region that is new or has moved starts from 0."""
+        """A line or a region goes on from what it last counted at its place, also under a new name."""
 
 
 class Teachable(Protocol):

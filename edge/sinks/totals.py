@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from edge.core.counts import DWELL_S, Counts, Line, Parked, Totals, Zones
+from edge.core.counts import DWELL_S, Counts, Parked, PlaceTotals, Totals, Zones, place_of
 from edge.core.errors import UserError, say
 from edge.core.metadata import require_known_version
 from edge.core.results import Result, Row
@@ -21,14 +23,30 @@ DEFAULT_FOLDER = Path("totals")
 SAVE_EVERY_S, CLOSING_S = 3.0, 2.0
 
 
-class TotalsFile:
-    """A sink. Totals are kept by view and place, so a line or a region that is moved starts from 0."""
+class History(Protocol):
+    folder: Path
+    run: str
 
-    def __init__(self, path: Path, view: str, zones: Zones, own: bool = True) -> None:
+    def totals_of(self, run: str) -> str | None: ...
+
+
+class TotalsFile:
+    """A sink. Totals are kept by view and place, and none in the file ever falls.
+
+    With a history, each commit of its events holds the totals of that moment, and the file is written after
+    it. So after a kill, the next start brings the file up to the history's last event.
+    """
+
+    def __init__(
+        self, path: Path, view: str, zones: Zones, own: bool = True, history: History | None = None
+    ) -> None:
         """`view` names the camera and its framing. A damaged file is set aside, if it is our `own` choice."""
-        self.path, self._view = path, view
+        self.path, self._view, self._history = path, view, history
         try:
-            self.totals, self.parked = self._ours(self._read(), self._keys(zones))
+            stored = self._read()
+            if history and (run := stored.get("running", {}).get(history.folder.name)):
+                _merge(stored, json.loads(history.totals_of(run) or "{}"))
+            self._take_ours(stored, zones)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             if not own:
                 raise UserError(
@@ -37,17 +55,18 @@ class TotalsFile:
             aside = next(p for p in numbered(path.with_suffix(".damaged")) if not p.exists())
             path.rename(aside)
             say(f"Warning: {path} is damaged, so the totals start from 0. It is kept as {aside.name}.")
-            self.totals, self.parked = {}, []
+            self._take_ours(stored := self._read(), zones)
         self._latest: Counts | None = None
         self._saved: object = self._events(self.totals, self.parked)
         self._due_s = 0.0
         self._worker = Worker("Saving the totals", backlog=1, may_drop=True)
+        if history:
+            # If it fails, the first count tries again, and warns.
+            with contextlib.suppress(OSError):
+                self._write(stored)
 
     def _keys(self, zones: Zones) -> dict[str | None, str]:
-        keys: dict[str | None, str] = {None: self._view}
-        for zone in zones.all:
-            keys[zone.name] = f"{self._view} {'line' if isinstance(zone, Line) else 'region'} {zone}"
-        return keys
+        return {None: self._view, **{zone.name: f"{self._view} {place_of(zone)}" for zone in zones.all}}
 
     def _read(self) -> dict[str, Any]:
         if not self.path.exists():
@@ -56,57 +75,79 @@ class TotalsFile:
         require_known_version(stored["format_version"], FORMAT_VERSION, self.path)
         return stored
 
-    def _ours(self, stored: dict[str, Any], keys: dict[str | None, str]) -> tuple[Totals, list[Parked]]:
-        totals: Totals = {
-            (zone, measure, label): _number(value) if measure == DWELL_S else int(_number(value))
-            for zone, key in keys.items()
-            for measure, by_class in stored["totals"].get(key, {}).items()
-            for label, value in by_class.items()
-        }
-        zones = {key: zone for zone, key in keys.items()}
-        parked = []
+    def _take_ours(self, stored: dict[str, Any], zones: Zones) -> None:
+        names = {key: zone for zone, key in self._keys(zones).items()}
+        self.totals: Totals = {}
+        self.retired: PlaceTotals = {}
+        self.parked: list[Parked] = []
+        for key, measures in stored["totals"].items():
+            view, _, place = key.partition(" ")
+            for measure, by_class in measures.items():
+                for label, value in by_class.items():
+                    total = _number(value) if measure == DWELL_S else int(_number(value))
+                    if key in names:
+                        self.totals[names[key], measure, label] = total
+                    elif view == self._view:
+                        self.retired[place, measure, label] = total
         for each in stored["parked"].get(self._view, []):
             left, top, right, bottom = map(_number, each["box"])
-            stays_s = [(zones[key], _number(s)) for key, s in each["stays_s"].items() if key in zones]
-            parked.append(Parked(str(each["label"]), (left, top, right, bottom), stays_s))
-        return totals, parked
+            stays_s = [(names[key], _number(s)) for key, s in each["stays_s"].items() if key in names]
+            self.parked.append(Parked(str(each["label"]), (left, top, right, bottom), stays_s))
 
     def result(self, result: Result) -> None:
         self._latest = result.counts
 
-    def second(self, row: Row) -> None:
+    def second(self, row: Row, submit: Callable[[Callable[[], object]], None] | None = None) -> None:
+        """`submit` takes the job of writing, in place of this sink's own thread."""
         if self._latest and row.elapsed_s >= self._due_s:
             events = self._events(self._latest.totals, self._latest.parked)
             if events != self._saved:
                 self._due_s = row.elapsed_s + SAVE_EVERY_S
-                self._worker.submit(partial(self._write, self._latest))
+                (submit or self._worker.submit)(partial(self._save, self._latest))
 
     @staticmethod
     def _events(totals: Totals, parked: list[Parked]) -> object:
         """What changes only when something happens, unlike the time that a parked car has stayed."""
         return {key: n for key, n in totals.items() if key[1] != DWELL_S}, [each.xyxy for each in parked]
 
-    def _write(self, counts: Counts | None) -> None:
-        if counts is None:
-            return
-        # Read again, as another process may count other lines of this camera.
-        stored, keys = {"format_version": FORMAT_VERSION, **self._read()}, self._keys(counts.zones)
-        for (zone, measure, label), value in counts.totals.items():
-            stored["totals"].setdefault(keys[zone], {}).setdefault(measure, {})[label] = round(value, 2)
-        stored["parked"][self._view] = [
-            {
-                "label": label,
-                "box": list(box),
-                "stays_s": {keys[zone]: round(s, 2) for zone, s in stays_s},
-            }
+    def as_stored(self, counts: Counts) -> dict[str, Any]:
+        """This view's part of the file."""
+        keys = self._keys(counts.zones)
+        places = {(f"{self._view} {place}", *rest): n for (place, *rest), n in counts.retired.items()}
+        places.update({(keys[zone], *rest): n for (zone, *rest), n in counts.totals.items()})
+        totals: dict[str, Any] = {}
+        for (key, measure, label), value in places.items():
+            totals.setdefault(key, {}).setdefault(measure, {})[label] = round(value, 2)
+        parked = [
+            {"label": label, "box": list(box), "stays_s": {keys[zone]: round(s, 2) for zone, s in stays_s}}
             for label, box, stays_s in counts.parked
         ]
-        write_whole(self.path, json.dumps(stored, indent=1).encode())
-        self._saved = self._events(counts.totals, counts.parked)
+        return {"totals": totals, "parked": {self._view: parked}}
+
+    def _save(self, counts: Counts | None, running: bool = True) -> None:
+        if counts:
+            # Read again, as another process may count other lines of this camera.
+            _merge(stored := self._read(), self.as_stored(counts))
+            self._write(stored, running)
+            self._saved = self._events(counts.totals, counts.parked)
+
+    def _write(self, stored: dict[str, Any], running: bool = True) -> None:
+        if self._history:
+            runs = {**stored.get("running", {}), self._history.folder.name: running and self._history.run}
+            stored["running"] = {folder: run for folder, run in runs.items() if run}
+        write_whole(self.path, json.dumps({"format_version": FORMAT_VERSION, **stored}, indent=1).encode())
 
     def close(self) -> None:
-        self._worker.finish(partial(self._write, self._latest))
+        self._worker.finish(partial(self._save, self._latest, running=False))
         self._worker.wait(CLOSING_S)
+
+
+def _merge(stored: dict[str, Any], news: dict[str, Any]) -> None:
+    stored["parked"].update(news.get("parked", {}))
+    for key, measures in news.get("totals", {}).items():
+        for measure, by_class in measures.items():
+            its = stored["totals"].setdefault(key, {}).setdefault(measure, {})
+            its.update({label: max(total, its.get(label, 0)) for label, total in by_class.items()})
 
 
 def _number(value: Any) -> float:

@@ -66,6 +66,8 @@ CREATE INDEX by_clip ON events (clip) WHERE clip IS NOT NULL;
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+# One row: the totals as of the run's last event, in the JSON of their own file. Readers have no use for it.
+TOTALS = "CREATE TABLE IF NOT EXISTS totals (id INTEGER PRIMARY KEY, run TEXT NOT NULL, json TEXT NOT NULL)"
 
 
 def version_of(database: sqlite3.Connection, folder: Path) -> int:

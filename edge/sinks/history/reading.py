@@ -80,6 +80,10 @@ class History:
         row = self._ask("SELECT live, trimmed FROM runs WHERE name = ?", (name,)).fetchone()
         return row and {"live": bool(row[0]), "trimmed": bool(row[1])}
 
+    def totals_of(self, run: str) -> str | None:
+        row = self._ask("SELECT json FROM totals WHERE run = ?", (run,)).fetchone()
+        return row and row[0]
+
     def file(self, event: int, column: str) -> tuple[Path, list[float] | None] | None:
         """The event's "picture" or "clip", and its object's box in the picture."""
         asked = (

@@ -18,6 +18,7 @@ from edge.sinks.history.database import CROSSING, ENTRY, STATE, VISIT
 from edge.sinks.history.entry import Entry, later
 from edge.sinks.history.store import Store
 from edge.sinks.history.writer import Writer
+from edge.sinks.totals import TotalsFile
 from edge.sources.tape import Tape
 
 # How long an object must be unseen for its crossing's picture to be final.
@@ -28,9 +29,12 @@ HEARTBEAT_S, CLOCK_JUMP_S, CLOSING_S = 5.0, 5.0, 30.0
 class Recorder:
     """The triggers give it each result, and then the events that came of it."""
 
-    def __init__(self, store: Store, source: Source, tape: Tape | None = None) -> None:
+    def __init__(
+        self, store: Store, source: Source, tape: Tape | None = None, totals: TotalsFile | None = None
+    ) -> None:
+        """It feeds the sink `totals`, which thus counts the very frames that the history has."""
         store.live = source.live
-        self._writer, self._lock = Writer(store), threading.RLock()
+        self._writer, self._totals, self._lock = Writer(store, totals), totals, threading.RLock()
         self._chooser = Chooser(self._writer, store.pictures, source.continuous)
         self._clips = Clips(tape, store, self._writer) if tape else None
         # What goes on: states by region and key, and objects by their identity and then their region.
@@ -64,7 +68,10 @@ class Recorder:
                 return
             self._now_s = now_s
             self._chooser.begin_frame(result.frame, now_s)
+            if self._totals:
+                self._totals.result(result)
             if result.counts:
+                self._writer.begin_frame(result.counts)
                 self._see_objects(result, result.counts)
             else:
                 self._see_states(result)
@@ -111,9 +118,12 @@ class Recorder:
             if self._finished:
                 return event
             entry = self._of_object(event, event.change) if event.change else self._of_state(event)
+            if entry:
+                self._writer.change(entry)
+            if event.change:
+                self._writer.counted()
             if entry is None:
                 return event
-            self._writer.change(entry)
             if self._clips:
                 self._clips.want(entry)
             return event._replace(picture=self._chooser.promise(entry))
@@ -186,6 +196,8 @@ class Recorder:
                 return
             self._started_s = time.monotonic() - row.elapsed_s
             self._follow_clock()
+            if self._totals:
+                self._totals.second(row, self._writer.file)
             for number in [n for n, seen_s in self._seen_s.items() if self._now_s - seen_s > GONE_S]:
                 del self._seen_s[number], self._tracks[number]
             ongoing = (self._states or self._stays) and self._now_s != self._writer.now_s

@@ -16,6 +16,7 @@ from edge.sinks.history.database import (
     MEDIA,
     PICTURE,
     SCHEMA,
+    TOTALS,
     UNUSED,
     is_damage,
     media_name,
@@ -97,6 +98,7 @@ class Store:
             database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
             with database:
                 end_interrupted(database)
+                database.execute(TOTALS)
                 self._media_bytes = match_files(database, self.folder)
                 database.execute("DELETE FROM runs WHERE id < (SELECT run FROM events ORDER BY id LIMIT 1)")
                 added = database.execute("INSERT INTO runs (name, live) VALUES (?, ?)", (self.run, self.live))
@@ -104,12 +106,20 @@ class Store:
         self._database, self._run_id = database, added.lastrowid or 0
         return database
 
-    def save(self, entries: Sequence[Entry], now_s: float) -> None:
-        """Adds or updates their rows. One that has been deleted stays so."""
+    def totals_of(self, run: str) -> str | None:
+        """What an earlier run last gave `save`."""
+        with contextlib.suppress(sqlite3.Error), reading(self.folder) as history:
+            return history.totals_of(run)
+        return None
+
+    def save(self, entries: Sequence[Entry], now_s: float, totals: str | None = None) -> None:
+        """Adds or updates their rows, and the `totals` in the same commit. A deleted row stays so."""
         with self._opened() as database:
             added = {}
             with database:
                 database.execute("UPDATE runs SET now_s = ? WHERE id = ?", (now_s, self._run_id))
+                if totals:
+                    database.execute("REPLACE INTO totals VALUES (1, ?, ?)", (self.run, totals))
                 for entry in entries:
                     cells = entry.cells(self.live)
                     if entry.row and entry.row[0] is database:

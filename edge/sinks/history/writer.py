@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 
+from edge.core.counts import Counts
 from edge.core.events import Photo
 from edge.sinks.history.best import Candidate, drawn
 from edge.sinks.history.database import PICTURE
 from edge.sinks.history.entry import Entry
 from edge.sinks.history.store import Store
+from edge.sinks.totals import TotalsFile
 from edge.util.worker import Worker
 
 # A recording waits for the writer at the first. Beyond the second, as on a full disk, the oldest are lost.
 BEHIND_ROWS, MOST_WAITING_ROWS = 1000, 10_000
 ROWS_A_COMMIT, STUCK_S = 250, 30.0
+# How long a commit waits for the rest of a frame's events.
+WHOLE_FRAME_S = 0.5
 
 
 class Writer:
-    def __init__(self, store: Store) -> None:
-        self._store, self._lock = store, threading.Lock()
+    def __init__(self, store: Store, totals: TotalsFile | None = None) -> None:
+        self._store, self._totals, self._lock = store, totals, threading.Condition()
+        # The last frame's counts, and how many of its events are yet to come.
+        self._counts: Counts | None = None
+        self._awaited = 0
         self._changed: dict[Entry, None] = {}
         self._files: deque[Callable[[], object]] = deque()
         # The time in the scene, and whether the last batch was written.
@@ -30,6 +38,16 @@ class Writer:
         self._finishing = False
         self._worker = Worker("Keeping the history", backlog=1, may_drop=True)
         self.wake()
+
+    def begin_frame(self, counts: Counts) -> None:
+        """Its totals are committed together with its events, once `counted` has been called for each."""
+        with self._lock:
+            self._counts, self._awaited = counts, len(counts.changes)
+
+    def counted(self) -> None:
+        with self._lock:
+            self._awaited -= 1
+            self._lock.notify()
 
     def change(self, entry: Entry) -> None:
         """It is written at the next `wake`."""
@@ -87,11 +105,14 @@ class Writer:
 
     def _write_rows(self) -> None:
         with self._lock:
-            entries, self._changed = list(self._changed), {}
+            self._lock.wait_for(lambda: self._awaited <= 0 or not self._totals, WHOLE_FRAME_S)
+            entries, self._changed, counts = list(self._changed), {}, self._counts
+        totals = json.dumps(self._totals.as_stored(counts)) if self._totals and counts else None
         self._well = True
         for start in range(0, max(1, len(entries)), ROWS_A_COMMIT):
             try:
-                self._store.save(entries[start : start + ROWS_A_COMMIT], self.now_s)
+                end = start + ROWS_A_COMMIT
+                self._store.save(entries[start:end], self.now_s, totals if end >= len(entries) else None)
             except Exception:
                 with self._lock:
                     self._well = False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from weakref import WeakKeyDictionary
 
 from edge.core.counts import (
     CROSS,
@@ -20,6 +21,7 @@ from edge.core.counts import (
 from edge.core.protocols import CountSettings
 from edge.tasks.detect.passage import Crossing, Stay
 from edge.tasks.detect.prediction import Detected
+from edge.tasks.detect.rezoning import new_names, rezoned
 from edge.tasks.detect.tracking import CONFIRM_FRAMES, MISSED_FRAMES, Track, Tracker
 
 WHOLE_FRAME = (0.0, 0.0, 1.0, 1.0)
@@ -34,6 +36,9 @@ class Counter:
         self._regions: dict[str | None, Sequence[float]] = {None: WHOLE_FRAME, **dict(self.zones.regions)}
         self._tracker, self._totals = Tracker(settings.rearm_s), dict(settings.totals)
         self._passages: dict[Track, tuple[dict[str | None, Stay], list[Crossing]]] = {}
+        # Of the zones that were moved or deleted, for when they come back: the totals, and who was inside.
+        self._retired = settings.retired
+        self._retired_stays: WeakKeyDictionary[Track, dict[object, Stay]] = WeakKeyDictionary()
         for label, place, stays_s in settings.parked if continuous else ():
             track = self._tracker.remember(label, place)
             for region, stay in self._passages_of(track)[0].items():
@@ -48,14 +53,17 @@ class Counter:
         )
 
     def rezone(self, zones: Zones) -> None:
-        kept: set[str | None] = {None, *(line.name for line in zones.lines if line in self.zones.lines)}
-        kept.update(region.name for region in zones.regions if region in self.zones.regions)
+        names, places = new_names(self.zones, zones), self._regions
+        self._totals, self._retired = rezoned(self._totals, self._retired, self.zones, zones)
         self.zones, self._regions = zones, {None: WHOLE_FRAME, **dict(zones.regions)}
-        self._totals = {key: total for key, total in self._totals.items() if key[0] in kept}
         earlier, self._passages = self._passages, {}
         for track, (old_stays, old_crossings) in earlier.items():
             stays, crossings = self._passages_of(track)
-            stays.update({name: stay for name, stay in old_stays.items() if name in kept})
+            retired = self._retired_stays.setdefault(track, {})
+            for name, stay in old_stays.items():
+                if stay.inside or name in names:
+                    retired[names.get(name, name), places[name]] = stay
+            stays.update({each[0]: retired.pop(each) for each in self._regions.items() if each in retired})
             same = {each.line: each for each in old_crossings}
             crossings[:] = [same.get(each.line, each) for each in crossings]
 
@@ -69,7 +77,7 @@ class Counter:
             changes = list(self._judge_alone(prediction.objects(), counts))
         counts.changes.extend(each for each in changes if each.region or each.line or not self.zones.all)
         counts.totals.update(self._totals)
-        return counts
+        return counts._replace(retired=self._retired)
 
     def _judge_alone(self, objects: list[Found], counts: Counts) -> Iterator[Change]:
         counts.objects.extend(objects)

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import shutil
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +11,10 @@ import pytest
 from PIL import Image
 
 from edge.app import camera_options
+from edge.sinks.history.store import Store
 from edge.sinks.triggers import liveness
 from smobilenet.commands import service
+from tests.edge.sinks.history import kept
 from tests.edge.sinks.web.conftest import serve  # noqa: F401
 from tests.fakes import detector
 from tests.fakes.detector import LABELS, scene, square, street_clip
@@ -127,15 +131,45 @@ def test_totals_go_on_unless_the_line_or_the_source_is_another(camera):
         assert camera("--totals", "t.json").refused(fault) and Path("t.json").read_text() == content
 
 
+def crossed(page):
+    return page.json("/live")["frame"]["crossings"]["gate"]["right"]
+
+
+def drive(page, total):
+    places = iter(np.arange(0.3, 0.75, 0.03))
+    page.scene.draw = lambda _: scene((0, square(next(places, 2), 0.5)))
+    eventually(lambda: crossed(page) == {"car": total})
+
+
+def test_after_a_kill_at_any_commit_the_totals_and_the_history_agree(serve, monkeypatch):  # noqa: F811
+    def saving(store, entries, *more):
+        """Copies the folder as a kill would leave it, just before and just after each commit of events."""
+        for step in (lambda: None, lambda: save(store, entries, *more)):
+            step()
+            if entries and copying.is_set():
+                kills.append(Path(f"kill{len(kills)}").absolute())
+                for name in ("totals", "logs/history"):
+                    shutil.copytree(name, kills[-1] / name)
+
+    detector.install(monkeypatch)
+    save, kills, copying = Store.save, [], threading.Event()
+    monkeypatch.setattr(Store, "save", saving)
+    with serve(*GATE, "--threads", 1, engine="fake") as page:
+        copying.set()
+        for total in (1, 2):
+            drive(page, total)
+            eventually(lambda: len(kills) == 2 * total)  # noqa: B023
+    copying.clear()
+    for folder, wanted in zip(kills, (0, 1, 1, 2)):
+        monkeypatch.chdir(folder)
+        with serve(*GATE, "--threads", 1, engine="fake") as page:
+            assert crossed(page).get("car", 0) == len(kept()) == wanted
+    shutil.rmtree("totals")
+    with serve(*GATE, "--threads", 1, engine="fake") as page:
+        assert crossed(page) == {}
+
+
 def test_a_cameras_totals_outlast_a_new_model_a_restart_and_damage(serve, monkeypatch, capfd):  # noqa: F811
-    def crossed(page):
-        return page.json("/live")["frame"]["crossings"]["gate"]["right"]
-
-    def drive(page, total):
-        places = iter(np.arange(0.3, 0.75, 0.03))
-        page.scene.draw = lambda _: scene((0, square(next(places, 2), 0.5)))
-        eventually(lambda: crossed(page) == {"car": total})
-
     detector.install(monkeypatch)
     (model := Path("model.onnx")).write_text("car person")
     with serve(*GATE, "--threads", 1, engine=model) as page:

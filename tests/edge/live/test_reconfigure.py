@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from edge.core.counts import Line, Region, Zones
+from edge.core.counts import Region, Zones
 from edge.core.frame import Frame
 from edge.core.protocols import CountSettings
 from edge.core.regions import parts
@@ -108,15 +108,25 @@ def test_forty_regions_that_change_at_once_lose_no_event(model):
     assert slow.labels == [region.name for region in regions]
 
 
-def test_a_detector_keeps_the_totals_of_the_zones_that_stay():
+def test_no_change_of_the_zones_loses_a_total_or_counts_a_parked_object_again():
     model, zones = detector.detector("fake"), Zones(regions=(LEFT, RIGHT))
-    predictor = Predictor(model, VIDEO, Thresholds(), counter=model.task.counter(CountSettings(zones), True))
     frame = Frame(detector.scene((0, (0.1, 0.2, 0.4, 0.6)), (1, (0.6, 0.2, 0.9, 0.6))), 0.0)
-    with closing(TotalsFile(Path("totals.json"), "view", zones)) as file:
-        for wanted in (zones, Zones((Line("gate", (0.5, 0, 0.5, 1)),), (LEFT, RIGHT._replace(name="bay")))):
-            predictor.reconfigure(wanted, Thresholds())
-            results = [predictor.predict(frame, Period()) for _ in range(10)]
-            file.result(results[-1])
-    assert [change.region for result in results for change in result.counts.changes] == ["bay"]
-    entered = [results[-1].counts.total(name, "entered") for name in ("left", "right", "bay")]
-    assert entered == [{"car": 1}, {}, {"person": 1}] and "region bay=" in Path("totals.json").read_text()
+    moved, renamed = RIGHT._replace(xyxy=(0.55, 0, 1, 1)), RIGHT._replace(name="bay")
+
+    def run(*each_regions):
+        """Gives the regions that were entered, and the last totals."""
+        first, entered = Zones(regions=each_regions[0]), []
+        with closing(TotalsFile(Path("totals.json"), "view", first)) as file:
+            counter = model.task.counter(CountSettings(first, totals=file.totals, retired=file.retired), True)
+            predictor = Predictor(model, VIDEO, Thresholds(), counter=counter)
+            for regions in each_regions:
+                predictor.reconfigure(Zones(regions=regions), Thresholds())
+                for _ in range(20):
+                    file.result(result := predictor.predict(frame, Period()))
+                    entered += [change.region for change in result.counts.changes]
+        return entered, {name: sum(result.counts.total(name, "entered").values()) for name, _ in regions}
+
+    edits = (zones.regions, (LEFT, moved), zones.regions, (LEFT,), zones.regions, (LEFT, renamed))
+    assert run(*edits) == (["left", "right", "right"], {"left": 1, "bay": 1})
+    # What was counted at a place outlasts a restart at which nothing is there.
+    assert run((LEFT,), (LEFT, moved))[1] == {"left": 2, "right": 2}
