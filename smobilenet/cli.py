@@ -10,7 +10,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from edge.util.command import add_json_option, run_command
+from edge.util.command import Parser, add_json_option, run_command
 
 # Each is a module of smobilenet.commands.
 COMMANDS = {
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     # Only the command that runs is imported. The help, and a mistake, need them all.
     named = {job: [name] for job, names in COMMANDS.items() for name in names if [name] == words[:1]}
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="smobilenet",
         description="From photos to a live camera that classifies, counts, segments and finds defects.",
         formatter_class=argparse.RawDescriptionHelpFormatter,

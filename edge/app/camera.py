@@ -15,6 +15,7 @@ from typing import Any
 
 from edge.app.camera_collecting import note_places, open_collector, open_review, review_routes
 from edge.app.camera_history import history_context, history_routes, open_history, open_recorder
+from edge.app.camera_id import with_earlier_id
 from edge.app.camera_options import add_arguments, read_settings
 from edge.app.camera_settings import CameraSettings
 from edge.app.camera_sinks import check_actions, open_actions, open_displays, open_log, open_page, open_totals
@@ -56,7 +57,7 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
     notes: list[str] = []
     with ExitStack() as stack:
         model = opener(settings.engine, settings.runtime, notes)
-        kept = KeptEdits(settings, model)
+        kept = KeptEdits(with_earlier_id(settings), model)
         settings = kept.applied()
         manager = ModelManager(model, settings.taught, settings.needed_values, settings.taught_root)
         stack.callback(manager.close)
@@ -198,6 +199,7 @@ def _context(
         "max_fps": settings.max_fps if settings.max_fps < math.inf else None,
         "on_motion": settings.on_motion,
         "source": source.name,
+        "camera": settings.camera_id,
         "framing": asdict(settings.framing),
         **places_of(settings.zones),
         "power_mode": power_mode(settings.root),

@@ -12,13 +12,8 @@ from edge.core.errors import UserError, say
 from edge.core.protocols import Source
 from edge.sinks.history.recorder import Recorder
 from edge.sinks.history.store import Store
-from edge.sinks.log import DEFAULT_FOLDER
 from edge.sinks.totals import TotalsFile
 from edge.sources.tape import Tape
-
-
-def _log_folder(settings: CameraSettings) -> Path:
-    return settings.log.parent if settings.log else DEFAULT_FOLDER
 
 
 def open_history(settings: CameraSettings, stack: ExitStack) -> Store | None:
@@ -26,7 +21,7 @@ def open_history(settings: CameraSettings, stack: ExitStack) -> Store | None:
     asked = bool(settings.history or settings.pictures or settings.clips)
     if settings.no_history or (settings.no_log and not asked):
         return None
-    folder = (settings.history or _log_folder(settings) / "history") / settings.camera_id
+    folder = settings.histories / settings.camera_id
     try:
         store = Store(folder, settings.cap_bytes, settings.pictures, bool(settings.clips))
     except (OSError, UserError) as error:
@@ -57,7 +52,7 @@ def history_context(settings: CameraSettings, store: Store | None) -> dict[str, 
     """By which `report` finds a log's events, also once both have been copied elsewhere."""
     if store is None:
         return {}
-    folder, logs = store.folder.resolve(), _log_folder(settings).resolve()
+    folder, logs = store.folder.resolve(), settings.log_folder.resolve()
     # Windows has no path from one drive to another.
     path = Path(os.path.relpath(folder, logs)) if folder.anchor == logs.anchor else folder
     return {"history": {"folder": path.as_posix(), "run": store.run}}

@@ -10,8 +10,9 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from edge.app.camera_id import camera_id
 from edge.app.camera_settings import CameraSettings
-from edge.app.config import OneCrop, Typed, apply_config
+from edge.app.config import REGION_CURE, apply_config
 from edge.app.model_options import add_model_options, model_options
 from edge.core.errors import UserError
 from edge.core.protocols import REARM_S, SETTLE_S, TAUGHT_ROOT
@@ -26,22 +27,23 @@ from edge.sources.framing import FLIPS, Framing, parse_crop
 from edge.system.board import ROOT
 from edge.system.places import ENGINE_VARIABLE, MQTT_VARIABLE, SOURCE_VARIABLE
 from edge.system.power.monitor import METERS
-from edge.util.command import MODEL_HELP, Percentage, number, percentage
+from edge.util.command import MODEL_HELP, Percentage, Typed, number, percentage
 from edge.util.cores import available_cores
 
 EDITS_FOLDER = Path("edits")
+ONE_EACH = "A camera runs one model on one source, so start one for each"
 
 
 def add_engine_and_source(parser: argparse.ArgumentParser) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """Gives the functions that add further options to the two groups."""
     model, source = (parser.add_argument_group(title).add_argument for title in ("the model", "the source"))
     engine = os.environ.get(ENGINE_VARIABLE) or "."
-    model("--engine", nargs="?", default=engine, const=engine, metavar="MODEL",
+    model("--engine", nargs="?", default=engine, const=engine, metavar="MODEL", cure=ONE_EACH,
           help=f"{MODEL_HELP} (default: the bundle's model, or this folder's quickest file)")  # fmt: skip
     model("--precision", choices=list(ONNX_SUFFIXES), default="float16", help="of a TensorRT engine")
     model("--cuda", choices=["cudart", "pycuda"], default="cudart", help="how to reach GPU memory")
     source(
-        "--source", default=os.environ.get(SOURCE_VARIABLE) or None,
+        "--source", default=os.environ.get(SOURCE_VARIABLE) or None, cure=ONE_EACH,
         help="a USB camera's number or path, `csi` or `csi:1` for a CSI camera, a stream's address "
         "(rtsp, http, tcp, udp), a GStreamer pipeline, a video or a folder (default: the first camera found)",
     )  # fmt: skip
@@ -58,13 +60,8 @@ def add_sensors(parser: argparse.ArgumentParser) -> Callable[..., Any]:
 def add_framing(add: Callable[..., Any]) -> None:
     add("--rotate", type=int, choices=[0, 90, 180, 270], default=0, help="turn the picture clockwise")
     add("--flip", choices=list(FLIPS), help="then mirror it")
-    add(
-        "--crop",
-        type=parse_crop,
-        action=OneCrop,
-        metavar="L,T,R,B",
-        help="then keep this part, in shares from 0 to 1",
-    )
+    add("--crop", type=parse_crop, cure=REGION_CURE, metavar="L,T,R,B",
+        help="then keep this part, in shares from 0 to 1")  # fmt: skip
     add("--region", type=_zone(zones.region, "drive=0,0,0.5,1"), nargs="+", default=[],
         metavar="NAME=L,T,R,B", help="judge this part by itself; a detector counts in it")  # fmt: skip
 
@@ -94,6 +91,9 @@ def add_thresholds(parser: argparse.ArgumentParser) -> None:
 
 
 def thresholds(arguments: argparse.Namespace) -> Thresholds:
+    labels = [label for label, _ in dict.fromkeys(arguments.above)]
+    if twice := [label for label in labels if labels.count(label) > 1]:
+        raise UserError(f"--above gives {twice[0]} two limits. Keep one of them.")
     known = arguments.unknown_threshold, arguments.min_score, not arguments.no_unknown
     return Thresholds(*known, arguments.false_alarms, tuple(arguments.above))
 
@@ -158,6 +158,7 @@ def read_settings(arguments: argparse.Namespace) -> CameraSettings:
         gpio=tuple(arguments.gpio),
         only=tuple(arguments.only),
         zones=zones.zones(arguments.line, arguments.region),
+        camera_id=camera_id(arguments.source, arguments.crop),
     )
     return CameraSettings(**{field.name: values[field.name] for field in fields(CameraSettings)})
 

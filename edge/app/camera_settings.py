@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +9,8 @@ from edge.core.counts import Zones
 from edge.core.results import Thresholds
 from edge.live.loop import Limits
 from edge.runtime.backends import RuntimeSettings
+from edge.sinks.log import DEFAULT_FOLDER
 from edge.sources.framing import Framing
-from edge.util.files import sha256
 
 
 @dataclass(frozen=True)
@@ -60,6 +58,17 @@ class CameraSettings:
     rearm: float
     zones: Zones
     totals: Path | None
+    # The same from run to run for one crop of one source, whatever its password or its model.
+    camera_id: str
+
+    @property
+    def log_folder(self) -> Path:
+        return self.log.parent if self.log else DEFAULT_FOLDER
+
+    @property
+    def histories(self) -> Path:
+        """It holds a folder for each camera."""
+        return self.history or self.log_folder / "history"
 
     @property
     def wired(self) -> set[str]:
@@ -78,12 +87,3 @@ class CameraSettings:
     def view_id(self) -> str:
         """Places in the picture mean the same for as long as this does."""
         return "-".join(map(str, filter(None, [self.camera_id, self.framing.rotate, self.framing.flip])))
-
-    @property
-    def camera_id(self) -> str:
-        """The same from run to run for one crop of one source, whatever its password or its model."""
-        source = self.source or ""
-        source = os.path.abspath(source) if os.path.exists(source) else source
-        # Passwords are left out, as even a short hash would help to guess one.
-        source = re.sub(r"(?<=://)[^/]*@|(pass|pw|token|key)[\w-]*=[^&\s]*", "", source, flags=re.IGNORECASE)
-        return sha256(ascii((source, self.framing.crop)).encode())[:6]

@@ -11,10 +11,9 @@ from typing import Any
 
 from edge.core.errors import FIELD_CURE, UserError, require
 from edge.system.places import OPTIONS_VARIABLE
+from edge.util.command import TYPED
 from edge.util.text import read_text
 
-# Set on the arguments: the options that the command line gave.
-TYPED = "typed"
 # A TOML array serves for the value of these too.
 COMMA_SEPARATED = ("crop", "mean", "std", "input_size")
 # Beside the options of type Path, these may begin with the home folder's ~. In a name it is only text.
@@ -22,21 +21,6 @@ PATH_LIKE = ("engine", "source", "labels", "command")
 # What the page notes for itself in the file that it writes.
 PAGE_TABLE = "page"
 REGION_CURE = "To watch several parts, name each with --region NAME=L,T,R,B"
-
-
-class Typed(argparse.Action):
-    """Stores a value, and that it was given. An option that takes several may also be repeated."""
-
-    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
-        setattr(namespace, self.dest, getattr(namespace, self.dest) + values if self.nargs == "+" else values)
-        setattr(namespace, TYPED, {*getattr(namespace, TYPED, ()), self.dest})
-
-
-class OneCrop(Typed):
-    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
-        if _is_typed(self, namespace):
-            raise argparse.ArgumentError(self, f"it can be given only once. {REGION_CURE}")
-        super().__call__(parser, namespace, values, option_string)
 
 
 def apply_config(arguments: argparse.Namespace, parser: argparse.ArgumentParser) -> None:
@@ -80,8 +64,11 @@ def apply_file(path: Path, arguments: argparse.Namespace, parser: argparse.Argum
     if isinstance(stored.get(PAGE_TABLE), dict):
         del stored[PAGE_TABLE]
     options = {action.dest: action for action in parser._actions if action.dest not in ("help", "config")}
+    keys: dict[str, str] = {}
     for key, value in stored.items():
         name = key.lower().lstrip("-").replace("-", "_")
+        if keys.setdefault(name, key) != key:
+            raise UserError(f"{path}: `{keys[name]}` and `{key}` are one option. Keep one of them.")
         if name not in options:
             near = "".join(
                 f" Is it {n.replace('_', '-')}?" for n in difflib.get_close_matches(name, options, 1)
@@ -120,7 +107,7 @@ def _parsed(option: argparse.Action, value: Any) -> Any:
         )
     texts = [str(item) for item in items]
     if option.nargs != "+" and len(texts) != 1 and option.dest not in COMMA_SEPARATED:
-        raise ValueError("it takes one value")
+        raise ValueError(f"it takes one value. {getattr(option, 'cure', '')}".rstrip(". "))
     convert: Any = option.type or str
     if option.type is Path or option.dest in PATH_LIKE:
         texts = list(map(os.path.expanduser, texts))

@@ -22,7 +22,8 @@ def seen_parts(sightings: Sequence[Sightings]) -> Iterator[str]:
         context, folder = each.run.context, each.run.path.resolve().parent
         model, framing = context.get("model"), context.get("framing")
         file = model.get("file") if isinstance(model, dict) else None
-        key = str(context.get("source") or ""), str(folder), str(file), str(framing)
+        # A source is named by its host alone, which the channels of a recorder share.
+        key = tuple(map(str, (context.get("source") or "", context.get("camera"), folder, file, framing)))
         cameras.setdefault(key, []).append(each)
     for (source, *_), its in cameras.items():
         seen, more = added_up(its), f" and {len(its) - 1} more" * (len(its) > 1)

@@ -22,7 +22,7 @@ from edge.util.files import numbered, timestamp, write_whole
 from edge.util.text import spreadsheet_text
 from edge.util.worker import Worker
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 DEFAULT_FOLDER = Path("logs")
 SYNC_EVERY_ROWS, BACKLOG_ROWS = 3, 600
 DEFAULT_CAP_BYTES, PARTS_IN_CAP = 200 * 10**6, 10

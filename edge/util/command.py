@@ -17,6 +17,34 @@ from edge.util.stopping import Stopped, guarded
 
 MODEL_HELP = "a .pt, .tflite, .onnx or .trt file, a folder of them, or a shipped model such as `pretrained`"
 STDOUT, STDERR = 1, 2
+# Set on the arguments: the options that the command line gave.
+TYPED = "typed"
+
+
+class Typed(argparse.Action):
+    """Stores a value, and that it was given. Repeating an option adds to its list, or else is refused."""
+
+    def __init__(self, cure: str = "Leave one out", **settings: Any) -> None:
+        super().__init__(**settings)
+        self.cure = cure
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        typed, earlier = getattr(namespace, TYPED, ()), getattr(namespace, self.dest)
+        if self.dest in typed and self.nargs == "+":
+            values = earlier + values
+        elif self.dest in typed and values != earlier:
+            # The values are not repeated, as they may hold passwords.
+            raise argparse.ArgumentError(self, f"it can be given only once. {self.cure}")
+        setattr(namespace, self.dest, values)
+        setattr(namespace, TYPED, {*typed, self.dest})
+
+
+class Parser(argparse.ArgumentParser):
+    """It drops no option, where argparse keeps only the last of two."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("action", None, Typed)
 
 
 def number(kind: type, low: float, high: float = math.inf) -> Callable[[str], Any]:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from edge.app import camera_options
+from edge.app.camera_id import with_earlier_id
 from edge.app.camera_settings import CameraSettings
 from edge.app.camera_sinks import check_actions
 from edge.app.kept_edits import KeptEdits
@@ -101,9 +102,10 @@ def _try_out(settings: CameraSettings) -> tuple[Path, Path]:
             root = root.absolute()
         used = service.STATE_FOLDER / root if root == TAUGHT_ROOT else root.absolute()
         # Nor must what was drawn on the page.
-        edits = settings.edits.absolute() if KeptEdits(settings, model).exists else settings.edits
+        drawn = KeptEdits(with_earlier_id(settings, claims=False), model).exists
+        edits = settings.edits.absolute() if drawn else settings.edits
         kept_in = service.STATE_FOLDER / edits if edits == camera_options.EDITS_FOLDER else edits
-        settings = KeptEdits(replace(settings, edits=kept_in), model).applied()
+        settings = KeptEdits(with_earlier_id(replace(settings, edits=kept_in), claims=False), model).applied()
         require_detector(model, settings.zones, settings.totals)
         model.require_fit(settings.thresholds)
         check_actions(settings, [*model.values, *shots(used)], teachable=not model.task.counter)

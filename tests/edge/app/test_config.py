@@ -58,6 +58,9 @@ def test_typed_options_win_even_with_their_default_value():
         ("max-fps = -1", "out of range"),
         ("log = true", "needs a value"),
         ("threads = [1, 2]", "one value"),
+        ("max-fps = 1\nmax_fps = 2", "`max-fps` and `max_fps` are one option"),
+        ("source = ['rtsp://me:hunter2@a', 'b']", "start one for each"),
+        ("above = ['a=1%', 'a=2%']", "two limits"),
         ("mqtt = mqtt://me:hunter2@host", "line 1"),
     ],
 )
@@ -65,3 +68,24 @@ def test_mistakes_are_explained(text, cure):
     with pytest.raises(UserError, match=cure) as raised:
         options(text.encode())
     assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "camera --source rtsp://me:hunter2@a --source b",
+        "camera --engine a --engine=b",
+        "camera --config a.toml --config b.toml",
+        "doctor --source a --sour b",
+        "service install --user a --user b",
+        "evaluate a b --against c --against d",
+    ],
+)
+def test_an_option_with_two_values_is_refused(cli, words):
+    result = cli(*words.split())
+    assert result.refused("only once") and "hunter2" not in result.err
+
+
+def test_lists_are_joined_and_a_value_may_be_repeated():
+    got = options(b"", "--only", "a", "--max-fps", "2", "--only", "b", "c", "--max-fps", "2")
+    assert (got.only, got.max_fps) == (("a", "b", "c"), 2)

@@ -139,7 +139,8 @@ def test_install_and_remove(tmp_path, monkeypatch):
     ],
 )
 def test_mistakes_are_refused_before_anything_is_written(cli, models, options, cure):
-    assert cli("service", "install", "--print", "--user", "nobody", *options).refused(cure)
+    user = () if "--user" in options else ("--user", "nobody")
+    assert cli("service", "install", "--print", *user, *options).refused(cure)
 
 
 def test_what_was_drawn_here_goes_with_the_service(installed, serve, models):  # noqa: F811

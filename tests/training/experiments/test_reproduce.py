@@ -43,9 +43,10 @@ def test_both_networks_learn_and_the_table_says_what_the_run_was(cli, two_colour
 
 
 def test_a_resumed_run_gives_the_same_weights(cli, two_colours, tmp_path, interrupt):
-    options = ("reproduce", "cifar100", "--data", two_colours, "--epochs", 2, "--batch", 16)
+    command = ("reproduce", "cifar100", "--data", two_colours, "--batch", 16)
+    options = (*command, "--epochs", 2)
     cli(*options, "--out", "straight")
-    cli(*options, "--epochs", 1)  # Its finished progress must not block the longer run's.
+    cli(*command, "--epochs", 1)  # Its finished progress must not block the longer run's.
     interrupt(at_step=3)
     assert cli(*options).status == 130 and cli(*options, "--resume").status == 0
     for name in ("cifar100-smobilenet-seed0.pt", "cifar100-mobilenetv2-seed0.pt"):

@@ -187,7 +187,7 @@ def test_labels_that_nothing_can_learn_are_not_spread(cli):
 
 
 def test_resuming_gives_the_same_model(cli, interrupt):
-    words = (*TRAIN, "--epochs", 1, "--unlabelled", "more")
+    words = ("train", "photos", "--size", 32, "--json", "--epochs", 1, "--unlabelled", "more")
     assert cli(*words, "--out", "whole").status == 0
     interrupt(at_step=1)
     assert cli(*words).status == 130
@@ -198,7 +198,8 @@ def test_resuming_gives_the_same_model(cli, interrupt):
 
 @pytest.mark.slow
 def test_a_pruned_model_learns_from_them_too_and_converts(cli):
-    result = cli(*TRAIN, "--size", 64, "--epochs", 1, "--fastest", "--unlabelled", "more").json
+    words = ("train", "photos", "--size", 64, "--epochs", 1, "--json")
+    result = cli(*words, "--fastest", "--unlabelled", "more").json
     assert result["tried"] and load_checkpoint(Path("smobilenet.pt")).split["model_labelled"]
     assert cli("convert", "smobilenet.pt", "--json").json["smobilenet.tflite"]["top1"] == 1
 
