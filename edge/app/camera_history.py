@@ -10,6 +10,7 @@ from typing import Any
 from edge.app.camera_settings import CameraSettings
 from edge.core.errors import UserError, say
 from edge.core.protocols import Source
+from edge.sinks.history.h264 import require_encoder
 from edge.sinks.history.recorder import Recorder
 from edge.sinks.history.store import Store
 from edge.sinks.totals import TotalsFile
@@ -37,6 +38,8 @@ def open_recorder(
 ) -> Recorder:
     if tape and not source.continuous:
         raise UserError(f"--clips needs a camera or a video, and {source.name} is neither. Use --pictures.")
+    if tape and not tape.from_source:
+        require_encoder()
     kept = ["events", *["pictures"] * store.pictures, *["clips"] * store.clips]
     say(f"Keeping {', '.join(kept[:-1]) + ' and ' if kept[1:] else ''}{kept[-1]} in {store.folder}")
     return stack.enter_context(closing(Recorder(store, source, tape, totals)))

@@ -93,6 +93,11 @@ class Frame(NamedTuple):
     position_s: float | None = None
     file: str | None = None
 
+    @property
+    def is_photo(self) -> bool:
+        """Then it is judged alone, also among a folder's videos."""
+        return self.file is not None and self.position_s is None
+
 
 class Transform(NamedTuple):
     """The part of a picture that a model's input covers, in the picture's pixels."""

@@ -101,6 +101,9 @@ class Counter(Protocol):
     def rezone(self, zones: Zones) -> None:
         """A line or a region goes on from what it last counted at its place, also under a new name."""
 
+    def cut(self, continuous: bool) -> None:
+        """Another file begins, so the objects have left. The totals go on."""
+
 
 class Teachable(Protocol):
     """Few-shot learning as the page sees it."""

@@ -50,6 +50,7 @@ class Predictor:
         self._counter, self._clock = counter, SceneClock(source)
         self.zones = counter.zones if counter else Zones(regions=tuple(regions))
         self._ran_last: _Watched | None = None
+        self._file: str | None = None
         self.use(model)
 
     def use(self, model: Model) -> None:
@@ -83,6 +84,11 @@ class Predictor:
     ) -> Result:
         """`ran` is called after each run of the model, as a frame of many regions may take seconds."""
         model, output, counter = self.model, self.model.backend.output, self._counter
+        if frame.file != self._file or frame.is_photo:
+            self._file = frame.file
+            self.use(model)
+            if counter:
+                counter.cut(continuous=not frame.is_photo)
         cells = grid(frame.picture, self._regions) if self._on_motion else np.empty(0)
         results: list[Result] = []
         decoded, inference_s, done_s = [], 0.0, 0.0

@@ -14,7 +14,7 @@ from edge.core.errors import UserError
 from edge.core.protocols import Source
 from edge.imaging.loading import MAX_INPUT_PX, is_picture, upright_rgb
 from edge.sources import NoCamera
-from edge.sources.folder import PictureFolder
+from edge.sources.folder import Folder
 from edge.sources.framing import Framed, Framing
 from edge.sources.gstreamer import jetson_camera, jetson_sensors, pipeline
 from edge.sources.paced import Paced
@@ -84,14 +84,13 @@ def source_opener(name: str | None, root: Path) -> Callable[[SourceSettings], So
 
 
 def _recording(path: Path, settings: SourceSettings) -> Source:
-    source: PictureFolder | VideoFile
+    source: Folder | VideoFile
+    scale = partial(upright_rgb, grey_bits=settings.grey_bits, least_px=max(settings.least_px, MAX_INPUT_PX))
+    video = partial(VideoFile, least_px=settings.least_px, scale=scale)
     if path.is_dir() or is_picture(path):
-        source = PictureFolder(path, settings.repeat, settings.grey_bits, settings.least_px)
+        source = Folder(path, settings.repeat, settings.grey_bits, settings.least_px, video)
     else:
-        scale = partial(
-            upright_rgb, grey_bits=settings.grey_bits, least_px=max(settings.least_px, MAX_INPUT_PX)
-        )
-        source = VideoFile(path, settings.least_px, settings.repeat, scale=scale, tape=settings.tape)
+        source = video(path, repeat=settings.repeat, tape=settings.tape)
     return Paced(source) if settings.realtime or settings.repeat else source
 
 

@@ -1,48 +1,96 @@
-"""A folder of pictures, or one picture."""
+"""A folder of pictures and videos, or one picture."""
 
 from __future__ import annotations
 
 import time
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 
 from edge.core.errors import UserError, say
 from edge.core.frame import Frame
 from edge.core.protocols import Wanted
-from edge.imaging.loading import MAX_INPUT_PX, UnreadablePicture, find_pictures, load_picture
-from edge.sources import NoFrameYet, always
+from edge.imaging.loading import (
+    MAX_INPUT_PX,
+    UnreadablePicture,
+    is_picture,
+    is_video,
+    load_picture,
+    visible_files,
+)
+from edge.sources import DEFAULT_FPS, NoFrameYet, always
+from edge.sources.video import UnreadableVideo, VideoFile
+
+# Under --realtime, pictures are a slide show.
+SLIDE_S = 1.0
 
 
-class PictureFolder:
+def find_recordings(path: Path) -> list[Path]:
+    """The file itself, or the pictures and videos under a folder."""
+    if not path.exists():
+        raise UserError(f"{path} does not exist. Name a picture, a video or a folder of them.")
+    if not path.is_dir():
+        return [path]
+    if files := [file for file in visible_files(path) if is_picture(file) or is_video(file)]:
+        return files
+    raise UserError(f"{path} holds no pictures or videos. Name a folder with JPEG, PNG, HEIC or MP4 files.")
+
+
+class Folder:
+    """Each frame names its file, so that nothing is carried from one file into the next."""
+
     live = False
-    continuous = False
-    # Under --realtime, a slide show.
-    fps = step_s = 1.0
 
     def __init__(
-        self, path: Path, repeat: bool = False, grey_bits: int | None = None, least_px: int = 0
+        self,
+        path: Path,
+        repeat: bool = False,
+        grey_bits: int | None = None,
+        least_px: int = 0,
+        open_video: Callable[[Path], VideoFile] = VideoFile,
     ) -> None:
         self.name, self._grey_bits, self._least_px = str(path), grey_bits, max(least_px, MAX_INPUT_PX)
-        self._paths, self._repeat = deque(find_pictures(path)), repeat
+        self._paths, self._repeat, self._open_video = deque(find_recordings(path)), repeat, open_video
+        self.continuous = any(map(is_video, self._paths))
+        self.fps = DEFAULT_FPS if self.continuous else 1 / SLIDE_S
+        self._video: VideoFile | None = None
         self._started = False
 
+    @property
+    def step_s(self) -> float:
+        """From the frame before to the one that `wanted` is being asked about."""
+        return self._video.step_s if self._video else SLIDE_S
+
     def read(self, wanted: Wanted = always) -> Frame | None:
-        if self._paths and not wanted():
+        while self._paths:
+            path = self._paths[0]
+            try:
+                frame = self._from_video(path, wanted) if is_video(path) else self._picture(path, wanted)
+            except (UnreadablePicture, UnreadableVideo) as error:
+                say(f"Skipped {self._paths.popleft()}: {error.reason}")
+                continue
+            if frame:
+                self._started = True
+                return frame._replace(file=str(path))
+        if not self._started:
+            raise UserError(f"No picture or video in {self.name} can be read. Save them as JPEG, PNG or MP4.")
+        return None
+
+    def _picture(self, path: Path, wanted: Wanted) -> Frame:
+        if not wanted():
             self._advance()
             raise NoFrameYet
-        while self._paths:
-            captured_s, path = time.perf_counter(), self._paths[0]
-            try:
-                picture = load_picture(path, self._grey_bits, self._least_px)
-            except UnreadablePicture as error:
-                say(f"Skipped {self._paths.popleft()}: {error.reason}")
-            else:
-                self._started = True
-                self._advance()
-                return Frame(picture, captured_s, file=str(path))
-        if not self._started:
-            raise UserError(f"No picture in {self.name} can be read. Save them again as JPEG or PNG.")
-        return None
+        captured_s = time.perf_counter()
+        picture = load_picture(path, self._grey_bits, self._least_px)
+        self._advance()
+        return Frame(picture, captured_s)
+
+    def _from_video(self, path: Path, wanted: Wanted) -> Frame | None:
+        self._video = self._video or self._open_video(path)
+        if (frame := self._video.read(wanted)) is None:
+            self.close()
+            self._advance()
+        return frame
 
     def _advance(self) -> None:
         path = self._paths.popleft()
@@ -50,4 +98,6 @@ class PictureFolder:
             self._paths.append(path)
 
     def close(self) -> None:
-        pass
+        if self._video:
+            self._video.close()
+        self._video = None

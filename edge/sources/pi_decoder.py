@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from edge.core.errors import say
 from edge.sources.decoder import import_pyav
 from edge.sources.yuv import HARDWARE_FORMATS, copied, planes
 from edge.system.board import read_system_file
+from edge.util.call_thread import CallThread, Stalled
 
 CODEC, DEVICE = "h264_v4l2m2m", "bcm2835-codec-decode"
 LONGEST_SIDE_PX = 1920
@@ -21,6 +23,8 @@ LONGEST_SIDE_PX = 1920
 MOST_PADDING_PX = 63
 # Reordering holds back 16 frames at most.
 MOST_SILENT_PACKETS = 20
+# A call that takes longer has hung. The stream is not read meanwhile, and must not be given up.
+HUNG_S = 1.5
 
 
 def has_pi_decoder(root: Path) -> bool:
@@ -35,9 +39,10 @@ class PiDecoder:
     """For one connection. After any fault it stops, and does not start again."""
 
     def __init__(self, trusted: threading.Event) -> None:
-        """`trusted` is shared with later connections, as a call into the driver may never return."""
+        """`trusted` is shared with later connections, which do not try again."""
         self._trusted, self._fits, self._introduced = trusted, True, False
         self._codec: Any = None
+        self._driver: CallThread | None = None
 
     @property
     def running(self) -> bool:
@@ -57,14 +62,14 @@ class PiDecoder:
                 codec = import_pyav().CodecContext.create(CODEC, "r")
                 codec.extradata = software.extradata
                 codec.width, codec.height = key_frame.width, key_frame.height
-                codec.open()
+                self._call(codec.open)
                 self._codec = codec
 
     def decode(self, packet: Any, wanted: bool) -> Any:
         """The newest frame, if there is one and it is wanted."""
         newest = None
         with self._guarded():
-            frames = self._codec.decode(packet)
+            frames = self._call(partial(self._codec.decode, packet))
             self._silent = 0 if frames else self._silent + 1
             if self._silent > MOST_SILENT_PACKETS:
                 raise _Fault("it gives no frames")
@@ -78,7 +83,17 @@ class PiDecoder:
         return newest
 
     def stop(self) -> None:
-        self._codec = None
+        """A call that hangs keeps the codec, which must not be freed under it."""
+        if self._driver:
+            self._driver.finish(HUNG_S)
+        self._codec = self._driver = None
+
+    def _call(self, function: Callable[[], Any]) -> Any:
+        self._driver = self._driver or CallThread()
+        try:
+            return self._driver.call(function, HUNG_S)
+        except Stalled:
+            raise _Fault("it hangs") from None
 
     def _copy(self, frame: Any) -> Any:
         """The driver has few buffers, and a sink may keep a frame for long. It sets no colour tags."""
@@ -100,13 +115,11 @@ class PiDecoder:
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
-        self._trusted.clear()
         try:
             yield
         # A ValueError says that this FFmpeg lacks the wrapper.
         except (import_pyav().FFmpegError, ValueError, _Fault) as error:
+            self._trusted.clear()
             self.stop()
             reason = getattr(error, "strerror", None) or error
             say(f"Warning: the Pi's hardware decoder failed ({reason}). Decoding in software.")
-        else:
-            self._trusted.set()

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import queue
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 from edge.core.errors import UserError, say
 from edge.core.frame import Frame
 from edge.core.protocols import Wanted
 from edge.sources import CLOSE_S, NoCamera, NoFrameYet, always
+from edge.util.call_thread import CallThread, Stalled
 
 REOPEN_EVERY_S, STALL_S, CONNECT_S = 0.5, 5.0, 40.0
 # Threads that are stuck in a driver. Beyond these, one must come back before the camera is tried again.
@@ -31,44 +30,15 @@ class Link(Protocol):
     def close(self) -> None: ...
 
 
-class _Stalled(Exception):
-    pass
-
-
-class _Line:
-    """A thread for one link's calls, so that one that never returns can be left behind."""
+class _Line(CallThread):
+    """For one link. The thread closes it, as releasing a camera in the middle of a read can crash."""
 
     def __init__(self) -> None:
         self.link: Link | None = None
-        self._stalled = False
-        self._calls: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = queue.SimpleQueue()
-        self.thread = threading.Thread(target=self._serve, daemon=True)
-        self.thread.start()
-
-    def call(self, function: Callable[[], Any], timeout_s: float) -> Any:
-        result: Future[Any] = Future()
-        self._calls.put((result, function))
-        if not wait([result], timeout_s).done:
-            self._stalled = True
-            raise _Stalled
-        return result.result()
+        super().__init__(lambda: self.link and self.link.close())
 
     def connect(self, connect: Callable[[], Link | None]) -> None:
         self.link = connect()
-
-    def close(self) -> None:
-        """The thread closes the link, once it can: releasing a camera in the middle of a read can crash."""
-        self._calls.put(None)
-        self.thread.join(0 if self._stalled else CLOSE_S)
-
-    def _serve(self) -> None:
-        for result, function in iter(self._calls.get, None):
-            try:
-                result.set_result(function())
-            except Exception as error:
-                result.set_exception(error)
-        if self.link is not None:
-            self.link.close()
 
 
 class Reconnecting:
@@ -92,7 +62,7 @@ class Reconnecting:
             return None
         self._line = line = _Line()
         try:
-            with contextlib.suppress(_Stalled):
+            with contextlib.suppress(Stalled):
                 line.call(partial(line.connect, self._connect), CONNECT_S)
         finally:
             if line.link is None:
@@ -115,7 +85,7 @@ class Reconnecting:
             time.sleep(REOPEN_EVERY_S)
             self._reopen()
         if self._line is not None and (link := self._line.link) is not None:
-            with contextlib.suppress(_Stalled):
+            with contextlib.suppress(Stalled):
                 # One spoiled frame is no reason to reopen.
                 if frame := self._line.call(lambda: link.read(wanted) or link.read(wanted), self._stall_s):
                     return frame
@@ -125,6 +95,6 @@ class Reconnecting:
 
     def close(self) -> None:
         if self._line is not None:
-            self._line.close()
-            self._left_behind.append(self._line.thread)
+            self._line.finish(CLOSE_S)
+            self._left_behind.append(self._line)
             self._line = None

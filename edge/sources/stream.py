@@ -21,6 +21,7 @@ from edge.core.protocols import Source, Wanted
 from edge.sources import NoCamera, NoFrameYet, always
 from edge.sources.decoder import Decoder, NoVideo, import_pyav
 from edge.sources.jetson_decoder import JetsonDecoder
+from edge.sources.paced import paced_packets
 from edge.sources.pi_decoder import PiDecoder, has_pi_decoder
 from edge.sources.pixels import Converter
 from edge.sources.reconnecting import Link, Reconnecting
@@ -210,6 +211,8 @@ class _Stream:
         self, decoder: Decoder, first: Any, name: str, least_px: int, max_fps: float, board: PiDecoder
     ) -> None:
         self._decoder, self._convert = decoder, Converter(decoder.codec, first, least_px)
+        if decoder.format == "hls":
+            decoder.packets = paced_packets(decoder.packets)
         self._frames = SkippingDecoder(decoder, max_fps, board)
         self.name, self.fps, self.codec, self.first = name, decoder.fps, decoder.codec.name, first
         # Joining between two key frames is no damage.

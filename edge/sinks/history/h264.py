@@ -9,19 +9,27 @@ from typing import Any
 
 import numpy as np
 
+from edge.core.errors import UserError
 from edge.core.frame import Picture
 from edge.imaging.preprocessing import stretch
 from edge.sources.decoder import import_pyav, pyav_version
 from edge.sources.tape import Format, Packet, Tape
 
 CLIP_PX, KEY_FRAME_EVERY, TICKS_A_SECOND = 640, 20, 90000
+ENCODER = "libx264"
 X264 = {"preset": "ultrafast", "tune": "zerolatency", "crf": "28", "threads": "1"}
 START_CODE = b"\0\0\0\1"
 
 
-class Encoder:
-    """With libx264, which PyAV's wheels bring."""
+def require_encoder() -> None:
+    if ENCODER not in import_pyav().codecs_available:
+        raise UserError(
+            f"--clips would have to encode this source, and PyAV has no {ENCODER}, as on 32-bit systems. "
+            "Use --pictures, a 64-bit system, or an H.264 stream without --crop, --rotate and --flip."
+        )
 
+
+class Encoder:
     def __init__(self, tape: Tape) -> None:
         self._av, self._tape = import_pyav(), tape
         self._codec: Any = None
@@ -33,7 +41,7 @@ class Encoder:
         scale = min(1, CLIP_PX / max(picture.size))
         width, height = (max(2, int(side * scale) // 2 * 2) for side in picture.size)
         if self._codec is None or (self._codec.width, self._codec.height) != (width, height):
-            self._codec, self._format = self._av.CodecContext.create("libx264", "w"), Format()
+            self._codec, self._format = self._av.CodecContext.create(ENCODER, "w"), Format()
             self._codec.width, self._codec.height, self._codec.pix_fmt = width, height, "yuv420p"
             self._codec.time_base, self._codec.framerate = Fraction(1, 10), Fraction(10)
             self._codec.options = {**X264, "g": str(KEY_FRAME_EVERY), "colorspace": "smpte170m"}

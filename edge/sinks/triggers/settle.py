@@ -18,12 +18,12 @@ class Debouncer:
         self._frames, self._since_s = 0, 0.0
         self._frames_without, self._confirmed_s = 0, 0.0
 
-    def update(self, value: str, now_s: float) -> None:
+    def update(self, value: str, now_s: float, is_photo: bool = False) -> None:
         if value != self._candidate:
             self._candidate, self._frames, self._since_s = value, 0, now_s
         self._frames += 1
         held = self._frames >= SETTLE_FRAMES and now_s - self._since_s >= self._settle_s - 1e-6
-        if held or not self._continuous:
+        if held or is_photo or not self._continuous:
             self.settled = value
         if value == self.settled:
             self._frames_without, self._confirmed_s = 0, now_s

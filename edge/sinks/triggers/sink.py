@@ -79,7 +79,7 @@ class Triggers:
                     added |= (part.region, key) not in earlier
                     channel = earlier.pop((part.region, key), None) or self._channel(part.region)
                     self._channels[part.region, key] = channel
-                    channel.debouncer.update(value, self._clock.now_s)
+                    channel.debouncer.update(value, self._clock.now_s, result.frame.is_photo)
                     events += self._news(channel, part, key)
             if added:
                 for action, worker in self._workers.items():

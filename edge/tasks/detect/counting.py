@@ -39,6 +39,7 @@ class Counter:
         # Of the zones that were moved or deleted, for when they come back: the totals, and who was inside.
         self._retired = settings.retired
         self._retired_stays: WeakKeyDictionary[Track, dict[object, Stay]] = WeakKeyDictionary()
+        self._cut_off: list[Change] = []
         for label, place, stays_s in settings.parked if continuous else ():
             track = self._tracker.remember(label, place)
             for region, stay in self._passages_of(track)[0].items():
@@ -67,6 +68,10 @@ class Counter:
             same = {each.line: each for each in old_crossings}
             crossings[:] = [same.get(each.line, each) for each in crossings]
 
+    def cut(self, continuous: bool) -> None:
+        self._cut_off += self._ended(self._tracker.tracks)
+        self._tracker.tracks, self._continuous = [], continuous
+
     def update(self, prediction: Detected, now_s: float) -> Counts:
         inside: dict[str | None, dict[str, int]] = {name: {} for name in self._regions}
         counts = Counts(self.zones, [], inside, dict.fromkeys(inside, 0.0), totals={}, changes=[], parked=[])
@@ -75,6 +80,7 @@ class Counter:
             self._take_stock(counts, now_s)
         else:
             changes = list(self._judge_alone(prediction.objects(), counts))
+        changes, self._cut_off = self._cut_off + changes, []
         counts.changes.extend(each for each in changes if each.region or each.line or not self.zones.all)
         counts.totals.update(self._totals)
         return counts._replace(retired=self._retired)
@@ -89,14 +95,17 @@ class Counter:
 
     def _follow(self, prediction: Detected, now_s: float) -> Iterator[Change]:
         strong, weak = prediction.objects(), prediction.objects(weak=True)
-        for track in self._tracker.update(strong, weak, now_s, float(prediction.thresholds.min())):
+        yield from self._ended(self._tracker.update(strong, weak, now_s, float(prediction.thresholds.min())))
+        for track in self._tracker.tracks:
+            if not track.missed:
+                yield from self._move(track, now_s)
+
+    def _ended(self, tracks: Sequence[Track]) -> Iterator[Change]:
+        for track in tracks:
             stays, _ = self._passages.pop(track, ({}, []))
             yield from (
                 self._left(track.found, region, stay) for region, stay in stays.items() if stay.inside
             )
-        for track in self._tracker.tracks:
-            if not track.missed:
-                yield from self._move(track, now_s)
 
     def _move(self, track: Track, now_s: float) -> Iterator[Change]:
         found, (stays, crossings) = track.found, self._passages_of(track)

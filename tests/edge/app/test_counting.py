@@ -113,6 +113,22 @@ def test_a_folders_pictures_are_each_judged_alone(camera):
     assert camera(*GATE, source="photos").refused("judged alone")
 
 
+def test_a_folders_videos_and_photos_are_each_counted_alone(camera, cli):
+    Path("all").mkdir()
+    for name in ("a.mp4", "c.mp4", "d.mp4"):
+        street_clip(f"all/{name}")
+    scene((0, square(0.2, 0.85))).save("all/b.png")
+    ran = camera(*GATE, "--json", source="all").json
+    assert ran["counts"] == {"car": 10, "person": 3} and ran["crossings"]["gate"]["right"] == {"car": 6}
+    events = [json.loads(line) for line in camera("--events", source="all").out.splitlines()]
+    entered, left = ([e["tracker_id"] for e in events if e["key"] == key] for key in ("enter", "leave"))
+    assert len(set(entered)) == len(entered) == 13 and set(entered[:9]) - {None} <= set(left)
+    lines = [json.loads(line) for line in cli("predict", "fake", "all", "--json").out.splitlines()]
+    street = {"car": 3, "person": 1}
+    assert [line["counts"] for line in lines] == [street, {"car": 1}, street, street]
+    assert lines[0]["seconds"] == pytest.approx(5, abs=0.2) and len(lines[0]["detections"]) == 4
+
+
 def test_totals_go_on_unless_the_line_or_the_source_is_another(camera):
     def totals(*options, **source):
         return camera("--totals", "t.json", "--json", *options, **source).json

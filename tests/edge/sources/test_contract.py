@@ -1,6 +1,7 @@
 """A red-versus-blue model is right through every source."""
 
 import csv
+import json
 
 import pytest
 from PIL import Image
@@ -43,3 +44,33 @@ def test_bad_sources_are_explained(cli, models, source, message):
     result = cli("camera", "--engine", "smobilenet.tflite", "--source", source)
     assert result.refused(message) and "secret" not in result.err
     assert not (models / "logs").exists()
+
+
+def test_a_folders_videos_are_read_too_and_no_file_colours_the_next(cli, models):
+    (models / "all").mkdir()
+    write_video(models / "all/a.avi", [RED] * 20)
+    Image.new("RGB", (90, 60), BLUE).save(models / "all/b.png")
+    write_video(models / "all/c.avi", [RED] * 15 + [BLUE] * 30)
+    (models / "all/d.mp4").write_text("damaged")
+    ran = cli(
+        "camera", "--engine", "smobilenet.tflite", "--no-unknown", "--source", "all", "--events", "--json"
+    )
+    *events, summary = map(json.loads, ran.out.splitlines())
+    seen = [(event["file"], event["label"]) for event in events]
+    assert seen == [("all/a.avi", "red"), ("all/b.png", "blue"), ("all/c.avi", "red"), ("all/c.avi", "blue")]
+    assert summary["frames"] == 66 and "Skipped all/d.mp4" in ran.err
+    ran = cli("predict", "smobilenet.tflite", "all", "--no-unknown", "--json", "--out", "drawn")
+    lines = list(map(json.loads, ran.out.splitlines()))
+    assert [line["label"] for line in lines] == ["red", "blue", "blue"] and len(
+        list(models.glob("drawn/*"))
+    ) == 3
+    assert (lines[0]["counts"], sum(lines[2]["counts"].values()), lines[2]["seconds"]) == (
+        {"red": 20},
+        45,
+        1.5,
+    )
+    assert ran.status == 2 and "d.mp4" in ran.err
+    assert (
+        cli("predict", "smobilenet.tflite", "all/a.avi", "--no-unknown").out
+        == "all/a.avi\t20 red, by frames\n"
+    )

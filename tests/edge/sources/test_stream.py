@@ -10,6 +10,7 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import av
 import pytest
@@ -17,7 +18,7 @@ from PIL import Image
 
 from edge.core.errors import UserError
 from edge.imaging.preprocessing import as_image
-from edge.sources import NoCamera, NoFrameYet, stream
+from edge.sources import NoCamera, NoFrameYet, paced, stream
 from edge.sources.choose import SourceSettings, open_source
 from edge.sources.stream import public_name
 from tests.fakes import clips
@@ -150,15 +151,32 @@ def test_a_pis_decoder_is_used_where_there_is_one(cli, models, server, monkeypat
     assert "\nred " in result.err and "Warning" not in result.err
 
 
-def test_a_decoder_that_hangs_is_left_behind_for_good(server, tmp_path, monkeypatch):
+def test_when_the_decoder_hangs_software_goes_on_over_the_same_connection(
+    server, tmp_path, monkeypatch, capfd
+):
     clips.record("live.h264", [RED] * 30, g="5")
-    monkeypatch.setattr(stream, "TIMEOUT_S", 0.8)
+    monkeypatch.setattr("edge.sources.pi_decoder.HUNG_S", 0.3)
     monkeypatch.setattr("edge.sources.reconnecting.REOPEN_EVERY_S", 0)
     release = threading.Event()
     fake = V4l2Decoder(monkeypatch, lambda number, frames: release.wait() and frames)
     with opened(f"{server.url}/live.h264", root=write_tree(tmp_path, PI_4)) as source:
-        assert sum(bool(shows(source, RED)) for _ in range(40)) > 30 and fake.packets == 1
+        assert all(shows(source, RED) for _ in range(25))
+        said = capfd.readouterr().err
+        assert "failed (it hangs). Decoding in software." in said and "Lost" not in said
+        assert sum(bool(shows(source, RED)) for _ in range(25)) > 20 and fake.packets == 1
     release.set()
+
+
+def test_a_live_playlists_segments_are_played_at_their_own_rate(server, monkeypatch):
+    clips.record("clip.ts", [RED] * 30)
+    Path("clip.m3u8").write_text("#EXTM3U\n#EXT-X-TARGETDURATION:3\n#EXTINF:3,\nclip.ts\n")
+    slept_s = []
+    monkeypatch.setattr(
+        paced, "time", SimpleNamespace(perf_counter=lambda: sum(slept_s), sleep=slept_s.append)
+    )
+    with opened(f"{server.url}/clip.m3u8") as source:
+        assert all(shows(source, RED) for _ in range(15))
+        assert slept_s[1:15] == pytest.approx([1 / source.fps] * 14, rel=0.01)
 
 
 def test_whatever_is_served_while_reconnecting_it_goes_on_trying(server, capfd, monkeypatch):

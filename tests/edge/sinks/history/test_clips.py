@@ -86,6 +86,14 @@ def test_python_38_with_the_oldest_pyav_keeps_pictures_and_clips(models, name, c
     assert blue_clip() and all(each["picture"].is_file() for each in kept())
 
 
+def test_without_an_encoder_clips_are_copied_or_else_refused_at_the_start(cli, models, monkeypatch):
+    copied, encoded = clips.record("a.mp4", FRAMES[:20]), clips.record("a.avi", FRAMES[:20], "mjpeg")
+    monkeypatch.setattr(av, "codecs_available", av.codecs_available - {"libx264"})
+    assert cli(*CAMERA, encoded).refused("no libx264", "--pictures")
+    assert cli(*CAMERA, copied, "--rotate", 90).refused("no libx264")
+    assert cli(*CAMERA, copied).status == 0 and kept()[-1]["clip"].is_file()
+
+
 def test_the_tape_is_bounded_and_a_new_format_ends_a_take(monkeypatch):
     monkeypatch.setattr("edge.sources.tape.MOST_BYTES", 1000)
     tape, first = Tape(2), Format()
