@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import json
-import ssl
-import sys
 import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from edge.core.counts import Counts, Zones
-from edge.core.errors import FIELD_CURE, require, say
 from edge.core.events import Event
 from edge.core.results import Measure, Row
 from edge.sinks.triggers import Action, Held
 from edge.sinks.triggers.mqtt_address import Broker
+from edge.sinks.triggers.mqtt_connection import Connection
 from edge.sinks.triggers.mqtt_counts import count_sensors
-from edge.sinks.triggers.mqtt_name import claim_names
 from edge.sinks.triggers.mqtt_sensors import (
     NOW,
     Group,
@@ -28,8 +25,8 @@ from edge.sinks.triggers.mqtt_sensors import (
     state_group,
 )
 
-KEEPALIVE_S, FIGURES_EVERY_S = 15, 10
-# By then, two boards with one name have found out which of them keeps it.
+FIGURES_EVERY_S = 10
+# By then, the broker has sent what an earlier run left.
 SWEEP_AFTER_S = 5.0
 # Short of what a stop signal allows, so that `offline` is still sent.
 LAST_PICTURE_S = 0.4
@@ -43,7 +40,7 @@ SENSORS = {
 
 
 class Mqtt(Action):
-    """Nothing queues for a broker that is away: the state is retained, and is sent again on connecting."""
+    """The state is retained, and is sent again on every connection."""
 
     name = "MQTT"
     shows_counts = True
@@ -58,40 +55,40 @@ class Mqtt(Action):
         `camera` tells it from the machine's others.
         """
         self._classes = list(classes)
-        self._paho, self._broker = require("paho.mqtt.client", FIELD_CURE), broker
-        self._names = claim_names(broker.node, broker.port, camera)
-        self._lock, self._warned, self._closed, self._figures_due_s = threading.RLock(), False, False, 0.0
+        self._connection, self._figures_due_s = Connection(broker, camera, self._named, self._heard), 0.0
         self._values: dict[str, str | None] = dict.fromkeys(keys)
         self._groups, self._online = {"state": state_group(self._values, None)}, False
         self._held: Held = {}
         self._zones = Zones()
         # None unless pictures are sent. It is set after the last.
         self._pictures: threading.Event | None = None
-        self._connect()
-
-    def _connect(self) -> None:
-        """Under the next name. The last will holds the name, so each needs a connection of its own."""
-        broker, (self._node, self._claim) = self._broker, next(self._names)
-        self._topic, self._device = f"smobilenet/{self._node}", f"smobilenet_{self._node}"
         # The retained payloads by their topics: ours, and those that an earlier run left.
         self._sent: dict[str, str] = {}
         self._left_over: dict[str, str] = {}
-        self._connected_s = time.monotonic()
-        if self._node != broker.node:
-            say(
-                f"Publishing to {self._topic}, as another camera has the name {broker.node}. "
-                "To choose a name, end the --mqtt address with /NAME."
-            )
-        self._client = client = self._paho.Client(self._paho.CallbackAPIVersion.VERSION2)
-        client.username_pw_set(broker.user, broker.password)
-        if broker.tls:
-            client.tls_set()
-        client.will_set(f"{self._topic}/status", "offline", retain=True)
-        client.reconnect_delay_set(1, 10)
-        client.on_connect, client.on_message = self._connected, self._heard
-        client.on_connect_fail = self._failed
-        client.connect_async(broker.host, broker.port, KEEPALIVE_S)
-        client.loop_start()
+        self._node, self._named_s = "", 0.0
+        self._connection.open()
+
+    def _named(self) -> None:
+        if self._node != self._connection.node:
+            self._node, self._sent, self._left_over = self._connection.node, {}, {}
+            self._topic, self._device = self._connection.topic, f"smobilenet_{self._node}"
+        self._named_s = time.monotonic()
+        self._connection.subscribe(
+            HOME_ASSISTANT_STATUS, f"{self._topic}/status", self._config_topic("+", "+")
+        )
+        self._send(again=True)
+
+    def _heard(self, message: Any) -> None:
+        if message.topic.endswith("/config"):
+            if message.retain and message.topic == self._picture_discovery()[0]:
+                self._left_over[message.topic] = ""
+            with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
+                state = json.loads(message.payload)["state_topic"]
+                if message.retain and state.startswith(f"{self._topic}/"):
+                    self._left_over.update({message.topic: "", state: ""})
+        # The last will of an earlier connection may come late.
+        elif message.topic == HOME_ASSISTANT_STATUS or (message.payload == b"offline" and self._online):
+            self._send(again=True)
 
     def _config_topic(self, key: str, component: str = "sensor") -> str:
         return f"homeassistant/{component}/{self._device}/{key}/config"
@@ -119,59 +116,12 @@ class Mqtt(Action):
         }
         return self._config_topic(key), json.dumps(config)
 
-    def _connected(self, client: Any, _data: None, _flags: Any, reason: Any, _properties: Any) -> None:
-        if reason.is_failure:
-            self._warn(f"refuses us: {reason}")
-            return
-        self._warned = False
-        self._connected_s = time.monotonic()
-        topics = HOME_ASSISTANT_STATUS, f"{self._topic}/claim", self._config_topic("+", "+")
-        client.subscribe([(topic, 0) for topic in topics])
-        client.publish(f"{self._topic}/claim", self._claim)
-        self._send(again=True)
-
-    def _heard(self, client: Any, _data: None, message: Any) -> None:
-        """Two boards with one name tell each other their claims, and the later one takes the next name."""
-        with self._lock:
-            if self._closed or client is not self._client or message.payload == self._claim:
-                return
-            if message.topic.endswith("/config"):
-                if message.retain and message.topic == self._picture_discovery()[0]:
-                    self._left_over[message.topic] = ""
-                with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
-                    state = json.loads(message.payload)["state_topic"]
-                    if message.retain and state.startswith(f"{self._topic}/"):
-                        self._left_over.update({message.topic: "", state: ""})
-                return
-            if message.topic != HOME_ASSISTANT_STATUS and len(message.payload) == len(self._claim):
-                # Said on leaving too, so that the other board restores the topics that we overwrote.
-                client.publish(message.topic, self._claim)
-                if message.payload < self._claim:
-                    client.disconnect()
-                    self._connect()
-                    return
-            self._send(again=True)
-
-    def _failed(self, _client: Any, _data: None) -> None:
-        # paho passes no reason, but calls this while it handles the error.
-        error = sys.exc_info()[1]
-        if isinstance(error, ssl.SSLCertVerificationError):
-            cure = "Use the host name that is in it; if it is your own, name its file in $SSL_CERT_FILE"
-            self._warn(f"has a certificate that is not trusted ({error.verify_message}). {cure}")
-        else:
-            self._warn(f"does not answer ({error})")
-
-    def _warn(self, fault: str) -> None:
-        if not self._warned:
-            self._warned = True
-            say(f"Warning: the MQTT broker at {self._broker.host}:{self._broker.port} {fault}. Trying on.")
-
     def _send(self, again: bool = False, online: bool | None = None, **groups: Group) -> None:
         """Publishes what has changed, or everything `again`. What has gone is removed from the broker."""
-        with self._lock:
+        with self._connection.lock:
             self._groups.update(groups)
             self._online = self._online if online is None else online
-            if not self._client.is_connected():
+            if not self._connection.named.is_set():
                 return
             every = self._groups.values()
             messages = dict(self._discovery(*each) for group in every for each in group.sensors.items())
@@ -180,20 +130,19 @@ class Mqtt(Action):
                 messages.update({f"{self._topic}/{level}": text for level, text in group.payloads.items()})
             # The status last, so that an earlier run's state is never shown as available.
             messages[f"{self._topic}/status"] = "online" if self._online else "offline"
-            if self._online and time.monotonic() - self._connected_s > SWEEP_AFTER_S:
+            if self._online and time.monotonic() - self._named_s > SWEEP_AFTER_S:
                 self._sent, self._left_over = {**self._left_over, **self._sent}, {}
             for topic in self._sent:
                 if topic not in messages:
-                    self._client.publish(topic, "", retain=True)
+                    self._connection.retain(topic, "")
             for topic, payload in messages.items():
                 if again or self._sent.get(topic) != payload:
-                    self._client.publish(topic, payload, retain=True)
+                    self._connection.retain(topic, payload)
             self._sent = messages
 
     def changed(self, event: Event) -> None:
         if event.change or event.region:
-            # Not retained, or it would fire an automation again whenever that reconnects.
-            self._client.publish(f"{self._topic}/event", json.dumps(event.facts()))
+            self._connection.tell("event", json.dumps(event.facts()))
         elif not self._held:
             self._values[event.key] = event.value
             if any(value is not None for value in self._values.values()):
@@ -206,9 +155,8 @@ class Mqtt(Action):
         self._send()
 
     def send_picture(self, event: Event, jpeg: bytes) -> None:
-        """Not retained, so that the broker keeps no picture."""
-        self._client.publish(f"{self._topic}/picture/event", json.dumps(event.facts()))
-        self._client.publish(f"{self._topic}/picture", jpeg)
+        self._connection.tell("picture/event", json.dumps(event.facts()))
+        self._connection.tell("picture", jpeg)
 
     def end_pictures(self) -> None:
         if self._pictures:
@@ -244,10 +192,7 @@ class Mqtt(Action):
             self._send(figures=Group(sensors, {"figures": json.dumps(figures)}))
 
     def close(self) -> None:
-        self._closed = True
         if self._pictures:
             self._pictures.wait(LAST_PICTURE_S)
         self._send(online=False)
-        self._client.disconnect()
-        self._client.loop_stop()
-        self._names.close()
+        self._connection.close()

@@ -13,7 +13,7 @@ from edge.util.claim import claim
 from edge.util.files import cache_folder, write_whole
 
 
-def claim_names(wanted: str, port: int, camera: str) -> Generator[tuple[str, bytes], None, None]:
+def claim_names(wanted: str, port: int, camera: str) -> Generator[tuple[str, str], None, None]:
     """The name that `camera` had before, then `wanted`, then that with -2, -3 and so on.
 
     Each is held against this machine's other cameras, and is forgotten once the next is asked for.
@@ -35,6 +35,37 @@ def claim_names(wanted: str, port: int, camera: str) -> Generator[tuple[str, byt
                         write_whole(folder / name, camera.encode())
                     taken_s = (folder / name).stat().st_mtime
                 # Boards with copies of one SD card differ only in the random part.
-                yield name, f"{taken_s:018.6f} {os.urandom(4).hex()}".encode()
+                yield name, f"{taken_s:018.6f}-{os.urandom(4).hex()}"
                 with contextlib.suppress(OSError):
                     (folder / name).unlink()
+
+
+class Claims:
+    """Those that the broker has for one name, since connecting. Each is a retained topic of its own.
+
+    The broker tells everyone of them in one order. So a board that has heard its own has heard all that came
+    before, and of two that claim a name at once, at least one knows of the other before it publishes.
+    """
+
+    def __init__(self, own: str) -> None:
+        self.own = own
+        self.others: set[str] = set()
+        self.outranked = self._echoed = False
+
+    @property
+    def alone(self) -> bool:
+        return self._echoed and not self.others
+
+    def hear(self, claim: str, stands: bool, retained: bool) -> bool:
+        """Whether to repeat our own, which tells a newcomer that this board is running."""
+        if claim == self.own:
+            self._echoed |= stands and not retained
+            return not stands
+        if not stands:
+            self.others.discard(claim)
+            return False
+        # A board that was killed leaves its claim behind, so only one that is repeated counts.
+        self.outranked |= claim < self.own and not retained
+        new = claim not in self.others
+        self.others.add(claim)
+        return new and not retained

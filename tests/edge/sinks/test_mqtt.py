@@ -161,6 +161,43 @@ def test_boards_with_one_host_name_have_their_own_topics_and_keep_them(broker, t
             eventually(lambda: shown("door") == ("online", "new"))
 
 
+def test_boards_that_start_at_once_never_publish_over_a_running_one(broker, tmp_path, monkeypatch):
+    monkeypatch.setattr("edge.sinks.triggers.mqtt_name.claim", lambda _: socket.socket())
+    labels = []
+
+    def start(board):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / board))
+        mqtt = stack.enter_context(contextlib.closing(Mqtt(parse_broker(broker.url), KEYS)))
+        mqtt.changed(event(board))
+
+    def shown():
+        online = [topic for topic, payload in list(heard.items()) if payload == "online"]
+        return sorted(json.loads(heard[topic.replace("status", "state")])["label"] for topic in online)
+
+    with broker.running() as (heard, client), contextlib.ExitStack() as stack:
+        start("a")
+        eventually(lambda: shown() == ["a"])
+        client.message_callback_add(STATE, lambda *got: labels.append(json.loads(got[2].payload)["label"]))
+        for board in "bcde":
+            start(board)
+        eventually(lambda: shown() == list("abcde"))
+    assert set(labels) <= {"a"}
+
+
+def test_the_claim_and_the_late_will_of_a_killed_run_do_not_cost_the_name(broker, monkeypatch):
+    monkeypatch.setattr("edge.sinks.triggers.mqtt_connection.CLAIM_AFTER_S", 0.3)
+    with broker.running() as (heard, client):
+        client.publish(stale := "smobilenet/shed/claim/0-killed", "claimed", retain=True)
+        eventually(lambda: stale in heard)
+        with contextlib.closing(Mqtt(parse_broker(broker.url), KEYS)) as mqtt:
+            mqtt.changed(event("a"))
+            mqtt.send_picture(event("a"), b"early")
+            eventually(lambda: heard.get("smobilenet/shed/picture") and not heard.get(stale))
+            heard.clear()
+            client.publish(STATUS, "offline", retain=True)
+            eventually(lambda: STATE in heard and heard.get(STATUS) == "online")
+
+
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
 def test_a_brokers_own_certificate_is_named_and_can_be_trusted(broker, tmp_path, capfd, monkeypatch):
     request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=me -addext subjectAltName=IP:127.0.0.1"
@@ -180,13 +217,7 @@ def test_a_brokers_own_certificate_is_named_and_can_be_trusted(broker, tmp_path,
 
 def test_home_assistant_gets_a_detectors_counts_and_each_event_once(broker, cli, monkeypatch):
     detector.install(monkeypatch)
-    opened, events = Mqtt.__init__, []
-
-    def connected(self, *arguments):
-        opened(self, *arguments)
-        eventually(self._client.is_connected)
-
-    monkeypatch.setattr(Mqtt, "__init__", connected)
+    events = []
     zones = ("--line", "gate=0.5,0,0.5,1", "--region", "Café bay=0,0.7,0.5,1")
     with broker.running() as (heard, client):
         client.message_callback_add(
