@@ -9,7 +9,7 @@ from edge.core.errors import UserError
 from edge.runtime.foreign.signature import ULTRALYTICS_KEYS, Signature, Tensor, precision_of
 from edge.util import protobuf
 
-GRAPH, METADATA = 7, 14
+GRAPH, OPSETS, METADATA = 7, 8, 14
 NODES, INITIALISERS, INPUTS, OUTPUTS = 1, 5, 11, 12
 NODE_INPUTS, NODE_OUTPUTS, OPERATOR = 1, 2, 4
 DATA_TYPE, NAME, RAW_DATA, EXTERNAL_DATA, DATA_LOCATION = 2, 8, 9, 13, 14
@@ -42,6 +42,12 @@ def read_signature(path: Path, content: bytes) -> Signature:
     stored = _pairs(content, METADATA)
     embedded: dict[str, str] = {key: stored[key] for key in ULTRALYTICS_KEYS if key in stored}
     return Signature([each for each in inputs if each.name not in weights], outputs, precision, embedded)
+
+
+def opset_of(content: bytes) -> int:
+    """The version of ONNX's own operators that it uses."""
+    own = (each for each in _parts(content, OPSETS) if "".join(_texts(each, 1)) in ("", "ai.onnx"))
+    return max((_number(each, 2) for each in own), default=0)
 
 
 def with_weights_inside(path: Path, content: bytes) -> bytes:

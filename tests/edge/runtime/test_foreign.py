@@ -278,6 +278,17 @@ def test_an_engine_is_built_once_for_each_set_of_options(jetson, tmp_path, versi
     assert timms_answer() != scores("model.trt", mean=0) and len(jetson.behaviour.builds) == 2
 
 
+def test_tensorrt_8_is_not_given_an_opset_that_it_misreads(jetson, tmp_path):
+    jetson.install("8.6.2")
+    write_timm(tmp_path)
+    model = onnx.load("model.onnx")
+    model.opset_import[0].version = 18
+    onnx.save(model, "model.onnx")
+    with pytest.raises(UserError, match=r"has opset 18.*Export it again with opset 17"):
+        scores("model.trt")
+    assert not jetson.behaviour.builds
+
+
 @pytest.mark.parametrize("has_onnx_runtime", [True, False])
 def test_an_engine_that_overflows_is_built_in_float32(jetson, tmp_path, monkeypatch, capfd, has_onnx_runtime):
     write_timm(tmp_path)

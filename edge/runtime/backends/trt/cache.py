@@ -16,12 +16,14 @@ from edge.runtime.backends.cpu import with_reference_outputs
 from edge.runtime.backends.trt.backend import EngineRefused, TensorRtBackend
 from edge.runtime.backends.trt.build import build_plan, precision_comes_from_graph
 from edge.runtime.backends.trt.library import import_tensorrt, open_cuda
+from edge.runtime.foreign.onnx_file import opset_of
 from edge.runtime.foreign.options import ModelOptions
 from edge.runtime.model import FailedSelfTest, Model
 from edge.runtime.model_file import is_ours, read_metadata, read_model, sidecar_path, with_checksum
 from edge.util.files import keep_in_runs, sha256, write_whole
 
 SIDECAR_VERSION = 2
+TENSORRT_8_OPSET = 17
 # The most exact first.
 ONNX_SUFFIXES = {"float32": ".onnx", "float16": ".fp16.onnx", "int8": ".int8.onnx"}
 REBUILD_REASONS = {
@@ -49,6 +51,9 @@ def open_engine(
 ) -> Model:
     """`find_fault` is a further test of a new engine, beyond its reference outputs."""
     trt = import_tensorrt()
+    # Before an engine is reused, as an earlier release may have built one from such a file.
+    for source in sources.values():
+        _require_known_opset(trt, source)
     with closing(open_cuda(settings.cuda)) as cuda:
         key = {"tensorrt": trt.__version__, "gpu": cuda.gpu, "multiprocessors": str(cuda.multiprocessors)}
         if sources:
@@ -67,6 +72,15 @@ def open_engine(
             )
         say(f"Building {path.name} with TensorRT {trt.__version__}, as {reason}. This can take minutes.")
         return _build(trt, path, sources, key, settings, find_fault)
+
+
+def _require_known_opset(trt: Any, source: Path) -> None:
+    """Later opsets give ReduceMean its axes as an input. TensorRT 8 ignores that, and averages every axis."""
+    if trt.__version__.startswith("8.") and (opset := opset_of(source.read_bytes())) > TENSORRT_8_OPSET:
+        raise UserError(
+            f"{source.name} has opset {opset}, which TensorRT {trt.__version__} reads wrongly. "
+            f"Export it again with opset {TENSORRT_8_OPSET}."
+        )
 
 
 def _identity(source: Path, settings: RuntimeSettings) -> bytes:
@@ -133,10 +147,10 @@ def _build(
         except OSError as error:
             say(f"Warning: the engine cannot be saved, so it will be built again next time: {error}")
         return model
-    raise UserError(
-        f"Cannot build {path}. {failure} Copy all the files from `smobilenet convert` here again, "
-        "or run the .tflite file."
-    )
+    cure = "Copy all the files from `smobilenet convert` here again, or run the .tflite file."
+    if not all(is_ours(source.read_bytes()) for source in sources.values()):
+        cure = f"Export the model again, with opset {TENSORRT_8_OPSET} or as a .tflite file."
+    raise UserError(f"Cannot build {path}. {failure} {cure}")
 
 
 def _load(path: Path, plan: bytes, metadata: ModelMetadata, settings: RuntimeSettings) -> Model:
