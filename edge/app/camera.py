@@ -45,7 +45,7 @@ from edge.system.board import detect_board, power_mode
 from edge.system.power.monitor import Monitor
 from edge.util.command import add_json_option, run_command
 from edge.util.memory import share_one_heap
-from edge.util.stopping import on_stop
+from edge.util.stopping import exit_status, on_stop
 
 # The shorter side of a frame that is looked at.
 SHOWN_PX = 480
@@ -119,7 +119,7 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         say(describe(summary))
     else:
         print(json.dumps(summary) if settings.json else describe(summary), flush=True)
-    return 0
+    return exit_status()
 
 
 def _sparing_threads(model: Model, source: Source, settings: CameraSettings) -> tuple[Model, RuntimeSettings]:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from edge.core.errors import UserError, say
 from edge.system.install import Machine, require_usable_numpy, this_machine
-from edge.system.places import ENGINE_VARIABLE, LAUNCHER_VARIABLE
+from edge.system.places import ENGINE_VARIABLE, LAUNCHER_VARIABLE, NOT_RESTARTED
 from edge.system.releases import Releases, restart_service
 from edge.system.wheels import LITERT, fetch, needed_by
 from edge.util.command import run_command
@@ -50,6 +50,11 @@ def install(bundle: Path, prefix: Path) -> int:
         _build(release, wheels, models)
         launcher = _write_launcher(prefix, releases.current)
     _tell_next_steps(launcher)
+    try:
+        restart_service()
+    except UserError as error:
+        say(f"error: {error}")
+        return NOT_RESTARTED
     return 0
 
 
@@ -114,4 +119,3 @@ exec "$release/venv/bin/python" "$release/start.py" "$@"
 def _tell_next_steps(launcher: Path) -> None:
     command = "smobilenet" if shutil.which("smobilenet") == str(launcher) else shlex.quote(str(launcher))
     say(f"Installed. Next:\n  {command} doctor\n  {command} camera\n  {command} service install")
-    restart_service()

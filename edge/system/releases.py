@@ -6,11 +6,13 @@ import contextlib
 import fcntl
 import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from edge.core.errors import UserError, say
+from edge.system.board import ask_program
 from edge.system.places import SERVICE, service_runs
 from edge.util.files import numbered, timestamp
 
@@ -86,9 +88,27 @@ def restart_service() -> None:
     """If it runs, so that it takes up the release that is now in use."""
     if not service_runs():
         return
+    if not (_restarted_by_sudo() or _restarted_by_signal()):
+        raise UserError(
+            "The model is installed, but the service runs as another user, and still has the earlier one. "
+            f"On the board, run: sudo systemctl restart {SERVICE}"
+        )
+    say("The service is restarting with this model.")
+
+
+def _restarted_by_sudo() -> bool:
     restart = ["sudo", "-n", "systemctl", "restart", "--no-block", SERVICE]
-    with contextlib.suppress(OSError):
-        if not subprocess.call(restart, stderr=subprocess.DEVNULL):
-            say("The service is restarting with this model.")
-            return
-    say(f"The service still runs the model that it started with. Run: sudo systemctl restart {SERVICE}")
+    return bool(shutil.which("sudo")) and not subprocess.call(restart, stderr=subprocess.DEVNULL)
+
+
+def _restarted_by_signal() -> bool:
+    """Its own user needs no password for this. The camera ends as a failure, and systemd starts it again."""
+    pid = ask_program("systemctl", "show", "--property=MainPID", SERVICE).rpartition("=")[2]
+    try:
+        # It is 0 between two starts.
+        if int(pid) > 0:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(int(pid), signal.SIGUSR1)
+    except (PermissionError, ValueError):
+        return False
+    return True

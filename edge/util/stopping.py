@@ -15,11 +15,13 @@ from edge.util.scratch import remove_scratch
 GRACE_S = 1.6
 # Added once the frame loop has ended by itself: a camera that is cut off while it stops may stay locked.
 CLOSING_S = 2.4
-# SIGHUP comes when an ssh session ends. Windows has none.
-STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+# SIGHUP comes when an ssh session ends, and SIGUSR1 from an install. Windows has neither.
+SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1")
+STOP_SIGNALS = [getattr(signal, name) for name in SIGNAL_NAMES if hasattr(signal, name)]
 # Called at a stop signal, on another thread.
 _reactions: list[Callable[[], None]] = []
 _signalled, _closing = threading.Event(), threading.Event()
+_received: list[int] = []
 
 
 class Stopped(KeyboardInterrupt):
@@ -38,6 +40,7 @@ def guarded() -> Iterator[None]:
         return
     _signalled.clear()
     _closing.clear()
+    _received.clear()
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     earlier, done = signal.set_wakeup_fd(writer.fileno()), threading.Event()
@@ -74,7 +77,13 @@ def _handling(kinds: Iterable[int]) -> Iterator[None]:
             signal.signal(kind, handler)
 
 
+def exit_status() -> int:
+    """After `on_stop`. It is a failure only if a restart is wanted, as systemd restarts on failure."""
+    return next((128 + number for number in _received if number in STOP_SIGNALS[3:]), 0)
+
+
 def _interrupt(number: int, _frame: object) -> None:
+    _received.append(number)
     # A second signal must not cut the cleaning up short.
     if not _signalled.is_set():
         _signalled.set()

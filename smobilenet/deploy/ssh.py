@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import IO
 
 from edge.core.errors import UserError
+from edge.system.places import NOT_RESTARTED
 
 SSH_FAILED, NOT_FOUND = 255, 127
 IDENTIFY = "cat /proc/device-tree/compatible /etc/nv_tegra_release 2>/dev/null; true"
@@ -63,7 +64,9 @@ class Remote:
         raise UserError(f"{self._host} is neither a Pi nor a Jetson. To install anyway, give --board pi.")
 
     def install(self, bundle: bytes) -> None:
-        if self._run(INSTALL, bundle).returncode:
+        if (status := self._run(INSTALL, bundle).returncode) == NOT_RESTARTED:
+            raise UserError(f"{self._host} does not run the new model yet; the cure is above.")
+        if status:
             raise UserError(f"Nothing was changed on {self._host}; the reason is above.")
 
     def smobilenet(self, *words: str, content: bytes = b"", into: IO[bytes] | None = None) -> bytes:

@@ -1,16 +1,21 @@
+import json
 import os
+import subprocess
+import sys
 
 import pytest
 
 from edge.core.errors import UserError
+from tests.fakes.board import write_program
+from tests.helpers import RED, write_video
 
-Releases = pytest.importorskip("edge.system.releases").Releases
+module = pytest.importorskip("edge.system.releases")
 
 
 @pytest.fixture
 def releases(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "sync", lambda: None)
-    return Releases(tmp_path)
+    return module.Releases(tmp_path)
 
 
 def add(releases, *models):
@@ -44,3 +49,35 @@ def test_a_model_that_was_rolled_back_is_not_returned_to(releases):
 
 def test_a_pc_is_told_to_name_the_board(cli):
     assert cli("rollback").refused("rollback USER@HOST")
+
+
+@pytest.fixture
+def service_is(tmp_path, monkeypatch):
+    """Where sudo asks for a password."""
+    monkeypatch.setenv("PATH", f"{tmp_path}/usr/bin:{os.environ['PATH']}")
+    write_program(tmp_path, "sudo", "echo 'sudo: a password is required' >&2; exit 1")
+    script = 'case "$1" in is-active) echo active;; show) echo MainPID={};; *) exit 1;; esac'
+    return lambda pid: write_program(tmp_path, "systemctl", script.format(pid))
+
+
+def test_without_sudo_the_camera_ends_cleanly_with_a_status_that_systemd_restarts(models, service_is):
+    words = ["--engine", "smobilenet.tflite", "--source", write_video(models / "a.avi", [RED] * 900)]
+    command = [sys.executable, "-m", "smobilenet", "camera", *words, "--realtime", "--events", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as camera:
+        camera.stdout.readline()
+        service_is(camera.pid)
+        module.restart_service()
+        assert json.loads(camera.stdout.readlines()[-1])["frames"] < 900
+    assert camera.returncode == 138
+
+
+def test_a_service_that_cannot_be_restarted_is_an_error(service_is, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "kill", refuse)
+    service_is(0)
+    module.restart_service()
+    service_is(1234)
+    with pytest.raises(UserError, match="sudo systemctl restart"):
+        module.restart_service()
