@@ -35,7 +35,7 @@ class _Line(CallThread):
 
     def __init__(self) -> None:
         self.link: Link | None = None
-        super().__init__(lambda: self.link and self.link.close())
+        super().__init__(lambda: self.link.close() if self.link else None)
 
     def connect(self, connect: Callable[[], Link | None]) -> None:
         self.link = connect()

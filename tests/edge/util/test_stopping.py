@@ -118,7 +118,8 @@ def test_a_stop_signal_gives_the_cameras_summary(models, stop):
         next(line for line in process.stderr if " FPS |" in line)
         process.send_signal(stop)
         out, _ = process.communicate(timeout=30)
-    assert process.returncode == 0 and 0 < json.loads(out)["frames"] < 600
+    assert process.returncode == (138 if number == signal.SIGUSR1 else 0)
+    assert 0 < json.loads(out)["frames"] < 600
 
 
 def test_sigterm_to_convert_leaves_nothing(trained, tmp_path):
