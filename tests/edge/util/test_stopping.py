@@ -118,7 +118,7 @@ def test_a_stop_signal_gives_the_cameras_summary(models, stop):
         next(line for line in process.stderr if " FPS |" in line)
         process.send_signal(stop)
         out, _ = process.communicate(timeout=30)
-    assert process.returncode == (138 if number == signal.SIGUSR1 else 0)
+    assert process.returncode == (138 if stop == signal.SIGUSR1 else 0)
     assert 0 < json.loads(out)["frames"] < 600
 
 
