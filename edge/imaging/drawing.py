@@ -10,11 +10,14 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
-# All are light enough for black text.
-PALETTE = (
-    "#3ecf8e", "#ff8a5c", "#5cb8ff", "#ffd23f", "#ff7ac6", "#b79cff",
-    "#4fe3e0", "#c3e84a", "#ff6b6b", "#e0b080", "#9fb4ff", "#f0a6ff",
-)  # fmt: skip
+# All are light enough for black text. Red and green read as a verdict, so no name gets them by chance.
+RED, GREEN = "#ff6b6b", "#3ecf8e"
+NEUTRAL = ("#f0a6ff", "#ff8a5c", "#5cb8ff", "#ffd23f", "#ff7ac6", "#b79cff", "#4fe3e0", "#e0b080", "#9fb4ff")
+PALETTE = (*NEUTRAL, RED, "#c3e84a", GREEN)
+VERDICTS = {
+    **dict.fromkeys(("defect", "defective", "bad", "faulty", "fail", "ng", "occupied"), RED),
+    **dict.fromkeys(("good", "fine", "ok", "normal", "pass", "free", "no defect"), GREEN),
+}
 # Of Debian and Ubuntu, of Windows, and of macOS.
 FONTS = ("DejaVuSans.ttf", "arial.ttf", "Arial.ttf")
 LEAST_TEXT_PX, TEXT_SHARE = 11, 1 / 50
@@ -25,7 +28,9 @@ def colour_of(key: object) -> str:
     text = str(key)
     if len(text) == 7 and text[0] == "#" and set(text[1:]) <= set("0123456789abcdef"):
         return text
-    return PALETTE[(int(text) if text.isdecimal() else zlib.crc32(ascii(text).encode())) % len(PALETTE)]
+    if text.isdecimal():
+        return PALETTE[int(text) % len(PALETTE)]
+    return VERDICTS.get(text.lower()) or NEUTRAL[zlib.crc32(ascii(text).encode()) % len(NEUTRAL)]
 
 
 def draw_boxes(

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from edge.report.markup import box, tag
 
 # Okabe and Ito's, which the colour-blind can tell apart. Grey stands for their black, to show in the dark.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#85909c")
+# Their green is left out, as it would read as "good" whichever class it fell to.
+COLOURS = ("#0072b2", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9", "#d6c800", "#85909c")
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 480, 232, 48, 464, 32, 188
 # On a phone, where the words are largest.
 LETTER_WIDTH = 11

@@ -27,3 +27,12 @@ def test_any_caption_stays_within_the_picture(bitmap_font, monkeypatch):
     drawn = draw_boxes(BLACK, [(190, 0, 200, 5)], ["猫 café\n90%"], [0])
     assert drawn.getbbox()[0] < 170 and drawn.getbbox()[3] > 8
     assert draw_caption(BLACK, "猫").getbbox()[::3] == (0, 100)
+
+
+def test_only_a_name_that_says_so_is_green_or_red():
+    assert [colour_of(name) for name in ("defect", "Bad", "good")] == [
+        drawing.RED,
+        drawing.RED,
+        drawing.GREEN,
+    ]
+    assert {colour_of(f"scratch {number}") for number in range(200)} == set(drawing.NEUTRAL)
