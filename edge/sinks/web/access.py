@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ipaddress
 import os
+import re
 import secrets
 import socket
 from collections.abc import Mapping
@@ -28,6 +29,12 @@ def stored_token() -> str:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_whole(path, token.encode(), mode=0o600)
     return token
+
+
+def pasted_token(text: str) -> str:
+    """Without the spaces, the quotes or the rest of the address that were copied with it. Empty if none."""
+    found = re.search(r"[\w-]{16,}", text.rpartition("token=")[2], re.ASCII)
+    return found[0] if found else ""
 
 
 class Access:

@@ -19,7 +19,9 @@ THUMBNAIL_PX, LARGE_PX = 200, 1600
 
 
 def body() -> dict[str, Any]:
-    return dict(json.loads(bottle.request.body.read() or "{}"))
+    if not isinstance(value := json.loads(bottle.request.body.read() or "{}"), dict):
+        raise TypeError("body")
+    return value
 
 
 def text(name: str) -> str:
@@ -48,4 +50,5 @@ def attachment(content: Iterable[bytes] | bytes, name: str, kind: str = "applica
 
 def failure(status: int, message: str) -> str:
     bottle.response.status, bottle.response.content_type = status, "text/plain; charset=utf-8"
-    return message
+    # It may quote a request, and JSON can hold half a character.
+    return message.encode(errors="replace").decode()

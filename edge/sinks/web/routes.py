@@ -17,7 +17,7 @@ from edge.core.protocols import Teaching
 from edge.core.regions import parts
 from edge.core.results import Result
 from edge.sinks.web import STATIC
-from edge.sinks.web.access import NO_TOKEN, Access
+from edge.sinks.web.access import NO_TOKEN, Access, pasted_token
 from edge.sinks.web.exchange import attachment, body, failure, shown, text
 from edge.sinks.web.saved import Saved
 from edge.sinks.web.view import View, described
@@ -66,13 +66,15 @@ class Routes:
             try:
                 if refusal := self._access.refusal(request.method, request.headers, token):
                     return _refuse(refusal)
+                # What is no JSON object is refused, whether or not the route reads it.
+                body()
                 reply = handler(**arguments)
                 if request.method == "POST":
                     self._version = next(self._changes)
                 return reply
             except UserError as error:
                 return failure(400, str(error))
-            except (ValueError, TypeError, KeyError):
+            except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
                 return failure(400, "The request is not one that the page sends. Reload the page.")
             except OSError as error:
                 return failure(
@@ -83,7 +85,8 @@ class Routes:
 
     def live(self) -> dict[str, Any]:
         query = bottle.request.query
-        return {**self._view.next(int(query.after or -1)), **self.status()}
+        picture = self._view.next(int(query.after or -1))
+        return {**self.status(), **picture}
 
     def status(self) -> dict[str, Any]:
         """All but the picture, for a view that does not show it."""
@@ -164,15 +167,20 @@ def _newest(items: dict[Any, Any], most: int = MOST_HELD) -> dict[Any, Any]:
     return dict(list(items.items())[-most:])
 
 
-def _refuse(reason: str) -> bytes | str:
+def _refuse(reason: str) -> str:
     if reason != NO_TOKEN or bottle.request.path != "/":
         return failure(403, reason)
+    given = bottle.request.query.token
+    if (token := pasted_token(given)) not in ("", given):
+        bottle.response.status, bottle.response.headers["Location"] = 303, f"/?token={token}"
+        return ""
     bottle.response.status = 403
-    return _static("locked.html")
+    page = _static("locked.html")
+    return page.replace(' role="alert" hidden', ' role="alert"') if given else page
 
 
-def _static(name: str) -> bytes | str:
+def _static(name: str) -> str:
     if not (STATIC / name).is_file():
         return failure(404, "There is no such file.")
     bottle.response.content_type = f"{TYPES[Path(name).suffix]}; charset=utf-8"
-    return (STATIC / name).read_bytes()
+    return (STATIC / name).read_text("utf-8")

@@ -46,7 +46,8 @@ class Page:
         headers = {"Content_Type": "application/json", **headers}
         path += ("&" if "?" in path else "?") + self._url.query * token
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)) as connection:
-            method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
+            method = "GET" if body is None else "POST"
+            content = body if body is None or isinstance(body, bytes) else json.dumps(body)
             connection.request(method, path, content, {k.replace("_", "-"): v for k, v in headers.items()})
             response = connection.getresponse()
             return SimpleNamespace(status=response.status, content=response.read(), headers=response.headers)

@@ -116,9 +116,16 @@ def test_without_the_token_it_asks_for_one(serve, visit):
     with serve("--web-host", "127.0.0.1", "--max-fps", 2) as page:
         tab = visit(page, 360, view="wrong")
         expect(tab.locator("h1")).to_have_text("This camera is private")
-        tab.get_by_label("Token").fill(page.address.partition("token=")[2])
-        tab.keyboard.press("Enter")
-        expect(tab.locator("#label")).to_have_text("red")
+        expect(tab.get_by_role("alert")).to_contain_text("not this camera's token")
+        assert tab.evaluate(FITS)
+        token = page.address.partition("token=")[2]
+        for pasted in (token, f" {token} ", f'The page is at "{page.address}#live".'):
+            tab.goto(page.address.partition("?")[0])
+            expect(tab.get_by_role("alert")).to_be_hidden()
+            tab.get_by_label("Token").fill(pasted)
+            tab.keyboard.press("Enter")
+            expect(tab.locator("#label")).to_have_text("red")
+            assert tab.url == page.address
 
 
 def test_the_page_says_which_classes_pretrained_has_and_its_heat_shows_on_red(serve, visit):

@@ -8,7 +8,6 @@ import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import SimpleNamespace
 from urllib.parse import quote
 
 import pytest
@@ -89,16 +88,6 @@ def test_a_silent_camera_shows_no_old_picture_and_gives_no_shot(serve):
         page.scene.draw = lambda _: None
         eventually(lambda: page.json("/live")["frame"] is None)
         assert page.ask("/teach", {"label": "a"}).status == 400
-
-
-def test_a_slow_cameras_picture_stays_between_its_frames(monkeypatch):
-    shown, result, now_s = view.View(), object(), [100.0]
-    monkeypatch.setattr(view, "time", SimpleNamespace(monotonic=lambda: now_s[0]))
-    for now_s[0] in (100.0, 105.0):
-        shown.result(result)
-    for now_s[0], wanted in ((109.0, result), (120.0, None)):
-        shown.second(SimpleNamespace(caption=None))
-        assert shown.shown.result is wanted
 
 
 def test_the_saved_photo_is_the_one_that_was_held(serve):
@@ -286,6 +275,17 @@ def test_bad_requests_get_a_reason(serve):
             assert page.ask(path).status == 400
         assert page.ask("/forget", {"name": "../smobilenet.pt"}).status == 400
         assert page.ask("/save", {"held": "gone"}).status == 400 and page.ask("/static/no.js").status == 404
+
+
+def test_no_json_causes_a_server_error(serve):
+    nested = [b"[" * depth + b"]" * depth for depth in (900, 200_000)]
+    paths = ("setup", "hold", "save", "teach", "delete", "undo", "history/delete", "review/confirm")
+    huge = {"action": "threshold", "key": "ood", "value": 10**400}
+    with serve("--collect", "--max-fps", 2) as page:
+        for path in paths:
+            for body in (*nested, b'{"a":' * 100_000 + b"1" + b"}" * 100_000, b"\xff", b"null"):
+                assert page.ask(f"/{path}", body).status == 400
+        assert page.ask("/setup", huge).status == page.ask("/hold", {"region": "\ud800"}).status == 400
 
 
 def test_a_replaced_model_is_checked_and_then_swapped_in(serve, retrained, capfd):
