@@ -16,8 +16,10 @@ from edge.live.counts import as_json, caption
 from edge.sinks.overlay import Mark, key_of, layer_of, marks
 
 MOST_FPS, WATCHED_FOR_S, WAIT_S = 15, 1.0, 1.0
-# A picture is stale after this long, and after this many of the gaps between a slow camera's frames.
+# A picture lapses after this long, and after this many of the gaps between a slow camera's frames.
 SILENT_S, SILENT_GAPS = 2.0, 2.5
+# A camera is slow only if so many gaps in a row were long. One long gap is an outage.
+PACE_GAPS = 3
 HISTORY_ROWS, SHOWN_PX = 120, 800
 # The browser stretches a layer, which is smooth and slow to compress.
 LAYER_PX = 400
@@ -32,12 +34,27 @@ class View:
     """A sink. A viewer asks for one picture at a time, so a slow one gets fewer, and a stalled one none."""
 
     def __init__(self) -> None:
-        self.shown = Shown(0, None)
+        self._shown = Shown(0, None)
         self._rows: deque[Row] = deque(maxlen=HISTORY_ROWS)
         self._changed, self._encoding = threading.Condition(), threading.Lock()
-        self._watched_until_s = self._due_s = self._heard_s = self._gap_s = 0.0
+        self._watched_until_s = self._due_s = self._heard_s = 0.0
+        self._gaps_s: deque[float] = deque(maxlen=PACE_GAPS)
         self._watched = self._due = False
         self._encoded: tuple[int, dict[str, Any] | None] = 0, None
+
+    @property
+    def shown(self) -> Shown:
+        """The picture lapses by the asker's clock, as the frame loop may be what has stopped."""
+        with self._changed:
+            if self._left_s() <= 0:
+                self._show(None)
+            return self._shown
+
+    def _left_s(self) -> float:
+        if self._shown.result is None:
+            return math.inf
+        lasts_s = max(SILENT_S, SILENT_GAPS * min(self._gaps_s, default=0))
+        return self._heard_s + lasts_s - time.monotonic()
 
     def wants_heat(self) -> bool:
         """Whether a viewer will be shown the next result."""
@@ -49,43 +66,48 @@ class View:
         return self._due
 
     def result(self, result: Result) -> None:
-        now_s = time.monotonic()
-        self._gap_s, self._heard_s = now_s - (self._heard_s or now_s), now_s
-        if self._due or not self._watched:
-            self._show(result)
+        with self._changed:
+            now_s = time.monotonic()
+            if self._heard_s:
+                self._gaps_s.append(now_s - self._heard_s)
+            self._heard_s = now_s
+            if self._due or not self._watched:
+                self._show(result)
 
     def second(self, row: Row) -> None:
         with self._changed:
             self._rows.append(row)
-        silent = time.monotonic() - self._heard_s > max(SILENT_S, SILENT_GAPS * self._gap_s)
-        if row.caption is None and silent and self.shown.result is not None:
-            self._show(None)
 
     def close(self) -> None:
         self._show(None)
 
     def _show(self, result: Result | None) -> None:
         with self._changed:
-            self.shown = Shown(self.shown.number + 1, result)
+            self._shown = Shown(self._shown.number + 1, result)
             self._changed.notify_all()
 
     def next(self, after: int) -> dict[str, Any]:
         """Waits a little for a picture other than number `after`."""
         with self._changed:
-            self._watched_until_s = time.monotonic() + WAIT_S + WATCHED_FOR_S
-            self._changed.wait_for(lambda: self.shown.number != after, WAIT_S)
+            asked_s = time.monotonic()
+            self._watched_until_s = asked_s + WAIT_S + WATCHED_FOR_S
+            self._changed.wait_for(lambda: self._shown.number != after, min(WAIT_S, self._left_s()))
             self._watched_until_s = time.monotonic() + WATCHED_FOR_S
-            shown = self.shown
+            shown, age_s = self.shown, self._age_s(asked_s)
         with self._encoding:
             if self._encoded[0] != shown.number:
                 self._encoded = shown.number, described(shown.result) if shown.result else None
             frame = self._encoded[1]
-        return {"number": shown.number, "frame": frame}
+        return {"number": shown.number, "frame": frame, "age_s": age_s}
 
     def figures(self, since_s: float) -> dict[str, Any]:
         with self._changed:
             rows = [row for row in self._rows if row.elapsed_s > since_s]
-        return {"rows": [row.columns() for row in rows], "seeing": self.shown.result is not None}
+        return {"rows": [row.columns() for row in rows], "age_s": self._age_s(time.monotonic())}
+
+    def _age_s(self, asked_s: float) -> float | None:
+        """When the viewer asked, which it knows by its own clock. Negative for a picture that came since."""
+        return None if self.shown.result is None else round(asked_s - self._heard_s, 3)
 
 
 def described(result: Result) -> dict[str, Any]:
@@ -107,11 +129,16 @@ def described(result: Result) -> dict[str, Any]:
         frame.update(as_json(result.counts))
     else:
         return frame
-    return {**frame, "marks": list(map(_mark, marks(result)))}
+    # The marks of the regions and lines are in their order, and come before the boxes.
+    names = iter([zone.name for zone in result.counts.zones.all] if result.counts else frame["order"])
+    return {
+        **frame,
+        "marks": [_mark(mark, mark.found.label if mark.found else next(names)) for mark in marks(result)],
+    }
 
 
-def _mark(mark: Mark) -> dict[str, Any]:
-    return {**mark._asdict(), "found": mark.found and mark.found._asdict()}
+def _mark(mark: Mark, name: str) -> dict[str, Any]:
+    return {**mark._asdict(), "name": name, "found": mark.found and mark.found._asdict()}
 
 
 def _judged(result: Result) -> dict[str, Any]:

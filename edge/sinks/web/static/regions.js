@@ -1,7 +1,7 @@
 // Choosing one of the regions that the model judges: in the picture, from their list, or in Teach.
 
 import { $, clamp, make, showEach, showIfChanged, swatch } from "./dom.js";
-import { chosenRegion, judgedRegions, now, on, set } from "./store.js";
+import { judgedRegions, now, on, set } from "./store.js";
 
 const NEAR_LINE_PX = 18;
 
@@ -31,23 +31,27 @@ $("screen").addEventListener("click", (event) => {
 });
 $("teach-region").onchange = ({ target }) => set({ chosen: target.value || undefined });
 
-function chip([name]) {
-  return make("button", { onclick: () => toggle(name) }, swatch(""), name);
+const chip = (name) => make("button", { onclick: () => toggle(name) }, swatch(""), name);
+
+function showChip(button, name) {
+  const { order = [], marks, regions } = now.frame ?? {};
+  const [colour, said] = order.includes(name) ? [marks[order.indexOf(name)].colour, Object.values(regions[name].values).join(", ")] : ["", "no picture"];
+  const facts = String([colour, said, name === now.chosen]);
+  if (button.shown === facts) return;
+  button.shown = facts;
+  button.firstChild.style.background = colour;
+  button.setAttribute("aria-label", `${name}: ${said}`);
+  button.setAttribute("aria-pressed", name === now.chosen);
 }
 
-on("frame chosen", ({ frame }) => {
-  // Without a picture they stay as they were, so that a stutter does not take the focus away.
-  if (!frame) return;
-  const names = frame.order ?? [];
+// Without a picture they lose their values, and stay, so that a stutter does not take the focus away.
+let names = [];
+
+on("frame chosen", ({ frame, chosen }) => {
+  if (frame) names = frame.order ?? [];
   $("regions").hidden = $("teach-where").hidden = names.length < 2;
-  showEach($("region-chips"), judgedRegions(), ([name]) => name, chip, (button, [name, { values }]) => {
-    const facts = [frame.marks[names.indexOf(name)].colour, `${name}: ${Object.values(values).join(", ")}`, name === now.chosen];
-    if (button.shown === String(facts)) return;
-    button.shown = String(facts);
-    button.firstChild.style.background = facts[0];
-    button.setAttribute("aria-label", facts[1]);
-    button.setAttribute("aria-pressed", facts[2]);
-  });
+  showEach($("region-chips"), names, (name) => name, chip, showChip);
   showIfChanged($("teach-region"), names, () => [make("option", { value: "" }, "Tap one in the picture"), ...names.map((value) => make("option", { value }, value))]);
-  if ($("teach-region").value !== (chosenRegion() ?? "")) $("teach-region").value = chosenRegion() ?? "";
+  const value = names.includes(chosen) ? chosen : "";
+  if ($("teach-region").value !== value) $("teach-region").value = value;
 });

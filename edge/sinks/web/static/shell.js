@@ -2,7 +2,7 @@
 
 import { oneAtATime } from "./acts.js";
 import { post } from "./board.js";
-import { $, plural, say } from "./dom.js";
+import { $, duration, plural, say } from "./dom.js";
 import { now, on, set } from "./store.js";
 
 const VIEWS = ["live", "teach", "adjust", "review", "history"];
@@ -37,11 +37,14 @@ on("state setup", ({ state, setup }) => {
   follow();
 });
 
-on("trouble offline learning", ({ trouble, offline, learning }) => {
+on("trouble offline learning oldS", ({ trouble, offline, learning, oldS }) => {
   let [className, text] = learning ? ["busy", "Learning"] : ["on", "Live"];
+  if (oldS) [className, text] = ["", "Waiting"];
   if (trouble) [className, text] = trouble === "Connecting" ? ["", trouble] : ["off", offline ? "Offline" : "No picture"];
   say(Object.assign($("pulse"), { className }), text);
   document.body.classList.toggle("offline", offline);
+  document.body.classList.toggle("old", Boolean(oldS && !trouble));
+  say($("age"), oldS && !trouble ? `${duration(oldS)} ago` : "");
 });
 
 // In Adjust it is for the regions and the thresholds, and elsewhere for what was taught.

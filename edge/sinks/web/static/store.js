@@ -5,6 +5,8 @@ export const now = {
   // From /live. The frame is null while there is no picture, and `trouble` then says why.
   frame: null,
   trouble: "Connecting",
+  // The picture's age in seconds, once it is too old to pass for live.
+  oldS: 0,
   offline: false,
   learning: false,
   rows: [],
