@@ -7,6 +7,8 @@ import { now, on, predictions, set } from "./store.js";
 
 const STEPS = 100;
 const SEND_EVERY_MS = 120;
+const LEAST_SLIDE_PX = 10;
+const STILL_MS = 100;
 
 // From a value to its place along the slider, from 0 to 1, and back.
 const linear = (least) => ({ place: (value) => value, value: (place) => Math.max(least, place) });
@@ -45,21 +47,52 @@ async function send(request) {
   waiting.set(`${request.key} ${request.label}`, request);
   if (busy) return;
   busy = true;
-  let { setup } = now;
   for (const [name, each] of waiting) {
     waiting.delete(name);
-    setup = (await post("setup", { action: "threshold", ...each }).catch(complain)) ?? setup;
+    await post("setup", { action: "threshold", ...each }).then((setup) => set({ setup }), complain);
     if (each.dragging) await pause(SEND_EVERY_MS);
   }
   busy = false;
-  set({ setup: { ...setup } });
+  set({ setup: { ...now.setup } });
+}
+
+let scrolledAt = -Infinity;
+addEventListener("scroll", ({ timeStamp }) => (scrolledAt = timeStamp), { capture: true });
+
+// A browser moves the slider to a finger at once, even if that goes on to scroll. So the value is held back
+// until the finger has gone sideways, or has been lifted from a tap that did not just stop a scroll.
+function ignoreScrolls(input) {
+  let touch;
+  const listen = (name, listener) => input.addEventListener(name, listener, { passive: true });
+  function accept() {
+    const { offered } = touch;
+    touch = undefined;
+    if (offered !== undefined) Object.assign(input, { value: offered }).dispatchEvent(new Event("input"));
+  }
+  listen("touchstart", ({ targetTouches: [{ clientX, clientY }], timeStamp }) => {
+    touch = { clientX, clientY, value: input.value, taps: timeStamp - scrolledAt > STILL_MS };
+  });
+  listen("input", (event) => {
+    if (!touch) return;
+    [touch.offered, input.value] = [input.value, touch.value];
+    event.stopImmediatePropagation();
+  });
+  listen("pointermove", ({ clientX, clientY }) => {
+    if (!touch) return;
+    const [across, down] = [Math.abs(clientX - touch.clientX), Math.abs(clientY - touch.clientY)];
+    touch.taps &&= down < LEAST_SLIDE_PX;
+    if (across > Math.max(LEAST_SLIDE_PX, 2 * down)) accept();
+  });
+  listen("pointerup", () => touch?.taps && accept());
+  for (const name of ["touchend", "touchcancel"]) listen(name, () => (touch = undefined));
+  return input;
 }
 
 function create({ key, label }) {
   const kind = kindOf(key, label);
   const parts = {
     kind,
-    input: make("input", { type: "range", max: STEPS, "aria-label": kind.title }),
+    input: ignoreScrolls(make("input", { type: "range", max: STEPS, "aria-label": kind.title })),
     output: make("output", { "aria-hidden": true }),
     reset: make("button", { className: "quiet", "aria-label": `Reset ${kind.title}`, onclick: () => send({ key, label, value: null }) }, "Reset"),
     pointers: make("div", { className: "pointers" }),
@@ -73,8 +106,8 @@ function create({ key, label }) {
   };
   // One that is let go where it began fires no change.
   const finish = () => parts.dragging && change(false)();
-  Object.assign(parts.input, { oninput: change(true), onchange: finish, onpointerup: finish, onpointerdown: () => (parts.step = null), onblur: () => (parts.step = null) });
-  const head = make("div", { className: "row" }, make("b", { className: "grows cut" }, kind.title), parts.reset, parts.output);
+  Object.assign(parts.input, { oninput: change(true), onchange: finish, onpointerup: finish, onpointercancel: finish, onpointerdown: () => (parts.step = null), onblur: () => (parts.step = null) });
+  const head = make("div", { className: "row" }, make("b", { className: "grows" }, kind.title), parts.reset, parts.output);
   return Object.assign(make("div", { className: "slider" }, head, parts.input, parts.pointers, parts.help), { parts });
 }
 

@@ -1,6 +1,6 @@
 // Drawing, moving, renaming and deleting regions and lines.
 
-import { complain, confirmed, oneAtATime } from "./acts.js";
+import { complain, confirmed, oneAtATime, toast } from "./acts.js";
 import { newStep, post } from "./board.js";
 import { $, at, clamp, make, say, shape, showEach } from "./dom.js";
 import { placeOf, toggle, zoneAt } from "./regions.js";
@@ -20,12 +20,18 @@ const FIELDS = { region: ["Left", "Top", "Right", "Bottom"], line: ["From x", "F
 
 // The kind that the next drag draws.
 let tool;
-// The zone as it is being changed, until the camera has taken it.
+// The zone under the finger or the arrow keys, until it is let go.
 let draft;
 let drag;
+// The field that is being typed in, and the name of the zone that it is for.
+let typed;
+// The zones as they will be once the camera has taken the changes that are on their way.
+let expected;
 let sending = Promise.resolve();
 
-const chosen = () => draft ?? now.setup.zones.find(({ name }) => name === now.chosen);
+const zones = () => expected ?? now.setup.zones;
+const named = (name) => zones().find((zone) => zone.name === name);
+const chosen = () => draft ?? named(now.chosen);
 
 function moved(xyxy, which, by) {
   // Moved whole, it stops at the picture's edge and keeps its size.
@@ -41,28 +47,31 @@ function tidy({ kind, xyxy }) {
   return (kind === "line" ? xyxy : box).map((share) => Number(share.toFixed(4)));
 }
 
-// In turn, as each names the zone that the one before has left. `was` is undefined for a new one.
-function send(zone, was, step) {
-  draft = zone;
+// `was` is undefined for a new zone, and one without `xyxy` is deleted.
+function send({ kind, name, xyxy }, was, step) {
+  const left = xyxy ? [{ kind, name, xyxy }] : [];
+  expected = was === undefined ? [...zones(), ...left] : zones().flatMap((zone) => (zone.name === was ? left : zone));
+  draft = undefined;
+  if (now.chosen === was) set({ chosen: left[0]?.name });
   show();
-  sending = sending.then(async () => {
-    try {
-      const xyxy = zone.xyxy && (zone.asItIs ? zone.xyxy : tidy(zone));
-      const setup = await post("setup", { action: "zone", kind: zone.kind, name: zone.name, xyxy, was, step });
-      set({ setup, chosen: [was, undefined].includes(now.chosen) ? zone.name.trim() : now.chosen });
-    } catch (error) {
-      complain(error);
-    }
-    if (draft === zone) draft = undefined;
-    show(true);
+  // In turn, as each names the zone that the one before has left. So a failure drops those behind it too.
+  const turn = (sending = sending.then(async () => set({ setup: await post("setup", { action: "zone", kind, name, xyxy, was, step }) })));
+  const failed = (error) => {
+    complain(error);
+    if (now.chosen === name) set({ chosen: was });
+  };
+  turn.catch(failed).then(() => {
+    if (sending !== turn) return;
+    [expected, sending] = [undefined, Promise.resolve()];
+    show();
   });
-  return sending;
 }
 
+const place = (zone, was, step) => send({ ...zone, xyxy: tidy(zone) }, was, step);
+
 function fresh(kind, xyxy) {
-  const names = new Set(now.setup.zones.map(({ name }) => name));
   let number = 1;
-  while (names.has(`${kind}${number}`)) number += 1;
+  while (named(`${kind}${number}`)) number += 1;
   return { kind, name: `${kind}${number}`, xyxy };
 }
 
@@ -75,23 +84,24 @@ function arm(kind) {
 }
 
 for (const kind of ["region", "line"]) {
-  $(`add-${kind}`).onclick = async ({ detail }) => {
+  $(`add-${kind}`).onclick = ({ detail }) => {
     if (detail) return arm(tool === kind ? undefined : kind);
     // A keyboard cannot drag, so it gets one in the middle.
     set({ chosen: undefined });
-    await send(fresh(kind, around(kind, [0.5, 0.5])));
+    place(fresh(kind, around(kind, [0.5, 0.5])));
     $("handles").firstChild?.focus();
   };
 }
 
 $("screen").onpointerdown = (event) => {
   if (now.view !== "adjust" || event.button || drag) return;
+  applyTyped();
   const from = placeOf(event);
   drag = { from, start: event };
   if (tool) Object.assign(drag, { zone: fresh(tool, [...from, ...from]), which: [2, 3] });
   else if (event.target.moves) Object.assign(drag, { zone: chosen(), which: event.target.moves, was: chosen().name });
   else {
-    const zone = zoneAt(now.setup.zones, from);
+    const zone = zoneAt(zones(), from);
     // A finger moves only what it has chosen before, so that a stray swipe changes nothing.
     if (zone && (zone.name === now.chosen || event.pointerType === "mouse")) Object.assign(drag, { zone, which: WHOLE, was: zone.name });
     set({ chosen: zone?.name });
@@ -113,7 +123,7 @@ $("screen").onpointerup = $("screen").onpointercancel = ({ type, pointerId }) =>
   const { zone, moving, was, from } = drag;
   const drawn = tool && { ...zone, xyxy: around(tool, from) };
   drag = tool = undefined;
-  if (type === "pointerup" && (moving || drawn)) return send(moving ? draft : drawn, was);
+  if (type === "pointerup" && (moving || drawn)) return place(moving ? draft : drawn, was);
   draft = undefined;
   show();
 };
@@ -128,48 +138,51 @@ function handle([name, which]) {
     draft = { ...chosen(), xyxy: moved(chosen().xyxy, which, ARROWS[event.key].map((sign) => sign * KEY_STEP * (event.shiftKey ? 5 : 1))) };
     show();
   };
-  button.onkeyup = ({ key }) => ARROWS[key] && draft && send(draft, draft.name, step);
+  button.onkeyup = button.onblur = () => draft && !drag && place(draft, draft.name, step);
   return button;
 }
 
 const fields = WHOLE.map(() => make("input", { type: "number", min: 0, max: 100, step: "any", required: true, inputMode: "decimal" }));
 $("corners").append(...fields.map((field) => make("label", { className: "field" }, make("small", {}), field)));
 
-// It is the zone that the form showed, as a tap elsewhere chooses another before the field loses the focus.
-let inForm;
-$("zone").addEventListener("focusin", () => (inForm = chosen()));
+// Whatever the user does next comes after this.
+function applyTyped() {
+  if (!typed) return;
+  const [{ field }, zone] = [typed, named(typed.name)];
+  const [index, value] = [fields.indexOf(field), field.value.trim()];
+  typed = undefined;
+  if (!zone) return show();
+  if (!field.checkValidity()) toast(field.validationMessage);
+  else if (index >= 0) place({ ...zone, xyxy: zone.xyxy.map((share, its) => (its === index ? value / 100 : share)) }, zone.name);
+  else if (!named(value)) send({ ...zone, name: value }, zone.name);
+  else if (value !== zone.name) toast(`Another is called ${value}. Give each its own name.`);
+  show();
+}
+
+$("zone").oninput = ({ target }) => (typed = { field: target, name: now.chosen });
 $("zone").onsubmit = (event) => event.preventDefault();
-$("zone").onchange = async ({ target }) => {
-  const zone = inForm ?? chosen();
-  if (!target.reportValidity()) return;
-  const index = fields.indexOf(target);
-  const change = index < 0 ? { name: target.value, asItIs: true } : { xyxy: zone.xyxy.map((share, its) => (its === index ? target.value / 100 : share)) };
-  await send({ ...zone, ...change }, zone.name);
-  inForm = chosen();
+for (const name of ["change", "focusout"]) $("zone").addEventListener(name, applyTyped);
+$("zone-delete").onclick = () => {
+  applyTyped();
+  send({ ...chosen(), xyxy: undefined }, now.chosen);
+  $("add-region").focus({ preventScroll: true });
 };
-$("zone-delete").onclick = oneAtATime(async () => {
-  await sending;
-  const { kind, name } = chosen();
-  set({ setup: await post("setup", { action: "zone", kind, was: name }), chosen: undefined });
-  $("add-region").focus();
-});
 $("reset").onclick = oneAtATime(async () => {
   const text = "The regions, lines and thresholds become those that the camera was started with. Undo brings yours back.";
   if (await confirmed("Go back to the options?", text, "Go back")) set({ setup: await post("setup", { action: "reset" }) });
 });
 addEventListener("keydown", ({ key }) => key === "Escape" && tool && !drag && arm());
 
-function help({ counts, takes_lines, zones }, zone) {
+function help({ counts, takes_lines }, zone) {
   if (tool) return `Drag across the picture to draw the ${tool}.`;
   if (zone && !drag) return "";
-  if (zones.length) return "Choose one to move, rename or delete it.";
+  if (zones().length) return "Choose one to move, rename or delete it.";
   if (!counts) return "It judges the whole picture. Each region that you draw is judged by itself instead.";
   return takes_lines ? "A region counts what is inside it, and a line counts what crosses it." : "A region counts what is inside it.";
 }
 
-// What is being typed is left alone, unless the camera has just `answered` it.
-function showForm(zone, answered) {
-  const fill = (field, value) => (answered || field !== document.activeElement) && (field.value = value);
+function showForm(zone) {
+  const fill = (field, value) => field !== typed?.field && field.value !== String(value) && (field.value = value);
   fill($("zone-name"), zone.name);
   fields.forEach((field, index) => {
     fill(field, Number((100 * zone.xyxy[index]).toFixed(1)));
@@ -177,7 +190,7 @@ function showForm(zone, answered) {
   });
 }
 
-function show(answered = false) {
+function show() {
   const { setup } = now;
   const zone = chosen();
   $("editor").replaceChildren(...(zone ? [shape(zone.kind, zone.xyxy)] : []));
@@ -191,13 +204,15 @@ function show(answered = false) {
   say($("zones-title"), setup.takes_lines ? "Regions and lines" : "Regions");
   say($("zones-help"), help(setup, zone));
   $("zone").hidden = !zone;
-  if (zone) showForm(zone, answered);
-  const chip = ({ name }) => make("button", { onclick: () => toggle(name) }, name);
-  showEach($("zone-chips"), setup.zones, ({ name }) => name, chip, (button, { name }) => button.setAttribute("aria-pressed", name === now.chosen));
+  if (zone) showForm(zone);
+  // It leaves the focus in the form until the click, as a new name would move the chips under the finger.
+  const chip = ({ name }) => make("button", { onclick: () => toggle(name), onmousedown: (event) => event.preventDefault() }, name);
+  showEach($("zone-chips"), zones(), ({ name }) => name, chip, (button, { name }) => button.setAttribute("aria-pressed", name === now.chosen));
   $("restart").hidden = !setup.restart_helps;
   $("kept").hidden = !setup.edited;
   $("kept-file").textContent = setup.file;
 }
 
-on("setup chosen", () => show());
+on("chosen view", applyTyped);
+on("setup chosen", show);
 on("view", () => arm());
