@@ -28,6 +28,7 @@ Record = Dict[str, Any]
 DAY_S, ROWS_AT_ONCE = 86400, 2000
 SECONDS = "coalesce(seconds, max(now_s - start_s, 0))"
 JOINED = "events JOIN runs ON runs.id = run"
+ALIKE = "substr(time, 1, 13), kind, label, zone, direction"
 RECORDS = (
     f"SELECT events.id, kind, label, zone, direction, time, {SECONDS}, seconds IS NULL, interrupted, live, "
     f"position_s, file, score, tracker_id, xyxy, picture, clip, clip_s, elapsed_s FROM {JOINED}"
@@ -92,6 +93,11 @@ class History:
         row = self._ask(asked, (event,)).fetchone()
         return row and (self._folder / media_name(row[0], row[1]), row[2] and json.loads(row[2]))
 
+    def sharing(self, event: int) -> int:
+        """How many other events have its clip."""
+        asked = "SELECT count(*) FROM events WHERE id != ? AND clip = (SELECT clip FROM events WHERE id = ?)"
+        return int(self._ask(asked, (event, event)).fetchone()[0])
+
     def distinct(self, column: str) -> list[str]:
         """Each value is one step through the column's index, however many events have it."""
         least = f"SELECT min({column}) FROM events WHERE {column} >"
@@ -99,13 +105,19 @@ class History:
         rows = self._ask(f"WITH RECURSIVE each (value) AS ({steps}) SELECT * FROM each")
         return [value for (value,) in rows if value is not None]
 
+    def all_days(self, **filters: str | None) -> Seen:
+        where, values = _matching(filters)
+        asked = (
+            f"SELECT {ALIKE}, count(*), total({SECONDS}) FROM {JOINED} WHERE {where} GROUP BY 1, 2, 3, 4, 5"
+        )
+        return Seen(map(Group._make, self._ask(asked, values)))
+
     def day(self, day: str, **filters: str | None) -> Seen:
         """An event counts in the hour in which it began, and a state's time is divided at midnight."""
         where, values = _matching(filters)
         groups = self._ask(
-            "SELECT substr(time, 1, 13), kind, label, zone, direction, count(*), "
-            f"total(CASE WHEN last_day = day THEN seconds END) FROM events INDEXED BY by_day "
-            f"WHERE day = ? AND {where} GROUP BY 1, 2, 3, 4, 5",
+            f"SELECT {ALIKE}, count(*), total(CASE WHEN last_day = day THEN seconds END) "
+            f"FROM events INDEXED BY by_day WHERE day = ? AND {where} GROUP BY 1, 2, 3, 4, 5",
             (day, *values),
         )
         seen = Seen(map(Group._make, groups))

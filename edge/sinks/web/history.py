@@ -12,6 +12,7 @@ from typing import Any
 import bottle
 
 from edge.core.errors import UserError
+from edge.imaging.drawing import GREEN, VERDICTS, colour_of
 from edge.sinks.history.best import thumbnail
 from edge.sinks.history.reading import History, reading
 from edge.sinks.history.store import Store
@@ -19,11 +20,12 @@ from edge.sinks.history.table import as_csv
 from edge.sinks.web.exchange import attachment, body, failure, jpeg
 
 PAGE_EVENTS, MOST_PAGE_EVENTS, MOST_ID = 50, 500, 2**63 - 1
+ALL_DAYS = "all"
 TYPES = {"picture": "image/jpeg", "clip": "video/mp4"}
 
 
 class HistoryRoutes:
-    """`label`, `region` (a region's or a line's name) and `day` (2026-01-31) filter, unless empty."""
+    """`label`, `region` (a region's or a line's name) and `day` (2026-01-31, or all) filter, unless empty."""
 
     def __init__(self, store: Store | None) -> None:
         self._store = store
@@ -34,6 +36,7 @@ class HistoryRoutes:
         app.get("/history/day")(self.day)
         app.get("/history/events.csv")(self.table)
         app.get("/history/<kind:re:thumbnail|picture|clip>")(self.file)
+        app.get("/history/sharing")(self.sharing)
         app.post("/history/delete")(self.delete)
 
     def overview(self) -> dict[str, Any]:
@@ -41,21 +44,24 @@ class HistoryRoutes:
 
             {"enabled": true, "pictures": true, "clips": false, "today": "2026-01-31",
              "days": ["2026-01-31", "2026-01-29"], "labels": ["car", "person"], "regions": ["drive", "gate"],
-             "bytes": 1234567, "cap_bytes": 200000000}
+             "verdicts": {"good": true, "defect": false}, "bytes": 1234567, "cap_bytes": 200000000}
 
         `pictures` and `clips` tell whether this run keeps them (--pictures, --clips). `today` is the board's.
+        `verdicts` has the classes whose names say that all is well, or that it is not.
         With --no-log or --no-history it is {"enabled": false}, and the other routes answer 400.
         """
         if self._store is None:
             return {"enabled": False}
         with self._history() as history:
+            labels = history.distinct("label")
             return {
                 "enabled": True,
                 "pictures": self._store.pictures,
                 "clips": self._store.clips,
                 "today": date.today().isoformat(),
                 "days": history.distinct("day")[::-1],
-                "labels": history.distinct("label"),
+                "labels": labels,
+                "verdicts": {each: colour_of(each) == GREEN for each in labels if each.lower() in VERDICTS},
                 "regions": history.distinct("zone"),
                 "bytes": self._store.used_bytes(),
                 "cap_bytes": self._store.cap_bytes,
@@ -91,7 +97,7 @@ class HistoryRoutes:
         return {"events": found[:count], "next": found[count - 1]["id"] if found[count:] else None}
 
     def day(self) -> dict[str, Any]:
-        """GET /history/day?day=&label=&region= adds up one day, by default today:
+        """GET /history/day?day=&label=&region= adds up one day, by default today, or all days:
 
             {"day": "2026-01-31", "seen": {"car": 12}, "hours": {"car": [0, 0, 3, ...]},
              "states": [{"region": null, "label": "free", "events": 4, "seconds": 5400.5}],
@@ -101,11 +107,14 @@ class HistoryRoutes:
         detector. A state that began the day before has its seconds since midnight, and is not counted again.
         """
         filters = _filters()
-        day = filters.pop("day") or date.today().isoformat()
+        day = filters.pop("day") or bottle.request.query.day or date.today().isoformat()
         with self._history() as history:
-            seen = history.day(day, **filters)
+            seen = history.all_days(**filters) if day == ALL_DAYS else history.day(day, **filters)
         counts = seen.by_class()
-        hours = {label: [seen.hours[label][f"{day}T{hour:02}"] for hour in range(24)] for label in counts}
+        hours = {label: [0] * 24 for label in counts}
+        for label in counts:
+            for hour, count in seen.hours[label].items():
+                hours[label][int(hour[-2:])] += count
         return {
             "day": day,
             "seen": counts,
@@ -140,6 +149,11 @@ class HistoryRoutes:
         # It would replace the headers that every reply has.
         reply.headers.update(bottle.response.headers)
         return reply
+
+    def sharing(self) -> dict[str, Any]:
+        """GET /history/sharing?id=7 gives {"others": 2}, the number of other events that have its clip."""
+        with self._history() as history:
+            return {"others": history.sharing(_id(bottle.request.query.id))}
 
     def delete(self) -> dict[str, Any]:
         """POST /history/delete with {"id": 7} deletes that event for good, and gives {"deleted": true}.
@@ -180,5 +194,5 @@ def _filters() -> dict[str, str | None]:
     return {
         "label": query.label,
         "zone": query.region,
-        "day": query.day and date.fromisoformat(query.day).isoformat(),
+        "day": None if query.day in ("", ALL_DAYS) else date.fromisoformat(query.day).isoformat(),
     }

@@ -1,11 +1,14 @@
-// One day added up: events by class and hour, the time in each state, and the crossings.
+// One day or all days, added up: events by class and hour, the time in each state, and the crossings.
 
-import { $, at, duration, listed, make, plural, showIfChanged, swatch } from "./dom.js";
+import { $, at, duration, listed, make, mostFirst, plural, showIfChanged, swatch } from "./dom.js";
 import { roundedUp, ticks } from "./plots.js";
 import { bar, bars, card } from "./readings.js";
 
 // Okabe and Ito's, which the colour-blind can tell apart. The rarer classes share the grey.
-const COLOURS = ["#009e73", "#e69f00", "#56b4e9", "#cc79a7", "#0072b2", "#d55e00"];
+const COLOURS = ["#56b4e9", "#e69f00", "#cc79a7", "#0072b2", "#d6c800"];
+// Only for a class whose name is a verdict.
+const [GOOD, BAD] = ["#009e73", "#d55e00"];
+const MOST_STATES = 6;
 const OTHER = "#85909c";
 const HOURS = [...Array(24).keys()];
 
@@ -13,7 +16,7 @@ const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
 const named = (hour) => `${String(hour).padStart(2, "0")}:00`;
 
 function chart({ seen, hours }, colourOf) {
-  const labels = Object.keys(seen).sort((a, b) => seen[b] - seen[a]);
+  const labels = mostFirst(seen).map(([label]) => label);
   const totals = HOURS.map((hour) => sum(labels.map((label) => hours[label][hour])));
   const top = 2 * roundedUp(Math.ceil(Math.max(...totals) / 2));
   const column = (hour) => {
@@ -32,7 +35,7 @@ function states(list, colourOf) {
   const seconds = new Map();
   for (const each of list) seconds.set(each.label, (seconds.get(each.label) ?? 0) + each.seconds);
   const [whole, regions] = [sum([...seconds.values()]), new Set(list.map(({ region }) => region)).size];
-  const longest = [...seconds].sort((a, b) => b[1] - a[1]).slice(0, COLOURS.length);
+  const longest = [...seconds].sort((a, b) => b[1] - a[1]).slice(0, MOST_STATES);
   const rows = longest.map(([label, its]) => bar(label, duration(its), its / whole, { colour: colourOf(label) }));
   return whole > 0 && card("Time in each state", bars(rows), regions > 1 && `Added up over ${regions} regions.`);
 }
@@ -43,10 +46,12 @@ function crossed(crossings) {
   return rows.length > 0 && card("Crossings", bars(rows.map(([title, text, count]) => bar(title, text, count / most, { colour: OTHER }))));
 }
 
-// With few classes in `all` the history, each keeps its colour from day to day.
-export function showDay(day, all) {
-  const coloured = all.length <= COLOURS.length ? all : Object.keys(day.seen).sort((a, b) => day.seen[b] - day.seen[a]);
-  const colourOf = (label) => COLOURS[coloured.indexOf(label)] ?? OTHER;
+// With few `labels` in the whole history, each keeps its colour from day to day.
+export function showDay(day, { labels, verdicts }) {
+  const verdictOf = new Map(Object.entries(verdicts));
+  const few = labels.length - verdictOf.size <= COLOURS.length;
+  const coloured = (few ? labels : mostFirst(day.seen).map(([label]) => label)).filter((label) => !verdictOf.has(label));
+  const colourOf = (label) => (verdictOf.has(label) ? (verdictOf.get(label) ? GOOD : BAD) : (COLOURS[coloured.indexOf(label)] ?? OTHER));
   const cards = () => [Object.keys(day.seen).length > 0 && chart(day, colourOf), states(day.states, colourOf), crossed(day.crossings)];
   showIfChanged($("day"), [day, coloured], () => cards().filter(Boolean));
 }

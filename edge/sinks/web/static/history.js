@@ -1,29 +1,33 @@
-// The History view: one day's events, newest first.
+// The History view: the events of one day or of all, newest first.
 
-import { complain, confirmed, oneAtATime } from "./acts.js";
+import { confirmed, oneAtATime } from "./acts.js";
 import { address, download, get, post } from "./board.js";
 import { showDay } from "./day.js";
-import { $, duration, icon, make, say, showEach, showIfChanged } from "./dom.js";
+import { $, duration, icon, make, plural, say, showEach, showIfChanged } from "./dom.js";
 import { enlarge } from "./gallery.js";
 import { now, on } from "./store.js";
 
 const PAGE = 48;
 const REFRESH_MS = 4000;
 const TOTALS_MS = 30000;
+// Adding up many events costs the board the most, so it rests for this many times as long as that took.
+const TOTALS_REST = 10;
+const ALL_DAYS = "all";
 let overview = {};
-let events = [];
-let totals = {};
-let deleted = 0;
-// The `before` of the next page.
-let next = null;
+// What is shown, and the `filters` that it was asked for with. Its events and its totals come and go together.
+let list = { events: [], count: PAGE };
 // Undefined for today, so that it moves on at midnight.
 let day;
 let asked = 0;
+let timer;
 
 const filters = () => ({ day: day ?? overview.today, label: $("filter-label").value, region: $("filter-region").value });
+const dayName = (each) => (each === overview.today ? "Today" : new Date(`${each}T12:00`).toLocaleDateString([], { dateStyle: "medium" }));
 // By the board's clock, as the chart is.
 const clock = (time) => time.slice(11, 19);
+const dayAndClock = (time) => `${dayName(time.slice(0, 10))}, ${clock(time)}`;
 const joined = (texts) => texts.filter(Boolean).join(" · ");
+const titleOf = (event) => `${event.label} ${where(event)}`.trim();
 const pictureOf = (kind, { id, picture }) => address(`history/${kind}`, { id, v: picture });
 
 function where({ kind, region, line, direction }) {
@@ -34,99 +38,151 @@ function where({ kind, region, line, direction }) {
 function when({ time, seconds, ongoing, interrupted, position_s, file }) {
   const lasted = ongoing ? "still going" : seconds > 0 && `${interrupted ? "at least " : ""}${duration(seconds)}`;
   const place = file?.split(/[/\\]/).at(-1) ?? (position_s !== null && `at ${duration(position_s)} in the video`);
-  return [clock(time), lasted, place];
+  return [(day === ALL_DAYS ? dayAndClock : clock)(time), lasted, place];
 }
 
-async function remove({ id }) {
-  if (!(await confirmed("Delete this event?", "It is removed from the history, with its picture. This cannot be undone.", "Delete"))) return false;
+async function remove(event) {
+  const { id, time, picture, clip } = event;
+  const { others } = await get("history/sharing", { id });
+  const files = [picture && "its picture", clip && !others && "its clip"].filter(Boolean).join(" and ");
+  const kept = others ? ` Its clip stays for ${plural(others, "other event")}.` : "";
+  const text = `${dayAndClock(time)}. The event is removed${files && `, with ${files}`}.${kept} This cannot be undone.`;
+  if (!(await confirmed(`Delete ${titleOf(event)}?`, text, "Delete"))) return false;
   await post("history/delete", { id });
-  deleted += 1;
-  events = events.filter((event) => event.id !== id);
-  await refresh();
+  Object.assign(list, { events: list.events.filter((each) => each.id !== id), totals: undefined });
+  show();
+  refresh();
   return true;
 }
 
-function open(id) {
-  const photos = events.filter(({ picture, clip }) => picture || clip).map((event) => ({
+// The viewer steps through the events' pictures, or through their clips if it is `playing`.
+function open(id, playing) {
+  const photos = list.events.filter(({ picture, clip }) => picture || clip).map((event) => ({
     key: event.id,
-    title: `${event.label} ${where(event)}`,
+    title: titleOf(event),
     note: joined(when(event)),
     large: event.picture ? pictureOf("picture", event) : undefined,
     // It starts just before the event.
-    video: event.clip && `${address("history/clip", { id: event.id })}#t=${Math.max(0, event.clip_s - 2)}`,
-    actions: [{ title: "Delete", icon: "delete", danger: true, act: () => remove(event) }],
+    video: event.clip && (playing || !event.picture) && `${address("history/clip", { id: event.id })}#t=${Math.max(0, event.clip_s - 2)}`,
+    actions: [
+      ...(event.picture && event.clip ? [{ title: playing ? "Picture" : "Clip", icon: playing ? "save" : "play", act: () => open(event.id, !playing) }] : []),
+      { title: "Delete", icon: "delete", danger: true, act: () => remove(event) },
+    ],
   }));
   enlarge(photos, photos.find(({ key }) => key === id));
 }
 
 function showEvent(item, event) {
   const { id, label, picture, clip } = event;
-  const [title, times] = [`${label} ${where(event)}`, joined(when(event).slice(0, 2))];
-  showIfChanged(item, [times, picture, clip, title], () => {
-    const words = make("span", { className: "words" }, make("span", { className: "cut" }, make("b", {}, label), ` ${where(event)}`), make("small", { className: "cut" }, times));
-    if (!picture && !clip) return [words, make("button", { className: "quiet", "aria-label": `Delete ${title} at ${clock(event.time)}`, onclick: () => remove(event).catch(complain) }, icon("delete"))];
-    const still = make("span", { className: "still" }, picture && make("img", { loading: "lazy", alt: "", src: pictureOf("thumbnail", event) }), clip && icon("play"));
-    return [make("button", { className: "event", onclick: () => open(id) }, still, words)];
+  const [name, times] = [`${titleOf(event)} at ${clock(event.time)}`, joined(when(event).slice(0, 2))];
+  showIfChanged(item, [picture, clip, name], () => {
+    const words = make("span", { className: "words" }, make("span", {}, make("b", {}, label), ` ${where(event)}`), make("small", {}));
+    if (!picture && !clip) return [words, make("button", { className: "quiet", "aria-label": `Delete ${name}`, onclick: oneAtATime(() => remove(event)) }, icon("delete"))];
+    const still = make("span", { className: "still" }, picture && make("img", { loading: "lazy", alt: "", src: pictureOf("thumbnail", event) }));
+    const play = make("button", { className: "play", "aria-label": `Play the clip of ${name}`, onclick: () => open(id, true) }, icon("play"));
+    return [make("button", { className: "event", onclick: () => open(id, false) }, still, words), ...(clip ? [play] : [])];
   });
+  say(item.querySelector("small"), times);
 }
 
 function offer(select, options, value = select.value) {
   showIfChanged(select, options, () => options.map(([each, title]) => make("option", { value: each }, title)));
-  if (select.value !== value) select.value = options.some(([each]) => each === value) ? value : "";
+  if (select.value !== value) select.value = value;
 }
 
+// A choice stays on offer after its last event has gone.
 function showFilters({ today, days, labels, regions }) {
-  const named = (each) => (each === today ? "Today" : new Date(`${each}T12:00`).toLocaleDateString([], { dateStyle: "medium" }));
-  offer($("filter-day"), [...new Set([today, ...days, day ?? today])].map((each) => [each, named(each)]), day ?? today);
-  offer($("filter-label"), [["", "All classes"], ...labels.map((each) => [each, each])]);
-  offer($("filter-region"), [["", "All places"], ...regions.map((each) => [each, each])]);
-  $("filter-region").hidden = !regions.length;
+  const choices = (select, names) => [...new Set([...names, select.value])].filter(Boolean).map((each) => [each, each]);
+  const dates = [...new Set([today, ...days, day ?? today])].filter((each) => each !== ALL_DAYS);
+  offer($("filter-day"), [[ALL_DAYS, "All days"], ...dates.map((each) => [each, dayName(each)])], day ?? today);
+  offer($("filter-label"), [["", "All classes"], ...choices($("filter-label"), labels)]);
+  offer($("filter-region"), [["", "All places"], ...choices($("filter-region"), regions)]);
+  $("filter-region").hidden = $("filter-region").length < 2;
 }
 
 function show() {
-  $("no-events").hidden = events.length > 0;
-  $("more-events").hidden = next === null;
+  const { events, loaded, more, newer, totals } = list;
+  $("no-events").hidden = !loaded || events.length > 0;
+  $("more-events").hidden = !more;
   $("no-pictures").hidden = overview.pictures || overview.clips || !events.length;
   $("events").classList.toggle("pictured", events.some(({ picture, clip }) => picture || clip));
+  say(Object.assign($("newer-events"), { hidden: !newer }), newer >= PAGE ? "Many new events" : plural(newer ?? 0, "new event"));
   say($("no-events-text"), day || filters().label || filters().region ? "Nothing was seen that fits these filters." : "Each thing that the camera sees, and each change of its answer, will be listed here.");
   showEach($("events"), events, ({ id }) => id, () => make("li", {}), showEvent);
+  $("day").hidden = !loaded;
+  if (totals) showDay(totals.day, overview);
 }
 
-// Only the first page is asked for again. The later ones stay, if they still join on to it.
-async function refresh() {
-  const number = ++asked;
-  overview = await get("history");
+// Before anything is asked, so that a request that fails cannot leave one day under another's name.
+function followFilters() {
+  if (JSON.stringify(filters()) === JSON.stringify(list.filters)) return;
+  list = { filters: filters(), events: [], count: PAGE };
+  show();
+}
+
+// The camera limits the size of a page.
+async function newest({ filters }, count, before = "") {
+  const events = [];
+  while (before !== null && events.length < count) {
+    const page = await get("history/events", { ...filters, limit: count - events.length, before });
+    events.push(...page.events);
+    before = page.next;
+  }
+  return { events, more: before !== null };
+}
+
+async function addedUp({ filters, totals }, topId) {
+  const askedAt = performance.now();
+  if (totals && askedAt < totals.restsUntil + (topId === totals.topId ? TOTALS_MS : 0)) return totals;
+  const day = await get("history/day", filters);
+  return { day, topId, restsUntil: askedAt + TOTALS_REST * (performance.now() - askedAt) };
+}
+
+// Every event that is shown is asked for again, as it may have ended, or have got its clip.
+async function load(isLatest) {
+  const answer = await get("history");
+  if (!isLatest()) return;
+  overview = answer;
   $("no-history").hidden = overview.enabled;
   $("kept-events").hidden = !overview.enabled;
   if (!overview.enabled) return;
   showFilters(overview);
-  const page = await get("history/events", { ...filters(), limit: PAGE });
-  // Adding up a busy day costs the board the most, so that waits until there is news.
-  const news = JSON.stringify([filters(), page.events[0]?.id, deleted, Math.floor(Date.now() / TOTALS_MS)]);
-  if (news !== totals.news) totals = { news, ...(await get("history/day", filters())) };
-  if (number !== asked) return;
-  const joins = page.next !== null && events.some(({ id }) => id === page.next);
-  events = [...page.events, ...(joins ? events.filter(({ id }) => id < page.next) : [])];
-  if (events.length <= PAGE) next = page.next;
-  showDay(totals, overview.labels);
+  followFilters();
+  // While the user is further down the list, new events wait above it, and move nothing under a finger.
+  const down = $("events").getBoundingClientRect().top < document.querySelector("main").getBoundingClientRect().top;
+  const headId = down && list.events[0]?.id;
+  const top = await newest(list, headId ? PAGE : list.count);
+  const shown = headId ? await newest(list, list.count, headId + 1) : top;
+  const totals = await addedUp(list, top.events[0]?.id);
+  if (!isLatest()) return;
+  Object.assign(list, shown, { totals, loaded: true, newer: headId ? top.events.filter(({ id }) => id > headId).length : 0 });
   show();
+}
+
+async function refresh() {
+  const number = ++asked;
+  clearTimeout(timer);
+  if (now.view !== "history" || document.hidden) return;
+  const trouble = await load(() => number === asked).catch((error) => `${error.message} Trying again.`);
+  if (number !== asked) return;
+  say($("history-trouble"), trouble ?? "");
+  timer = setTimeout(refresh, REFRESH_MS);
 }
 
 $("filters").onchange = () => {
   day = $("filter-day").value === overview.today ? undefined : $("filter-day").value;
-  events = [];
-  refresh().catch(complain);
+  followFilters();
+  refresh();
 };
-$("more-events").onclick = oneAtATime(async () => {
-  const [before, wanted] = [next, filters()];
-  const page = await get("history/events", { ...wanted, limit: PAGE, before });
-  if (JSON.stringify(wanted) !== JSON.stringify(filters()) || events.at(-1)?.id < before) return;
-  [events, next] = [[...events, ...page.events], page.next];
-  show();
-});
+$("more-events").onclick = () => {
+  list.count = list.events.length + PAGE;
+  refresh();
+};
+$("newer-events").onclick = () => {
+  $("events").scrollIntoView();
+  refresh();
+};
 $("download-events").onclick = oneAtATime(() => download("history/events.csv", filters()));
-
-const poll = oneAtATime(refresh);
-on("view", ({ view }) => view === "history" && poll());
-// Not while the user is further down, where new events would push the list along.
-setInterval(() => now.view === "history" && !day && !now.offline && !document.hidden && document.querySelector("main").scrollTop < 200 && poll(), REFRESH_MS);
+on("view", refresh);
+on("offline", ({ offline }) => offline || refresh());
+document.addEventListener("visibilitychange", refresh);
