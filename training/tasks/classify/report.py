@@ -23,7 +23,7 @@ from training.tasks.classify.classifier import head_of
 from training.tasks.classify.trained import Trained
 
 WORST_PHOTOS, UNSURE_PHOTOS, PHOTO_PX = 12, 4, 220
-MOST_MATRIX_CLASSES, MOST_CONFUSIONS = 25, 30
+MOST_MATRIX_CLASSES, MOST_CONFUSIONS, MOST_TITLE_LETTERS = 25, 30, 24
 HEAT_COLOUR, HEAT_OPACITY = "#ff3c00", 0.6
 RIGHT_COLOUR, WRONG_COLOUR = "#009e73", "#d55e00"
 
@@ -68,7 +68,12 @@ def _confusions(labels: Sequence[str], counts: Counter[tuple[int, int]]) -> str:
     if len(labels) > MOST_MATRIX_CLASSES:
         wrong = [[labels[a], labels[b], str(n)] for (a, b), n in counts.most_common() if a != b]
         return table([["class", "predicted", "photos"], *wrong[:MOST_CONFUSIONS]])
-    rows = [[tag("th", title) for title in ("true \\ predicted", *labels)]]
+    titles = labels
+    # Long names would push the counts off a phone's screen.
+    if sum(map(len, labels)) > MOST_TITLE_LETTERS:
+        titles = [str(number) for number in range(1, len(labels) + 1)]
+        labels = [f"{title}. {label}" for title, label in zip(titles, labels)]
+    rows = [[tag("th", title) for title in ("true \\ predicted", *titles)]]
     for truth, label in enumerate(labels):
         row = [counts[truth, best] for best in range(len(labels))]
         colours = (RIGHT_COLOUR if best == truth else WRONG_COLOUR for best in range(len(labels)))

@@ -11,7 +11,7 @@ const PLOTS = [
   ["temperature_c", "Temp.", "°C"],
 ].map(([key, title, unit]) => {
   const [value, axes] = [make("b", {}), make("div", { className: "axes", role: "img" })];
-  const head = make("div", { className: "row" }, make("h2", { className: "grows cut" }, title), value);
+  const head = make("div", { className: "row" }, make("h2", { className: "grows" }, title), value);
   const card = make("div", { className: "card plot", id: key, hidden: true }, head, axes);
   $("plots").append(card);
   return { key, unit, value, axes, card };

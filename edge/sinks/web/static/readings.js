@@ -15,7 +15,7 @@ export function meter(share, { colour = "", limit } = {}) {
   return make("div", { className: "meter" }, make("i", { style: { width: at(clamp(share)), background: colour } }), mark);
 }
 
-export const bar = (title, figure, ...meterOf) => make("li", {}, make("span", { className: "cut" }, title), make("span", {}, figure), meter(...meterOf));
+export const bar = (title, figure, ...meterOf) => make("li", {}, make("span", {}, title), make("span", {}, figure), meter(...meterOf));
 export const bars = (items) => make("ol", { className: "readings" }, ...items);
 
 function tiles(entries) {

@@ -93,7 +93,7 @@ function createGroup(group) {
       mayAdd: review.new_labels,
       send: (label) => decide(group, "confirm", label),
     });
-  const words = (text) => make("span", { className: "cut" }, text);
+  const words = (text) => make("span", {}, text);
   const actions = make(
     "div",
     { className: "row verdicts" },
@@ -106,7 +106,7 @@ function createGroup(group) {
   const [{ size: [width, height], region }] = group.frames;
   frames.classList.toggle(region ? "crops" : "wide", Boolean(region) || width > 1.25 * height);
   frames.style.setProperty("--shape", region ? 1.15 : clamp(width / height, 0.75, 2));
-  const head = make("div", { className: "row" }, make("h3", { className: "grows cut" }, suggested ? `Looks like ${title}` : title), count);
+  const head = make("div", { className: "row" }, make("h3", { className: "grows" }, suggested ? `Looks like ${title}` : title), count);
   return Object.assign(make("article", { className: "card group" }, head, actions, frames), { parts: { count, actions, frames } });
 }
 

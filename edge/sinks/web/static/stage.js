@@ -1,23 +1,22 @@
 // The live picture, what is drawn over it, and the answer under it.
 
-import { $, at, listed, make, percent, say, shape, showIfChanged, swatch } from "./dom.js";
+import { $, listed, make, percent, say, shape, showIfChanged, swatch } from "./dom.js";
 import { heatKey, showHeat } from "./heat.js";
 import { chosenRegion, now, on, predictions, remember, remembered } from "./store.js";
+import { showTags } from "./tags.js";
 import { showTrails } from "./trails.js";
 
 // Each task's overlay, and whether it is on at first.
 const OVERLAYS = { classify: ["Heat map", false], detect: ["Tracks", true], segment: ["Mask", true], anomaly: ["Map", true] };
 const MOST_TAGGED_REGIONS = 8;
+// An answer with more letters is set smaller.
+const SHORT_ANSWER = 24;
+// The picture's size on the screen, and what the tags were last placed for.
+let size;
+let tagFacts;
 
 const overlay = () => OVERLAYS[now.setup.task] ?? ["Overlay", true];
 const overlaid = () => remembered(overlay()[0]) ?? overlay()[1];
-
-function tag({ kind, xyxy: [x1, y1, x2, y2], caption, colour }) {
-  const [x, y] = kind === "line" && y2 < y1 ? [x2, y2] : [x1, y1];
-  // Near the right edge, it runs to the left.
-  const side = x > 0.75 ? { right: at(1 - (kind === "line" ? x : x2)) } : { left: at(x) };
-  return make("span", { style: { ...side, top: `max(0px, ${at(y)} - 1.125rem)`, background: colour } }, caption);
-}
 
 function showMarks({ marks = [], order = [] }) {
   const crowded = order.length > MOST_TAGGED_REGIONS;
@@ -26,7 +25,9 @@ function showMarks({ marks = [], order = [] }) {
   const tagged = crowded ? marks.filter((_, index) => order[index] === now.chosen) : marks;
   $("shapes").classList.toggle("crowded", crowded);
   showIfChanged($("shapes"), [marks, chosen], () => marks.map(drawn));
-  showIfChanged($("tags"), tagged, () => tagged.map(tag));
+  const facts = JSON.stringify([tagged, size]);
+  if (facts !== tagFacts) showTags(marks, tagged);
+  tagFacts = facts;
 }
 
 // The words that stay the same from frame to frame, and the figure beside them.
@@ -37,6 +38,15 @@ function answer(frame) {
   const where = chosenRegion() ? `${chosenRegion()}: ` : "";
   if (top) return [where + values.label, unknown ? `best guess: ${top[0][0]}, ${percent(top[0][1])}` : percent(top[0][1])];
   return [where + (values.label ?? caption), threshold ? `score ${score.toFixed(2)}` : ""];
+}
+
+// Its row grows for a long answer and then stays so, or the buttons under it would jump about.
+function showAnswer(label, guess) {
+  if (label === $("label").textContent && guess === $("guess").textContent) return;
+  say($("label"), label);
+  say($("guess"), guess);
+  $("answer").classList.toggle("long", label.length > SHORT_ANSWER);
+  $("answer").style.setProperty("--grown", `${$("answer").getBoundingClientRect().height}px`);
 }
 
 function showOverlays(frame) {
@@ -55,8 +65,7 @@ function showOverlays(frame) {
 function show({ frame, trouble }) {
   const [label, guess] = frame ? answer(frame) : ["", ""];
   const [one, ...others] = predictions();
-  say($("label"), label);
-  say($("guess"), guess);
+  showAnswer(label, guess);
   say(Object.assign($("blank"), { hidden: Boolean(frame) }), trouble);
   $("picture").hidden = !frame;
   if (frame && $("picture").frame !== frame) Object.assign($("picture"), { frame, src: frame.picture });
@@ -79,6 +88,11 @@ $("overlay").onclick = () => {
   showSwitch();
   show(now);
 };
+new ResizeObserver(([{ contentRect }]) => {
+  size = [contentRect.width, contentRect.height];
+  $("answer").style.removeProperty("--grown");
+  showMarks(now.frame ?? {});
+}).observe($("screen"));
 $("picture").onload = ({ target }) => $("screen").style.setProperty("--shape", target.naturalWidth / target.naturalHeight);
 
 // A screen reader is told an answer once it has held for a second.

@@ -32,14 +32,14 @@ const deleteAll = oneAtATime(async (label) => {
 
 function createCard(label) {
   const parts = {
-    count: make("small", { className: "cut" }),
+    count: make("small", {}),
     remove: make("button", { className: "quiet", "aria-label": `Delete all shots of ${label}`, onclick: () => deleteAll(label) }, icon("delete")),
     add: holdToTeach(make("button", { className: "soft hold", "aria-label": `Hold to add to ${label}` }, "Hold to add"), () => label),
     score: meter(0),
     thumbs: make("div", { className: "thumbs" }),
     places: ROW,
   };
-  const title = make("div", { className: "grows" }, make("h3", { className: "cut", title: label }, label), parts.count);
+  const title = make("div", { className: "grows" }, make("h3", {}, label), parts.count);
   const card = make("div", { className: "card class" }, make("div", { className: "row" }, title, parts.remove, parts.add), parts.score, parts.thumbs);
   return Object.assign(card, { parts });
 }
