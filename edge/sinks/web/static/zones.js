@@ -118,6 +118,9 @@ $("screen").onpointermove = (event) => {
   show();
 };
 
+// Or Chromium takes a quick drag for a fling, and the next tap only stops that.
+$("screen").addEventListener("touchmove", (event) => drag && event.cancelable && event.preventDefault(), { passive: false });
+
 $("screen").onpointerup = $("screen").onpointercancel = ({ type, pointerId }) => {
   if (drag?.start.pointerId !== pointerId) return;
   const { zone, moving, was, from } = drag;
