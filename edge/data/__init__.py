@@ -1,8 +1,12 @@
-"""Labelled photos, however they are kept. `find.find_dataset` is the way in."""
+"""Labelled photos, however they are kept.
+
+`scan` reads every file of labels with its reader in `formats`, and `task` tells from that what a set is for.
+`find.find_dataset`, `boxes.find.find_boxes` and `masks.find.find_masks` give its samples.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -26,11 +30,21 @@ class Outline:
 
     # Each is x, y, x, y and so on.
     polygons: Sequence[Sequence[float]] = ()
-    # COCO's run-length encoding.
+    # COCO's run-length encoding: of the whole picture, or of the window between a polygon's two points.
     rle: Any = None
     # The picture's width and height in the polygons' units, and what then makes it upright.
     size: tuple[float, float] = (1.0, 1.0)
     turn: Turn = field(default_factory=Turn)
+    # Whether it was drawn as a box, which was then turned.
+    is_box: bool = False
+
+    def is_more_than_a_box(self) -> bool:
+        """Converters give a box's own four corners as its polygon."""
+        try:
+            sides = (len(set(each[axis::2])) for each in self.polygons for axis in (0, 1))
+            return not self.is_box and bool(self.rle or max(sides, default=0) > 2)
+        except TypeError:
+            return True
 
 
 class Mask(Protocol):
@@ -97,6 +111,14 @@ class Skipped:
     def ignore(self, path: Path, reason: str) -> None:
         say(as_given(f"Ignored {path}: {reason}."))
         self.ignored.append({"file": as_given(path), "reason": as_given(reason)})
+
+    def leave_out(self, pictures: Iterable[Path], labelled: Collection[Path], reason: str) -> None:
+        """A whole folder without labels, such as a competition's test photos, is named once."""
+        folders, rest = {path.parent for path in labelled}, [p for p in pictures if p not in labelled]
+        for path in (path for path in rest if path.parent in folders):
+            self.add(path, reason)
+        for folder in sorted({path.parent for path in rest} - folders):
+            self.ignore(folder, "none of its pictures has labels")
 
 
 @dataclass

@@ -13,12 +13,14 @@ from typing import IO, Any
 from edge.core.errors import UserError, require, say
 from edge.imaging.loading import MOST_DEPTH
 from edge.util.files import as_given, cache_folder, cached_copy, is_hidden
+from edge.util.listing import remembered
 
 MOST_BYTES, MOST_FILES = 10 * 10**9, 500_000
 # Photos hardly shrink, and bare bitmaps some tens of times. Small archives may shrink as they like.
 MOST_RATIO, ANY_RATIO_BYTES = 200, 10**8
 MOST_READ_BYTES = 2**22
 UTF8_FLAG = 0x800
+UNPACK = "Unpack it yourself, and name the folder."
 BY_HAND = "If you trust it, unpack it yourself, and name the folder."
 # Teachable Machine's project file is a zip.
 SUFFIX = re.compile(r"\.(zip|tm|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz|zst)|7z|rar)$", re.IGNORECASE)
@@ -35,7 +37,11 @@ def bare_name(archive: Path) -> str:
     return SUFFIX.sub("", archive.name)
 
 
+@remembered
 def unpacked(archive: Path) -> Path:
+    """Any other path stays as it is."""
+    if not (is_archive(archive) and archive.is_file()):
+        return archive
     try:
         return cached_copy(archive, "unpacked", _unpack)
     except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
@@ -46,10 +52,8 @@ def unpacked(archive: Path) -> Path:
         # Only the decompressors' errors have no number.
         if error.errno is None:
             raise _damaged(archive, error) from error
-        raise UserError(
-            f"Cannot unpack {archive} into {cache_folder()}: {error.strerror}. "
-            "Unpack it yourself, and name the folder."
-        ) from error
+        fault = f"Cannot unpack {archive} into {cache_folder()}: {error.strerror}"
+        raise UserError(f"{fault}. {UNPACK}") from error
 
 
 def _damaged(archive: Path, error: Exception) -> UserError:
@@ -61,13 +65,10 @@ def _unpack(archive: Path, folder: Path) -> None:
         start = file.read(8)
     for magic, kind in NOT_READ.items():
         if start.startswith(magic):
-            raise UserError(
-                f"{archive} is a {kind} archive, which is not read. Unpack it, and name the folder."
-            )
+            raise UserError(f"{archive} is a {kind} archive, which is not read. {UNPACK}")
     say(f"Unpacking {as_given(archive)} into {cache_folder()}")
-    if start.startswith(b"PK\3\4") or (
-        archive.suffix.lower() in (".zip", ".tm") and zipfile.is_zipfile(archive)
-    ):
+    is_named_zip = archive.suffix.lower() in (".zip", ".tm")
+    if start.startswith(b"PK\3\4") or (is_named_zip and zipfile.is_zipfile(archive)):
         unzip(archive, folder)
         return
     # Imported only now, as a Python that was built on a board often lacks some of them.
@@ -101,15 +102,12 @@ def _untar(file: Any, archive: Path, folder: Path) -> None:
             place = place_in(member.name, archive)
             # tar stores a file that it meets again as a hard link to the first.
             first = folder / place_in(member.linkname, archive) if member.islnk() else None
-            total += first.stat().st_size if first and first.is_file() else max(0, member.size)
+            original = first if first and first.is_file() else None
+            total += original.stat().st_size if original else max(0, member.size)
             _refuse_excess(archive, max(total, opened.offset - 2048 * count), count)
             if member.isdir() or any(map(is_hidden, place.parts)) or first == folder / place:
                 continue
-            source = (
-                first.open("rb")
-                if first and first.is_file()
-                else member.isfile() and opened.extractfile(member)
-            )
+            source = original.open("rb") if original else member.isfile() and opened.extractfile(member)
             if not source:
                 raise UserError(f"{archive} holds {member.name!a}, which is a link or a device. {BY_HAND}")
             _write(source, folder / place)

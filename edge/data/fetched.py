@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from edge.core.errors import UserError, say
 from edge.core.metadata import require_known_version
-from edge.data.archive import is_archive, unpacked
+from edge.data.archive import unpacked
 from edge.util.files import is_hidden
 
 FORMAT_VERSION = 1
@@ -56,9 +56,7 @@ class Manifest:
 
 def _fetched(path: Path) -> Path | None:
     """The folder, if `path` is such a folder, or an archive or a folder that holds nothing else."""
-    if path.is_file() and is_archive(path):
-        path = unpacked(path)
-    if not path.is_dir():
+    if not (path := unpacked(path)).is_dir():
         return None
     inner = list(islice((each for each in path.iterdir() if not is_hidden(each.name)), 2))
     return next(filter(is_fetched, [path, *inner] if len(inner) == 1 else [path]), None)

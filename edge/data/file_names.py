@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from pathlib import Path
 
 from edge.data import Part, Sample, Skipped, Tentative
 from edge.data.archive import bare_name, is_archive, unpacked
 from edge.data.folders import as_label, class_photos
-from edge.data.labels.named_files import NamedFiles
+from edge.data.formats.mask_pairs import masks_among
+from edge.data.named_files import NamedFiles
 from edge.data.names import class_key, role_of
+from edge.imaging.loading import is_picture
+from edge.util.listing import loose_files, subfolders
 
 # A browser numbers a second download of the same name.
 SAMPLES = re.compile(r"(.+)-samples(?: ?\(\d+\)| \d+)?")
@@ -19,28 +22,38 @@ IN_PROJECT = re.compile(r"(.+)-!-\d+")
 BEFORE_A_DOT = re.compile(r"(?![^.]*\d{4})([^.]*[^\W\d_][^.]*)\.(?!rf\.).+")
 
 
-def samples_class(path: Path) -> str | None:
+def _samples_class(path: Path) -> str | None:
     """The class of Teachable Machine's download of one, or of the folder that it unpacks to."""
     match = SAMPLES.fullmatch(bare_name(path))
     return as_label(match[1], path.parent) if match and (path.is_dir() or is_archive(path)) else None
 
 
-def in_samples(paths: Sequence[Path], skipped: Skipped) -> list[Sample]:
-    photos = []
-    for path in paths:
+def in_samples(data: Path, root: Path, skipped: Skipped) -> dict[str, Part]:
+    """Empty unless DATA is such a download, or its folder `root` has no other folders than those."""
+    folders, files, photos = subfolders(root), loose_files(root), []
+    if _samples_class(data) and not subfolders(unpacked(data)) and all(map(is_picture, files)):
+        root, files = data, [data]
+    if not all(map(_samples_class, folders)) or not any(map(_samples_class, folders + files)):
+        return {}
+    for path in folders + files:
+        if not (label := _samples_class(path)):
+            skipped.add(path, "it is in no class's samples")
         # Where a download has been unpacked beside itself, it counts once.
-        if (label := samples_class(path)) and (path.is_dir() or path.with_name(bare_name(path)) not in paths):
-            photos += class_photos(label, path if path.is_dir() else unpacked(path), skipped)
-    return photos
+        elif path in folders or path.with_name(bare_name(path)) not in folders:
+            photos += class_photos(label, unpacked(path), skipped)
+    return {"train": Part(photos, str(root))}
 
 
 def in_file_names(files: NamedFiles, skipped: Skipped, labels: Collection[str]) -> dict[str, Part]:
     """By role. Empty unless the names fall into a few classes."""
     by_folder: dict[Path, list[Path]] = {}
-    for path in files.pictures:
-        by_folder.setdefault(path.parent, []).append(path)
     parts: dict[str, Part] = {}
-    notes = Tentative()
+    notes, masks = Tentative(), masks_among(files.pictures)
+    for path in files.pictures:
+        if path in masks:
+            notes.add(path, "it is the mask of a photo")
+        else:
+            by_folder.setdefault(path.parent, []).append(path)
     for folder, paths in by_folder.items():
         classes = {path: _class_in(path) for path in paths}
         if sum(map(bool, classes.values())) <= len(paths) / 2:

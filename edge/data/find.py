@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from edge.core.errors import UserError
 from edge.data import LAYOUT, Part, Skipped
-from edge.data.archive import bare_name, is_archive, unpacked
-from edge.data.file_names import in_samples, samples_class
-from edge.data.folders import as_label, class_photos, is_class, is_taught, past_wrappers, subfolders
+from edge.data.archive import bare_name, unpacked
+from edge.data.folders import as_label, class_photos, is_class, is_taught, past_wrappers
 from edge.data.groups import with_augmented_grouped
-from edge.data.labels.label_files import drawn_refusal, may_hold_labels, no_pictures_refusal, read_labels
-from edge.data.labels.named_files import NamedFiles
-from edge.data.labels.review import is_review, with_reviews
-from edge.data.labels.tables import in_tables
-from edge.data.layout import in_folder
+from edge.data.layout import in_file, in_folder
 from edge.data.merge import classes_of, merged
 from edge.data.names import FILLERS, UNLABELLED, class_key, role_of
-from edge.imaging.loading import is_picture, visible_files
+from edge.data.review import is_review, with_reviews
 from edge.util.files import as_given
+from edge.util.listing import listed_once, subfolders
 
-TABLE_FOLDERS = {"annotations", "labels", "meta", "metadata"}
+NO_LABEL = "marks pictures that have no label; rename it if it is a class"
 CLASS_OR_SET = (
     "may be one class, or a folder of classes. Name it as DATA if it holds classes; "
     "else put its photos straight into it."
 )
 
 
+@listed_once()
 def find_datasets(paths: Sequence[Path], skipped: Skipped) -> dict[str, Part]:
     """Several sets, merged by class name. What is not split is "train", unless it is named val or test."""
     paths = list({path.resolve(): path for path in paths}.values())
@@ -62,8 +59,7 @@ def _is_wrapped(path: Path) -> bool:
 
 
 def _likely_classes(path: Path) -> set[str]:
-    folder = unpacked(path) if path.is_file() and is_archive(path) else path
-    if not folder.is_dir():
+    if not (folder := unpacked(path)).is_dir():
         return set()
     root = past_wrappers(folder)
     splits = [inner for inner in subfolders(root) if role_of(inner.name)]
@@ -81,8 +77,7 @@ def _beside_others(path: Path, skipped: Skipped, known: Collection[str]) -> dict
 
 def _refuse_lone_folder(path: Path, parts: dict[str, Part], known: Collection[str]) -> None:
     """more/bird/monday looks just as download/pets/cat does."""
-    lone = Path(next(iter(parts.values())).origin)
-    folder = unpacked(path) if path.is_file() and is_archive(path) else path
+    lone, folder = Path(next(iter(parts.values())).origin), unpacked(path)
     wraps = class_key(lone.name) in {*FILLERS, class_key(bare_name(path))} or role_of(lone.name)
     all_new = set(map(class_key, classes_of(parts))).isdisjoint(map(class_key, known))
     inside = lone.parent == path != lone and (folder / lone.name).is_dir()
@@ -90,55 +85,31 @@ def _refuse_lone_folder(path: Path, parts: dict[str, Part], known: Collection[st
         raise UserError(f"{lone} {CLASS_OR_SET}" + " Unpack the archive first." * (folder != path))
 
 
+@listed_once()
 def find_dataset(data: Path, skipped: Skipped, labels: Collection[str] = ()) -> dict[str, Part]:
     """Takes a folder, an archive or a file of labels. What is not split is all "train".
 
     `labels` are known classes.
     """
     try:
-        parts = _labelled(_find(data, skipped, labels), data, skipped, labels)
+        if unpacked(data).is_dir():
+            parts = in_folder(data, skipped, labels)
+        else:
+            parts = with_reviews({}, [data], skipped) if is_review(data) else in_file(data, skipped)
+        parts = _labelled(parts, data, skipped, labels)
     except UserError as error:
         message = as_given(str(error))
         raise UserError(message + " Unpack the archive first." * (message != str(error))) from error
     return with_augmented_grouped({role: Part(p.photos, as_given(p.origin)) for role, p in parts.items()})
 
 
-def _find(data: Path, skipped: Skipped, labels: Collection[str]) -> dict[str, Part]:
-    if not data.exists():
-        raise UserError(f"{data} does not exist. {LAYOUT}")
-    if data.is_dir() or is_archive(data):
-        folder = data if data.is_dir() else unpacked(data)
-        if samples_class(data) and not subfolders(folder) and all(map(is_picture, visible_files(folder))):
-            return {"train": Part(in_samples([data], skipped), str(data))}
-        return in_folder(folder, skipped, labels)
-    if is_review(data):
-        return with_reviews({}, [data], skipped)
-    if data.suffix.lower() in (".yaml", ".yml"):
-        raise UserError(
-            f"{data} is YAML, such as describes a YOLO set, which a classifier does not read. "
-            "Name its folder."
-        )
-    if not may_hold_labels(data.with_name(f"labels{data.suffix}")):
-        raise UserError(f"{data} is not a folder, a zip or tar archive, or a file of labels. {LAYOUT}")
-    folder = data.parent.parent if data.parent.name.lower() in TABLE_FOLDERS else data.parent
-    files = NamedFiles(folder, list(filter(is_picture, visible_files(folder))))
-    table = read_labels(data, files)
-    if table is None or table.drawn:
-        raise drawn_refusal(table) if table else no_pictures_refusal(data)
-    return in_tables([table], files, skipped)
-
-
-def _labelled(
-    parts: dict[str, Part], data: Path, skipped: Skipped, labels: Collection[str]
-) -> dict[str, Part]:
+def _labelled(parts: dict[str, Part], data: Path, skipped: Skipped, known: Iterable[str]) -> dict[str, Part]:
     """Without what a tool marks as having no label. A name that was taught, or is known, is a class."""
-    marks = set() if is_taught(data) else set(filter(UNLABELLED.fullmatch, classes_of(parts))) - set(labels)
+    marks = set() if is_taught(data) else set(filter(UNLABELLED.fullmatch, classes_of(parts))) - set(known)
     kept = {}
     for role, (photos, origin) in parts.items():
         for photo in (photo for photo in photos if photo.target in marks):
-            skipped.add(
-                photo.path, f"{photo.target} marks pictures that have no label; rename it if it is a class"
-            )
+            skipped.add(photo.path, f"{photo.target} {NO_LABEL}")
         if rest := [photo for photo in photos if photo.target not in marks]:
             kept[role] = Part(rest, origin)
     if not kept:

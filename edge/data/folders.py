@@ -5,27 +5,25 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection
+from itertools import permutations
 from pathlib import Path
 
 from edge.core.errors import UserError
 from edge.data import LAYOUT, Part, Sample, Skipped
 from edge.data.fetched import COCO, is_fetched, is_labelled_part
-from edge.data.names import ROLES, UNLABELLED, class_key, role_of
+from edge.data.formats.mask_pairs import is_mask, is_mask_folder, masks_among
+from edge.data.names import MASK_FOLDERS, PHOTO_FOLDERS, ROLES, UNLABELLED, class_key, role_of
 from edge.data.videos import frames_of
 from edge.imaging.loading import MOST_DEPTH, is_picture, is_video, visible_files
-from edge.util.files import is_hidden
+from edge.util.listing import loose_files, subfolders
 from edge.util.text import is_plain, label_of
 
+OR_A_CSV = "Or add a CSV of labels."
 DOCUMENT_SUFFIXES = {"", ".txt", ".md", ".pdf", ".html", ".csv", ".tsv", ".json", ".xml", ".yaml", ".mat"}
 # What downloads and projects keep beside their splits.
 EXTRAS = re.compile(
     r"(?:^|[\W_])(?:pred|predict|predictions?|inference|test|eval|dev|holdout|unlabell?ed|extra|samples?|examples?"
     r"|unsorted|todo|old|backup|raw|runs|results|docs|annotations|masks|truth)(?:$|[\W\d_])",
-    re.IGNORECASE,
-)
-PHOTO_FOLDERS = re.compile(r"(?:jpeg)?images?|image_2|imgs?|photos|leftimg8bit|rgb", re.IGNORECASE)
-MASK_FOLDERS = re.compile(
-    r"masks?(?:_\w+)?|labels?|ann|\w*annot\w*|semantic|gt|gtfine|ground[ _-]?truth|segmentation\w*|trimaps",
     re.IGNORECASE,
 )
 
@@ -38,14 +36,6 @@ def is_media(path: Path) -> bool:
     return is_picture(path) or is_video(path)
 
 
-def subfolders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_dir() and not is_hidden(path.name))
-
-
-def loose_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.is_dir() and not is_hidden(path.name))
-
-
 def past_wrappers(folder: Path, labels: Collection[str] = ()) -> Path:
     """Steps into a folder that only wraps the rest, as in most downloads. A class's folder never does."""
     for _ in range(MOST_DEPTH):
@@ -56,9 +46,8 @@ def past_wrappers(folder: Path, labels: Collection[str] = ()) -> Path:
             inner = [path for path in inner if not UNLABELLED.fullmatch(path.name)]
         if len(inner) != 1 or is_class(inner[0], labels) or role_of(inner[0].name) or is_taught(folder):
             break
-        if not subfolders(inner[0]) or (
-            any(map(is_media, loose_files(inner[0]))) and not _holds_classes(inner[0])
-        ):
+        has_photos = any(map(is_media, loose_files(inner[0])))
+        if not subfolders(inner[0]) or (has_photos and not _holds_classes(inner[0])):
             break
         folder = inner[0]
     return folder
@@ -83,10 +72,8 @@ def in_folders(root: Path, skipped: Skipped, labels: Collection[str] = ()) -> di
     splits = {} if is_taught(root) else _splits(root, skipped, labels)
     if not splits:
         nested = _splits_lie_in_classes(root)
-        found = _by_role(root, skipped, nested)
-        return {
-            role: Part(photos, str(root / "*" / role if nested else root)) for role, photos in found.items()
-        }
+        found = _by_role(root, skipped, nested).items()
+        return {role: Part(photos, str(root / "*" / role if nested else root)) for role, photos in found}
     parts: dict[str, Part] = {}
     for role, named in sorted(splits.items(), key=lambda item: item[0] != "train"):
         folder = _inside(named, labels)
@@ -106,17 +93,15 @@ def _inside(split: Path, labels: Collection[str] = ()) -> Path:
 
 def _splits(root: Path, skipped: Skipped, labels: Collection[str]) -> dict[str, Path]:
     """The folders of `root` by role; empty if it holds the classes itself."""
-    named = {
-        **_by_family(subfolders(root)),
-        **{f: role for f in subfolders(root) if (role := role_of(f.name))},
-    }
+    named = _by_family(subfolders(root))
+    named.update({folder: role for folder in subfolders(root) if (role := role_of(folder.name))})
     if not named:
         return {}
     others = [f for f in subfolders(root) if f not in named and any(map(is_media, visible_files(f)))]
     # Among other classes, a "train" may well be the kind that runs on rails, and "valid" not invalid.
     if others and (list(named.values()) == ["val"] or not any(_holds_classes(_inside(f)) for f in named)):
         if {"train"} < set(named.values()) and not any(is_class(f, labels) for f in named):
-            raise NoClasses(f"{min(named)} has no class folders. {LAYOUT} Or add a CSV of labels.")
+            raise NoClasses(f"{min(named)} has no class folders. {LAYOUT} {OR_A_CSV}")
         return {}
     rivals = [f for f in others if not EXTRAS.search(f.name) and not UNLABELLED.fullmatch(f.name)]
     if rivals and not _share_classes(list(named)):
@@ -168,9 +153,7 @@ def _holds_classes(folder: Path) -> bool:
 def _by_role(folder: Path, skipped: Skipped, nested_splits: bool) -> dict[str, list[Sample]]:
     """The photos of a folder of classes. With `nested_splits`, cat/test holds test photos."""
     found: dict[str, list[Sample]] = {}
-    classes = subfolders(folder)
-    if not is_taught(folder):
-        _refuse_masks(classes)
+    classes = subfolders(folder) if is_taught(folder) else _without_masks(subfolders(folder), skipped)
     for class_folder in classes:
         if is_taught(class_folder):
             raise UserError(f"{class_folder} holds one model's taught shots, not a class. Name it as DATA.")
@@ -193,29 +176,41 @@ def _by_role(folder: Path, skipped: Skipped, nested_splits: bool) -> dict[str, l
     loose = list(filter(is_media, loose_files(folder)))
     if not found and loose and all(map(is_video, loose)):
         _refuse_numbered_videos(loose)
-        return {
-            "train": [p for video in loose for p in _photos(as_label(video.stem, folder), [video], skipped)]
-        }
+        return {"train": [p for v in loose for p in _photos(as_label(v.stem, folder), [v], skipped)]}
     if not found:
-        raise NoClasses(
-            f"{folder} has no class folders with pictures in them. {LAYOUT} Or add a CSV of labels."
-        )
+        raise NoClasses(f"{folder} has no class folders with pictures in them. {LAYOUT} {OR_A_CSV}")
     for path in loose:
         skipped.add(path, "it is in no class folder")
     return found
 
 
-def _refuse_masks(folders: list[Path]) -> None:
-    photos, masks = (
-        next((f for f in folders if names.fullmatch(f.name) and any(map(is_picture, visible_files(f)))), None)
-        for names in (PHOTO_FOLDERS, MASK_FOLDERS)
-    )
-    if photos and masks:
+def _without_masks(folders: list[Path], skipped: Skipped) -> list[Path]:
+    """A folder of masks is no class. Photos and their masks alone are refused."""
+    first = {f: path for f in folders if (path := next(filter(is_picture, visible_files(f)), None))}
+    named = [folder for folder in first if MASK_FOLDERS.fullmatch(folder.name)]
+    pairs = [(photos, masks) for photos in first if PHOTO_FOLDERS.fullmatch(photos.name) for masks in named]
+    few = list(first) if len(folders) <= 3 else []
+    for photos, masks in pairs or (p for p in permutations(few, 2) if _are_masks_of(*p)):
         raise UserError(
             f"{photos} and {masks.name} look like photos and their segmentation masks, not two classes. "
-            f"Name {photos} as DATA if it holds class folders. If they are classes, rename one. "
-            "To learn the masks, give `train` --task segment."
+            f"Name {photos} as DATA if it holds class folders. If they are classes, rename one, and its "
+            "files. To learn the masks, name the folders images and masks, and give `train` --task segment."
         )
+    drawn = [folder for folder in first if is_mask_folder(folder.name) and is_mask(first[folder])]
+    if not drawn or all(map(is_mask, first.values())):
+        return folders
+    for folder in drawn:
+        skipped.ignore(folder, "it holds masks")
+    return [folder for folder in folders if folder not in drawn]
+
+
+def _are_masks_of(photos: Path, masks: Path) -> bool:
+    """Whatever the folders are called: each file has the name of a photo, and only it looks like a mask."""
+    by_stem = {path.stem: path for path in visible_files(photos) if is_picture(path)}
+    files = list(filter(is_picture, visible_files(masks)))
+    named = all(path.stem in by_stem and path.suffix.lower() != ".jpg" for path in files)
+    some = files[:: 1 + len(files) // 5]
+    return named and all(is_mask(path) and is_mask(by_stem[path.stem]) is False for path in some)
 
 
 def find_photos(folder: Path, skipped: Skipped) -> list[Sample]:
@@ -232,7 +227,7 @@ def _usable_files(class_folder: Path, skipped: Skipped) -> list[Path]:
     if not files:
         skipped.add(class_folder, "the folder is empty")
     stills = {path.with_suffix("") for path in files if is_picture(path)}
-    masks = _masks(files, stills)
+    masks = masks_among(list(filter(is_picture, files)))
     usable = []
     for path in files:
         if not is_media(path):
@@ -244,15 +239,6 @@ def _usable_files(class_folder: Path, skipped: Skipped) -> list[Path]:
         else:
             usable.append(path)
     return usable
-
-
-def _masks(files: list[Path], stills: set[Path]) -> set[Path]:
-    """As in masks/1.png beside images/, and 1_mask.png beside 1.png."""
-    folders = {path.parent for path in files}
-    beside = {folder.parent for folder in folders if PHOTO_FOLDERS.fullmatch(folder.name)}
-    apart = {folder for folder in folders if folder.parent in beside and MASK_FOLDERS.fullmatch(folder.name)}
-    named = ((path, re.fullmatch(r"(.+)_mask(?:_\d+)?", path.stem)) for path in files)
-    return {path for path, of in named if path.parent in apart or (of and path.parent / of[1] in stills)}
 
 
 def _photos(label: str, paths: list[Path], skipped: Skipped) -> list[Sample]:

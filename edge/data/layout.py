@@ -2,87 +2,133 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from edge.core.errors import UserError
 from edge.data import Part, Skipped, Tentative
-from edge.data.archive import is_archive
-from edge.data.file_names import in_file_names, in_samples, samples_class
-from edge.data.folders import NoClasses, in_folders, is_taught, loose_files, past_wrappers, subfolders
-from edge.data.labels.label_files import may_hold_labels, no_pictures_refusal
-from edge.data.labels.named_files import NamedFiles
-from edge.data.labels.survey import ABOUT_LABELS, OR_MOVE, Survey, survey
-from edge.data.labels.table import Table
-from edge.data.labels.tables import in_tables, pictures_of, table_role
+from edge.data.archive import is_archive, unpacked
+from edge.data.file_names import in_file_names, in_samples
+from edge.data.folders import NoClasses, in_folders, is_taught, past_wrappers
+from edge.data.formats import Reading
+from edge.data.from_tables import in_tables
 from edge.data.merge import classes_of
-from edge.data.names import UNLABELLED
-from edge.imaging.loading import is_picture, visible_files
-from edge.util.files import as_given
+from edge.data.named_files import NamedFiles
+from edge.data.names import ABOUT_LABELS, PHOTO_FOLDERS, TABLES, UNLABELLED
+from edge.data.parsing import Fault
+from edge.data.scan import Scan, scan
 
 # The names of folders that only store photos, such as images_part_1.
 STORAGE = re.compile(r"(?:^|[ _-]|jpeg)(?:images?|imgs?|part|batch|data)(?:[ _-]?\d+)?$", re.IGNORECASE)
+OR_MOVE = " Or move it away, to go by the folders."
 
 
-def in_folder(folder: Path, skipped: Skipped, labels: Collection[str]) -> dict[str, Part]:
-    everything, root = visible_files(folder), past_wrappers(folder, labels)
+def in_file(data: Path, skipped: Skipped) -> dict[str, Part]:
+    """From a file of labels that was itself given as DATA."""
+    found = scan(data)
+    for error in found.unread:
+        raise error
+    if not (tables := _tables(found, {})):
+        raise UserError(f"{data} gives no labels. It needs a column of file names, and one of labels.")
+    return in_tables(tables, found.listing.by_name, skipped)
+
+
+def in_folder(data: Path, skipped: Skipped, labels: Collection[str]) -> dict[str, Part]:
+    """Or in an archive."""
+    root = past_wrappers(unpacked(data), labels)
     if is_taught(root):
         return in_folders(root, skipped, labels)
-    if parts := _teachable_machine_samples(root, skipped):
+    if parts := in_samples(data, root, skipped):
         return parts
     notes, failure, by_folder = Tentative(), None, {}
     try:
         by_folder = in_folders(root, notes, labels)
     except UserError as error:
         failure = error
-    classes = _folder_classes(by_folder, labels)
-    paths = [path for path in everything if may_hold_labels(path) and path.is_file()]
-    pictures = list(filter(is_picture, everything))
-    files = NamedFiles(folder, pictures if paths or not classes else [])
-    found = survey(paths, files, classes)
+    found, classes = scan(data), _classes_in(by_folder, labels)
+    files, tables = found.listing.by_name, _tables(found, classes)
     # Nothing speaks for the folders if there are none, or if they only store the photos.
     no_folders = isinstance(failure, NoClasses) or (not classes and _only_store(classes_of(by_folder)))
-
+    unread = [error for error in found.unread if error.kind in (Fault.DAMAGED, Fault.UNKNOWN, Fault.STRAY)]
+    of_labels = [error for error in unread if ABOUT_LABELS.search(error.path.name)]
     # An archive is most often the download that the folder was unpacked from.
-    unread = [error for error in found.unusable if not is_archive(error.path)]
+    by_names = no_folders and all(is_archive(error.path) for error in unread)
 
-    if found.labels and (not classes or _add_to_folders(found.labels, files, classes)):
-        _refuse_unusable(found, lambda path: bool(table_role(path, files) and ABOUT_LABELS.search(path.name)))
-        parts = in_tables(found.labels, files, skipped)
-    elif not (no_folders and not unread and (parts := in_file_names(files, skipped, labels))):
-        _refuse_unusable(
-            found, lambda path: no_folders or bool(ABOUT_LABELS.search(path.name)), bool(classes)
-        )
-        if no_folders and found.idle:
-            raise no_pictures_refusal(next(iter(found.idle)))
+    if tables and (not classes or _add_to_folders(tables, classes)):
+        for unusable in (error for error in of_labels if files.table_role(error.path)):
+            raise unusable
+        parts = in_tables(tables, files, skipped)
+    elif not (by_names and (parts := in_file_names(files, skipped, labels))):
+        for unusable in of_labels + (unread + found.unread) * no_folders:
+            raise UserError(f"{unusable}{OR_MOVE * bool(classes)}")
         if failure:
             raise failure
-        parts = by_folder
-        repeats = (table.path for table in found.labels if not table_role(table.path, files))
-        found.idle.update(dict.fromkeys(repeats, "the folders give the same classes"))
+        parts, tables = by_folder, []
         notes.confirm(skipped)
-        for beside in sorted({path.parts[: len(root.parts)] for path in pictures} - {root.parts}):
+        for beside in sorted({path.parts[: len(root.parts)] for path in files.pictures} - {root.parts}):
             skipped.add(Path(*beside), f"it is in none of the class folders of {root}")
-    # Those in class folders have been named as no pictures.
-    named = {each["file"] for each in skipped.files}
-    for path, reason in {**found.idle, **{error.path: error.reason for error in found.unusable}}.items():
-        if as_given(path) not in named:
-            skipped.ignore(path, reason)
-    return _with_listed_roles(parts, found.lists + (found.labels if parts is by_folder else []), files)
+    # Lists such as test.txt hold out photos that lie among the rest.
+    lists = [each for each in found.readings if each not in tables and not (each.per_picture or each.drawn)]
+    lists = [each for each in lists if files.table_role(each.path)]
+    why = "other labels are used" if tables else "the folders give the classes"
+    found.name_unused([*tables, *lists], why, skipped)
+    return _with_listed_roles(parts, lists, files)
 
 
-def _teachable_machine_samples(root: Path, skipped: Skipped) -> dict[str, Part]:
-    downloads = [path for path in (*subfolders(root), *loose_files(root)) if samples_class(path)]
-    if not downloads or not set(subfolders(root)) <= set(downloads):
-        return {}
-    for path in sorted(set(loose_files(root)) - set(downloads)):
-        skipped.add(path, "it is in no class's samples")
-    return {"train": Part(in_samples(downloads, skipped), str(root))}
+def _tables(found: Scan, classes: dict[Path, str]) -> list[Reading]:
+    """Those that label whole pictures. A set of shapes alone is refused, unless they agree with `classes`."""
+
+    def may_be_facts(path: Path) -> bool:
+        """Beside class folders, or for test photos, a table may well hold other facts than labels."""
+        is_doubtful = classes or found.listing.by_name.table_role(path) == "test"
+        return bool(is_doubtful and not found.listing.named and not ABOUT_LABELS.search(path.name))
+
+    for error in found.unread:
+        if error.kind is Fault.WRONG or (error.kind is Fault.UNCLEAR and not may_be_facts(error.path)):
+            raise error
+    doubtful = [r for r in found.readings if not (r.declared or r.drawn) and r.path.suffix.lower() in TABLES]
+    tables = [r for r in found.readings if r.labelled and not (r in doubtful and may_be_facts(r.path))]
+    drawn, cure = [each for each in found.readings if each.drawn], OR_MOVE * bool(classes)
+    if tables or shapes_agree(drawn, classes):
+        return tables
+    for reading in drawn:
+        raise UserError(
+            f"{reading.path} holds {reading.tool + ' ' * bool(reading.tool)}boxes or masks, but a classifier "
+            "needs one label for each whole picture. Export the set for classification, or crop each object "
+            f"into a folder of its class. To learn the boxes, run `smobilenet train --task detect`.{cure}"
+        )
+    for error in (error for error in found.unread if error.drawn):
+        raise UserError(f"{error}{cure}")
+    return []
 
 
-def _folder_classes(parts: dict[str, Part], labels: Collection[str]) -> dict[Path, str]:
+def shapes_agree(readings: Sequence[Reading], classes: dict[Path, str]) -> bool:
+    """True if each folder holds mostly one kind of thing, and so is a class after all."""
+    kinds: dict[str, Counter[str]] = {}
+    for reading in readings:
+        for path, entry in reading.paired():
+            labels = {box.label for box in entry.boxes} or set(entry.labels if entry.drawn else ())
+            # Each folder may have been annotated by itself, with its one class as number 0.
+            if reading.tool == "YOLO" and reading.path == path.parent and not reading.classes:
+                labels = {f"{label} in {classes.get(path)}" for label in labels}
+            if path in classes and labels:
+                kinds.setdefault(classes[path], Counter()).update(labels)
+    tops = [(*counts.most_common(1)[0], sum(counts.values())) for counts in kinds.values()]
+    apart = len({kind for kind, _, _ in tops}) == len(tops) and not any(map(PHOTO_FOLDERS.fullmatch, kinds))
+    return bool(tops) and apart and all(count >= 0.8 * total for _, count, total in tops)
+
+
+def folder_classes(folder: Path) -> dict[Path, str]:
     """Each photo's class; empty unless the folders look like classes."""
+    with contextlib.suppress(UserError):
+        return _classes_in(in_folders(past_wrappers(folder), Tentative()), ())
+    return {}
+
+
+def _classes_in(parts: dict[str, Part], labels: Collection[str]) -> dict[Path, str]:
     names = {name for name in classes_of(parts) if not UNLABELLED.fullmatch(name)}
     if (len(names) > 1 and not all(map(STORAGE.search, names))) or (names and names <= set(labels)):
         return {photo.path: photo.target for part in parts.values() for photo in part.photos}
@@ -94,14 +140,14 @@ def _only_store(names: set[str]) -> bool:
     return all(map(STORAGE.search, names)) and len({re.sub(r"[\W\d_]", "", name) for name in names}) == 1
 
 
-def _add_to_folders(tables: list[Table], files: NamedFiles, classes: dict[Path, str]) -> bool:
+def _add_to_folders(tables: list[Reading], classes: dict[Path, str]) -> bool:
     """False if they only repeat the folders."""
     pairs: set[tuple[str, str | None]] = set()
     for table in tables:
-        found = pictures_of(table, files)
-        pairs |= {(entry.labels[0], classes.get(path)) for path, entry in found if len(entry.labels) == 1}
+        found = table.paired()
+        pairs |= {(entry.labels[0], classes.get(path)) for path, entry in found if len({*entry.labels}) == 1}
         # A tool's folders are its own affair, such as a project's number.
-        if table.tool and any(entry.labels != [classes.get(path)] for path, entry in found):
+        if table.tool and any({*entry.labels} != {classes.get(path)} for path, entry in found):
             return True
         if any(len(set(side)) < len(pairs) for side in zip(*pairs)):
             raise UserError(
@@ -111,18 +157,11 @@ def _add_to_folders(tables: list[Table], files: NamedFiles, classes: dict[Path, 
     return any(entry.group or entry.role for table in tables for entry in table.entries)
 
 
-def _refuse_unusable(found: Survey, matters: Callable[[Path], bool], has_classes: bool = False) -> None:
-    for error in sorted(found.unusable, key=lambda error: not ABOUT_LABELS.search(error.path.name)):
-        if matters(error.path):
-            raise UserError(f"{error} {OR_MOVE * has_classes}".strip())
-
-
-def _with_listed_roles(parts: dict[str, Part], tables: Sequence[Table], files: NamedFiles) -> dict[str, Part]:
-    """Lists such as test.txt hold out photos that lie among the rest."""
+def _with_listed_roles(parts: dict[str, Part], tables: list[Reading], files: NamedFiles) -> dict[str, Part]:
     photos, origin = parts.get("train", Part([], ""))
     for table in tables:
-        if (role := table_role(table.path, files)) and role != "train":
-            listed = {path for path, _ in pictures_of(table, files) if not files.role(path)}
+        if (role := files.table_role(table.path)) and role != "train":
+            listed = {path for path, _ in table.paired() if not files.role(path)}
             held = parts.get(role, Part([], str(table.path)))
             held = Part(held.photos + [photo for photo in photos if photo.path in listed], held.origin)
             photos = [photo for photo in photos if photo.path not in listed]

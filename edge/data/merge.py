@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from edge.core.errors import UserError
 from edge.data import Part, Sample
 from edge.data.names import class_key
+from edge.util.files import as_given
 
 ROLE_ORDER = ("train", "val", "test")
 
@@ -23,6 +25,11 @@ def merged(sets: Sequence[dict[str, Part]]) -> dict[str, Part]:
                 label = spelling[photo.target]
                 mine = role, photo._replace(target=label), part.origin
                 _, first, origin = kept.setdefault(photo.path.resolve(), mine)
+                if sorted(box.label for box in first.boxes) != sorted(box.label for box in photo.boxes):
+                    raise UserError(
+                        f"{as_given(photo.path)} has other boxes in {origin} than in {part.origin}. "
+                        "Put all its boxes into one set, and leave it out of the other."
+                    )
                 if first.target != label:
                     raise UserError(
                         f"{photo.path} is {first.target} in {origin}, and {label} in {part.origin}. "
@@ -34,6 +41,17 @@ def merged(sets: Sequence[dict[str, Part]]) -> dict[str, Part]:
         for role, rows in by_role.items()
         if rows
     }
+
+
+def each_photo(parts: dict[str, Part], change: Callable[[Sample], Sample]) -> dict[str, Part]:
+    return {role: Part(list(map(change, photos)), origin) for role, (photos, origin) in parts.items()}
+
+
+def by_rarest_class(parts: dict[str, Part], shown: Callable[[Sample], Iterable[str]]) -> dict[str, Part]:
+    """Gives each picture the rarest class that it shows as its target, by which it is stratified."""
+    counts = Counter(name for part in parts.values() for photo in part.photos for name in shown(photo))
+    rank = {name: (count, name) for name, count in counts.items()}
+    return each_photo(parts, lambda p: p._replace(target=min(shown(p), key=rank.__getitem__, default="")))
 
 
 def classes_of(parts: dict[str, Part]) -> set[str]:

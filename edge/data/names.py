@@ -6,6 +6,7 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from edge.core.errors import UserError
@@ -27,13 +28,41 @@ GOOD_NAMES = (
     "good", "ok", "normal", "fine", "no anomaly", "no anomalies", "no defect", "no defects", "defect free",
     "non defective",
 )  # fmt: skip
+BACKGROUNDS = re.compile(r"(?:backgrounds?|negatives?)(?:[ _-]images)?", re.IGNORECASE)
+# Of a mask's classes.
+BACKGROUND_NAMES = re.compile(r"_*(?:background|bg)_*", re.IGNORECASE)
+PHOTO_FOLDERS = re.compile(r"(?:jpeg)?images?|image_2|imgs?|photos|leftimg8bit|rgb", re.IGNORECASE)
+LABEL_FOLDERS = re.compile(r"labels?|ann(?:s|ots?|otations?)?|xmls?", re.IGNORECASE)
+MASK_FOLDERS = re.compile(
+    r"masks?(?:_\w+)?|labels?|ann|\w*annot\w*|semantic|gt|gtfine|ground[ _-]?truth|segmentation\w*|trimaps",
+    re.IGNORECASE,
+)
+ABOUT_LABELS = re.compile(r"label|annot", re.IGNORECASE)
+TABLES, JSON = {".csv", ".tsv"}, {".json", ".jsonl", ".ndjson", ".labels", ".manifest", ".geojson", ".odgt"}
+YAML = {".yaml", ".yml"}
+UNREAD_KINDS = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods", ".numbers"), "a spreadsheet"),
+    **dict.fromkeys((".parquet", ".arrow", ".feather"), "a Parquet or Arrow file"),
+    **dict.fromkeys((".tfrecord", ".tfrecords", ".tfrec", ".record"), "a TFRecord file"),
+    **dict.fromkeys((".h5", ".hdf5", ".npz", ".npy", ".pkl", ".pickle", ".mat"), "a file of arrays"),
+    **dict.fromkeys((".sqlite", ".db", ".datum"), "a database"),
+}
+OTHER_TEXT = {".data", ".lst", ".idl", ".gt", ".ann", ".pts", ".bbox"}
+LABEL_SUFFIXES = {*TABLES, *JSON, *YAML, *UNREAD_KINDS, *OTHER_TEXT, ".xml", ".txt"}
 
 
+def is_storage(name: str) -> bool:
+    """True for the name of a folder that only keeps pictures and their labels apart."""
+    return bool(PHOTO_FOLDERS.fullmatch(name) or LABEL_FOLDERS.fullmatch(name))
+
+
+@lru_cache(maxsize=4096)
 def role_of(name: str) -> str | None:
     words = [word for word in re.split(r"[ _-]+", class_key(name)) if word not in FILLERS]
     return ROLES.get(words[0]) if len(words) == 1 else None
 
 
+@lru_cache(maxsize=4096)
 def split_of(name: str) -> str | None:
     """The role in the names of detection sets too: train2017, obj_train_data and instances_val."""
     return role_of(re.sub(r"(?i)^(?:obj|instances)_|annotations?|[._]coco$|20\d\d$", "", name).strip("_-. "))
@@ -42,6 +71,17 @@ def split_of(name: str) -> str | None:
 def class_key(label: str) -> str:
     """The same for "Hot dog" and "hot_dog"."""
     return re.sub(r"(?<=\w)[ _-]+(?=\w)", " ", unicodedata.normalize("NFKC", label).casefold().strip())
+
+
+def refuse_two_spellings(labels: Collection[str], origin: object) -> None:
+    """Only letters, such as A and a, may differ in nothing but case."""
+    first: dict[str, str] = {}
+    for label in sorted(labels):
+        if (other := first.setdefault(class_key(label), label)) != label and len(label) > 1:
+            raise UserError(
+                f"{origin}: {other!r} and {label!r} may be one class or two. "
+                "Spell them alike, or make them differ in more than case and spacing."
+            )
 
 
 def as_spelt_in(used: Collection[str], labels: Sequence[str]) -> list[str]:

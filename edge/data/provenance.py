@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +17,7 @@ from edge.data.names import class_key
 from edge.imaging.loading import load_pictures
 from edge.imaging.perceptual_hash import hash_table, is_in_table, perceptual_hash
 from edge.util.files import sha256
+from edge.util.read_ahead import read_ahead
 
 # The lowest digests are kept (a bottom-k sketch), so that like sets of photos keep like samples.
 MOST_DIGESTS, MOST_PERCEPTUAL_HASHES = 4096, 1024
@@ -57,12 +57,10 @@ class Lineage(NamedTuple):
         sets = [_photo_set(stored) for stored in _stored_sets(metadata) if not stored.get("model_labelled")]
         if metadata.photos:
             name = sha256(json.dumps(sets).encode())[:NAME_DIGITS]
+        elif metadata.trained_on == "ImageNet" and not sets:
+            name = "ImageNet"
         else:
-            name = (
-                "ImageNet"
-                if metadata.trained_on == "ImageNet" and not sets
-                else metadata.checkpoint_hash[:NAME_DIGITS]
-            )
+            name = metadata.checkpoint_hash[:NAME_DIGITS]
         return Lineage(name, metadata.ancestors or [], sets)
 
     def succeeds(self, earlier: Lineage) -> bool:
@@ -128,10 +126,8 @@ def with_taught_photos(
 
 def comes_from(metadata: ModelMetadata, checkpoint_hash: str) -> bool:
     """Whether it was converted from that checkpoint, and perhaps then taught."""
-    return checkpoint_hash[:NAME_DIGITS] in (
-        metadata.checkpoint_hash[:NAME_DIGITS],
-        *(metadata.ancestors or []),
-    )
+    names = metadata.checkpoint_hash[:NAME_DIGITS], *(metadata.ancestors or [])
+    return checkpoint_hash[:NAME_DIGITS] in names
 
 
 def has_learned(metadata: ModelMetadata, path: Path, picture: Image.Image) -> bool:
@@ -164,9 +160,8 @@ def _by_digest(photos: Sequence[Path]) -> dict[str, Path]:
                 found[digest(path)] = path
         return found
 
-    with ThreadPoolExecutor(THREADS) as pool:
-        parts = pool.map(digests, range(0, len(photos), FILES_A_TASK))
-        return {key: path for part in parts for key, path in part.items()}
+    parts = read_ahead(digests, range(0, len(photos), FILES_A_TASK), THREADS)
+    return {key: path for part in parts for key, path in part.items()}
 
 
 def _stored(

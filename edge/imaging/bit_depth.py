@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+
+from edge.core.errors import UserError, say
+from edge.util.files import as_given
 
 # White is 2**bits - 1, so that floats from 0 to 1 have one bit. Only floats have under 8.
 DEPTHS = (1, 2, 4, 8, 10, 12, 14, 16, 20, 24, 32)
 LEAST_HOT_PIXELS, HOT_SHARE = 4, 1e-4
 # A glint covers less of its picture than this. Highlights in more of a set's pictures are its subject.
 GLINT_SHARE, COMMON_SHARE = 0.05, 0.1
+# One camera's dim pictures may need this many bits fewer than its bright ones.
+MOST_BITS_APART = 2
+# A picture of a scene spreads over more of its own range than this, where a dark frame is flat.
+SCENE_SPREAD, SPREAD_PIXELS = 1 / 8, 10_000
 MOST_MEASURED_PX = 2048
 BITS_PER_SAMPLE, MAX_SAMPLE_VALUE, SAMPLE_FORMAT = 258, 281, 339
 NEAREST = 0  # Image.Resampling.NEAREST, a name that Pillow before 9.1 lacks.
@@ -25,6 +33,7 @@ class Depth(NamedTuple):
     stated: int | None
     highlights: int
     bulk: int
+    is_flat: bool
 
 
 def is_deep(image: Image.Image) -> bool:
@@ -47,8 +56,10 @@ def depth_of(image: Image.Image) -> Depth:
     # PNG asks that the bits be scaled up to 16, which leaves a pattern in the lowest. Not all writers do so.
     if significant and np.mean(values % 2 ** (16 - significant) <= (values >> significant) + 1) > 0.99:
         stated = 16
+    spread = np.ptp(np.percentile(values[:: 1 + values.size // SPREAD_PIXELS], [5, 95]))
+    is_flat = bool(spread < SCENE_SPREAD * 2**highlights)
     # Some writers state 8 bits whatever they hold.
-    return Depth(stated if stated and bulk <= stated + stated % 2 else None, highlights, bulk)
+    return Depth(stated if stated and bulk <= stated + stated % 2 else None, highlights, bulk, is_flat)
 
 
 def common_bits(depths: Sequence[Depth]) -> int | None:
@@ -59,6 +70,23 @@ def common_bits(depths: Sequence[Depth]) -> int | None:
     highlights = sorted((depth.highlights for depth in silent), reverse=True)
     common = highlights[min(max(1, int(len(silent) * COMMON_SHARE)), len(silent) - 1)]
     return max(common, *(depth.bulk for depth in silent))
+
+
+def refuse_two_scales(depths: Mapping[Path, Depth], bits: int) -> None:
+    """A shallower camera's pictures would be black. Flat ones in a folder of their own are a dark class."""
+    # Floats from 0 to 1 keep their own scale.
+    scaled = {path: depth for path, depth in depths.items() if not depth.stated and depth.highlights > 1}
+    dark = {path for path, depth in scaled.items() if depth.highlights < bits - MOST_BITS_APART}
+    bright_folders = {path.parent for path in scaled.keys() - dark}
+    if not (black := sorted(p for p in dark if not scaled[p].is_flat or p.parent in bright_folders)):
+        return
+    fault = (
+        f"{len(black):,} of the {len(depths):,} 16-bit grey photos would look black: {as_given(black[0])} "
+        f"uses {scaled[black[0]].highlights} bits, and others {bits}."
+    )
+    if len(black) >= max(2, COMMON_SHARE * len(depths)):
+        raise UserError(f"{fault} Save those again on the others' scale, or all with 8 bits.")
+    say(f"Warning: {fault}")
 
 
 def bits_for(image: Image.Image, grey_bits: int | None) -> int:

@@ -18,7 +18,8 @@ from PIL import Image, ImageCms, UnidentifiedImageError
 from edge.core.errors import UserError, require, say
 from edge.imaging import bit_depth as grey
 from edge.util.cores import available_cores
-from edge.util.files import as_given, is_hidden
+from edge.util.files import as_given
+from edge.util.listing import folders_and_files
 from edge.util.read_ahead import read_ahead
 
 T = TypeVar("T")
@@ -68,25 +69,26 @@ def visible_files(folder: Path) -> list[Path]:
     """Every file under `folder` that is not hidden, at any depth, in a fixed order."""
     found: list[Path] = []
     visited: set[str] = set()
-    for parent, folders, names in os.walk(folder, onerror=_say_closed, followlinks=True):
-        if len(Path(parent).parts) - len(folder.parts) > MOST_DEPTH:
+
+    def visit(parent: Path, depth: int) -> None:
+        if depth > MOST_DEPTH:
             raise UserError(
                 f"{folder} has folders nested over {MOST_DEPTH} deep. Move its photos further up."
             )
+        try:
+            folders, files = folders_and_files(parent)
+        except OSError as error:
+            # The page may delete a folder of shots at any time.
+            if not isinstance(error, FileNotFoundError):
+                say(f"Skipped {error.filename}: {error.strerror}")
+            return
         visited.add(os.path.realpath(parent))
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not is_hidden(name) and os.path.realpath(Path(parent, name)) not in visited
-        )
-        found += [Path(parent, name) for name in sorted(names) if not is_hidden(name)]
+        found.extend(files)
+        for inner in [inner for inner in folders if os.path.realpath(inner) not in visited]:
+            visit(inner, depth + 1)
+
+    visit(folder, 0)
     return found
-
-
-def _say_closed(error: OSError) -> None:
-    # The page may delete a folder of shots at any time.
-    if not isinstance(error, FileNotFoundError):
-        say(f"Skipped {error.filename}: {error.strerror}")
 
 
 def find_pictures(path: Path) -> list[Path]:
@@ -135,13 +137,15 @@ def load_pictures(
 
 def grey_bits_of(paths: Iterable[Path]) -> int | None:
     """One scale for all of a set's grey pictures of over 8 bits. None if it has none."""
-    depths = []
+    depths = {}
     for path in paths:
         if path.suffix.lower() in DEEP_SUFFIXES:
             with contextlib.suppress(UnreadablePicture), reading(path) as image:
                 if grey.is_deep(image):
-                    depths.append(grey.depth_of(image))
-    return grey.common_bits(depths)
+                    depths[path] = grey.depth_of(image)
+    if bits := grey.common_bits(list(depths.values())):
+        grey.refuse_two_scales(depths, bits)
+    return bits
 
 
 @contextlib.contextmanager

@@ -9,9 +9,11 @@ from pathlib import Path
 from edge.core.errors import UserError, say
 from edge.data import Part, Sample, Skipped
 from edge.data.find import require_train
+from edge.imaging.bit_depth import MOST_BITS_APART
 from edge.imaging.loading import UnreadablePicture, grey_bits_of
 from edge.util.cores import available_cores
 from edge.util.files import as_given, sha256
+from edge.util.listing import forget
 from edge.util.read_ahead import read_ahead
 from training.data.duplicates import Duplicates
 from training.data.inputs import Inputs
@@ -19,8 +21,6 @@ from training.engine import distributed
 from training.engine.progress import progress
 
 GREY_SHARE = 0.2
-# One camera's dim set may need this many bits fewer than its bright one.
-MOST_BITS_APART = 2
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,7 @@ def read_samples(
     parts: dict[str, Part], size: tuple[int, int], grey: bool, skipped: Skipped
 ) -> tuple[dict[str, list[Sample]], Inputs]:
     """The readable samples by role, the training ones first. `grey` turns on greyscale augmentation."""
+    forget()  # The scan of a large set's labels would hold its memory throughout training.
     roles = [role for role in ("train", "val", "test") if role in parts]
     paths = [photo.path for role in roles if role != "test" for photo in parts[role].photos]
     inputs = Inputs(size, grey_bits_of(paths), GREY_SHARE * grey)
@@ -83,7 +84,7 @@ def _require_one_grey_scale(roots: Sequence[Path], parts: dict[str, Part]) -> No
         listing = " and ".join(f"{count} bits in {root}" for root, count in used.items())
         raise UserError(
             f"The 16-bit grey photos use {listing}, so one set would look black. Save one set again on the "
-            "other's scale. If one camera took them all, put them in one folder."
+            "other's scale, or both with 8 bits."
         )
 
 

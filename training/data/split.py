@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from edge.data import Sample
-from edge.data.groups import union_find
+from edge.util.union_find import union_find
 from training.data.sampling import by_stratum, stratum
 
 VAL_SHARE = 0.15

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge.core.errors import UserError, say
 from edge.runtime.selection import metadata_in
-from edge.util.files import write_whole
+from edge.util.files import cache_folder, write_whole
 from training.data.synthetic import draw_sample, is_synthetic
 from training.engine.checkpoint import checkpoint_metadata
 from training.models.network import REPEATED_BLOCK
@@ -44,6 +44,8 @@ def default_data(out: Path) -> list[Path]:
     """The sets last given, else ./data, else the drawn sample."""
     if (out / LAST_DATA).exists():
         last = [Path(os.fsdecode(line)) for line in (out / LAST_DATA).read_bytes().splitlines() if line]
+        for copy in (root for root in last if root.is_relative_to(cache_folder().resolve() / "unpacked")):
+            raise UserError(f"{copy}, last used, is an archive's old copy. Name the archive again as DATA.")
         for gone in (root for root in last if not root.exists()):
             raise UserError(f"The photos last used, {gone}, are gone. Name them again (DATA=folder).")
         say(f"Using the photos last given, {' and '.join(map(str, last))}")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from edge.core.errors import UserError, say
 from edge.data.fetched import fetched_task, labelled_only
+from edge.util.listing import listed_once
 from training.data.synthetic import is_synthetic
 from training.data.workspace import default_data, refuse_to_displace_real_model
 from training.engine import distributed
@@ -21,10 +22,12 @@ from training.tasks.segment.task import SEGMENT
 TASKS = {"anomaly": ANOMALY, "segment": SEGMENT, "detect": DETECT, "classify": CLASSIFY}
 
 
+@listed_once()
 def train(
     given: Sequence[Path], out: Path, task: str | None, settings: TrainSettings, timer: Timer
 ) -> Summary:
-    roots = labelled_only(given or distributed.on_rank_zero(lambda: default_data(out)))
+    settings = settings._replace(data=given or distributed.on_rank_zero(lambda: default_data(out)))
+    roots = labelled_only(settings.data)
     if all(map(is_synthetic, roots)):
         refuse_to_displace_real_model(out)
     task = task or fetched_task(roots) or next(name for name, each in TASKS.items() if each.fits(roots))

@@ -39,6 +39,8 @@ class TrainSettings(NamedTuple):
     unlabelled: Sequence[Path] = ()
     # Classes of the masks that are neither learned nor scored.
     ignore: Sequence[str] = ()
+    # As the user named it: a board's archive, and not the labelled part of its unpacked copy.
+    data: Sequence[Path] = ()
 
     def given(self) -> list[str]:
         """The options that not every task takes, as they were typed."""

@@ -34,7 +34,7 @@ class RunFolder:
         self.first_state = ResumeState(self.path.with_suffix(".resume"), job, settings.resume)
         out.mkdir(parents=True, exist_ok=True)
         if distributed.is_rank_zero():
-            remember_data(out, roots)
+            remember_data(out, settings.data or roots)
             start_afresh(() if settings.resume else out.glob(self._later))
 
     def later_state(self, name: str) -> ResumeState:

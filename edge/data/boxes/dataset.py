@@ -2,43 +2,55 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from edge.core.errors import UserError, say
 from edge.data import Part, Sample, Skipped
-from edge.data.boxes import FORMATS, Annotation, BoxSet, Source
-from edge.data.boxes.contents import Contents
+from edge.data.boxes import BoxSet
+from edge.data.boxes.annotations import annotations_of
 from edge.data.boxes.geometry import checked_boxes
-from edge.data.boxes.sources import read_sources
 from edge.data.boxes.splits import listed_roles
+from edge.data.formats import BOX_FORMATS, Entry, Reading
+from edge.data.formats.mask_pairs import masks_among
+from edge.data.listing import Listing
+from edge.data.names import BACKGROUNDS, refuse_two_spellings
+from edge.data.parsing import Fault
+from edge.data.scan import Scan, scan
 from edge.util.files import as_given
-
-BACKGROUNDS = re.compile(r"(?:backgrounds?|negatives?)(?:[ _-]images)?", re.IGNORECASE)
 
 
 def read_dataset(data: Path, skipped: Skipped, labels: Sequence[str]) -> BoxSet:
-    contents = Contents(data)
-    sources = read_sources(contents, skipped, labels)
-    annotations: dict[Path, Annotation] = {}
-    for source in sources:
-        for picture, annotation in source.annotations.items():
-            # A picture that two splits' files give is held out.
-            if picture not in annotations or annotation.role in ("val", "test"):
-                annotations[picture] = annotation
-    annotations.update(_backgrounds(contents, sources, annotations, skipped))
-    if not annotations:
-        raise UserError(
-            f"{data} has no {'boxes that can be read' if contents.pictures else 'pictures'}. {FORMATS}"
-        )
-    roles = roles_of(contents, annotations, skipped)
+    """`labels` are a model's classes, which name the class numbers of a YOLO set that has no names."""
+    found = scan(data)
+    annotations, readings = annotations_of(found, skipped)
+    if unnamed := {each.path for each in readings if each.tool == "YOLO" and not each.classes and each.drawn}:
+        taken = "The model's classes are used, in their order" if labels else "Their numbers are used"
+        cure = "To name them, put a classes.txt with one name a line at the top of the set."
+        say(f"{as_given(data)} does not name its classes. {taken}. {cure}")
+    # A model that learned from bare numbers has those as its names.
+    if not all(map(str.isdecimal, labels)):
+        for picture, entry in annotations.items():
+            annotations[picture] = _named(entry, labels) if entry.source.parent in unnamed else entry
+    annotations.update(dict.fromkeys(_backgrounds(found, readings, set(annotations), skipped), Entry("")))
+    faults = [f": in {e.source}, {e.fault}" for e in annotations.values() if e.drawn and e.fault]
+    if not annotations or (faults and not any(e.boxes and not e.fault for e in annotations.values())):
+        lack = "boxes that can be read" if found.listing.pictures else "pictures"
+        raise UserError(f"{data} has no {lack}{''.join(faults[:1])}. {BOX_FORMATS}")
+    roles = roles_of(found.listing, annotations, skipped)
     boxes = checked_boxes({picture: annotations[picture] for picture in roles}, skipped)
-    parts = by_role([Sample(picture, "", boxes=its) for picture, its in boxes.items()], roles, data)
+    parts = by_role([Sample(p, "", annotations[p].group, its) for p, its in boxes.items()], roles, data)
     used = {box.label for each in boxes.values() for box in each}
-    declared = [label for source in sources for label in source.labels if label in used]
+    refuse_two_spellings(used, data)
+    declared = [label for each in readings for label in each.classes or labels if label in used]
     rest = sorted(used, key=lambda label: label.zfill(20) if label.isdecimal() else label)
     return BoxSet(list(dict.fromkeys(declared + rest)), parts)
+
+
+def _named(entry: Entry, labels: Sequence[str]) -> Entry:
+    if lacking := [box.label for box in entry.boxes if int(box.label) >= len(labels)]:
+        return entry._replace(fault=f"class {lacking[0]} is not one of the model's {len(labels)} classes")
+    return entry._replace(boxes=[box._replace(label=labels[int(box.label)]) for box in entry.boxes])
 
 
 def by_role(samples: Sequence[Sample], roles: dict[Path, tuple[str, Path]], data: Path) -> dict[str, Part]:
@@ -50,49 +62,41 @@ def by_role(samples: Sequence[Sample], roles: dict[Path, tuple[str, Path]], data
     return parts
 
 
-def _backgrounds(
-    contents: Contents, sources: Sequence[Source], annotations: dict[Path, Annotation], skipped: Skipped
-) -> dict[Path, Annotation]:
+def _backgrounds(found: Scan, readings: list[Reading], known: set[Path], skipped: Skipped) -> list[Path]:
     """The pictures that nothing labels, where it is likely that they show no object."""
-    labelled = {
-        above for folder in {each.parent for each in annotations} for above in (folder, *folder.parents)
-    }
-    open_ended = {picture.parent for each in sources if not each.complete for picture in each.annotations}
-    certain, likely, idle = [], [], set()
-    for picture in (picture for picture in contents.pictures if picture not in annotations):
-        folder = picture.parent
-        if folder in open_ended:
-            likely.append(picture)
-        elif _holds_backgrounds(folder, contents):
-            certain.append(picture)
-        elif folder in labelled and not contents.named:
-            skipped.add(picture, "no file of labels names it")
-        else:
-            idle.add(folder)
-    for folder in sorted(idle) if sources and not contents.named else ():
-        skipped.ignore(folder, "none of its pictures has labels")
-    if len(likely) > len(annotations):
+    listing, doubts = found.listing, {}
+    open_ended = {p.parent for each in readings if each.per_picture and each.tool for p, _ in each.paired()}
+    rest = [picture for picture in listing.pictures if picture not in known]
+    likely = [picture for picture in rest if picture.parent in open_ended]
+    certain = [p for p in rest if p.parent not in open_ended and _holds_backgrounds(p.parent, listing)]
+    if readings and not listing.named:
+        skipped.leave_out(sorted(set(rest).difference(likely, certain)), known, "no file of labels names it")
+    unread = [as_given(error.path) for error in found.unread if error.drawn or error.kind is Fault.STRAY]
+    if likely and (unread or len(likely) > len(known)):
+        fate = f"and {unread[0]} was not read" if unread else "so they are taken as not labelled yet"
         say(
-            f"{len(likely):,} of the {len(likely) + len(annotations):,} pictures in "
-            f"{as_given(contents.data)} have no label file, so they are taken as not labelled yet. "
-            "If they show no objects, move them into a folder named backgrounds."
+            f"{len(likely):,} of the {len(likely) + len(known):,} pictures in {as_given(listing.data)} have "
+            f"no label file, {fate}. If they show no objects, move them into a folder named backgrounds."
         )
-        for picture in likely:
-            skipped.add(picture, "it has no label file")
-        likely = []
-    return {picture: Annotation(picture) for picture in certain + likely}
+        doubts.update(dict.fromkeys(likely, "it has no label file"))
+    elif likely and (masks := masks_among(listing.pictures)):
+        masks.update([picture for picture, its in found.masks.masks.items() if its[0] in masks])
+        doubts.update({picture: "it is a mask, or has one" for picture in likely if picture in masks})
+    for picture, doubt in doubts.items():
+        skipped.add(picture, doubt)
+    return certain + [picture for picture in likely if picture not in doubts]
 
 
-def _holds_backgrounds(folder: Path, contents: Contents) -> bool:
-    inside = folder.parts[len(contents.root.parts) :]
-    return any(map(BACKGROUNDS.fullmatch, (contents.data.name.partition(".")[0], *inside)))
+def _holds_backgrounds(folder: Path, listing: Listing) -> bool:
+    inside = folder.parts[len(listing.root.parts) :]
+    return any(map(BACKGROUNDS.fullmatch, (listing.data.name.partition(".")[0], *inside)))
 
 
 def roles_of(
-    contents: Contents, annotations: dict[Path, Annotation], skipped: Skipped, image_sets: str = "main"
+    listing: Listing, annotations: dict[Path, Entry], skipped: Skipped, image_sets: str = "main"
 ) -> dict[Path, tuple[str, Path]]:
     """Each picture's role and where it comes from, without those that the lists of a set leave out."""
-    listed = listed_roles(contents, list(annotations), image_sets)
+    listed = listed_roles(listing, list(annotations), image_sets)
     # Where a list picks the training pictures of a folder, the rest of that folder is not wanted.
     picked = {picture.parent for picture, (role, _) in listed.items() if role == "train"}
     roles, loose = {}, []
@@ -100,19 +104,19 @@ def roles_of(
         if picture in listed:
             roles[picture] = listed[picture]
         elif annotation.role:
-            roles[picture] = annotation.role, annotation.file
+            roles[picture] = annotation.role, annotation.source
         elif picture.parent in picked:
             skipped.add(picture, "it is in none of the lists of train, val and test pictures")
-        elif role := contents.role(picture):
-            roles[picture] = role, contents.named or picture.parent
+        elif role := listing.role(picture):
+            roles[picture] = role, listing.named or picture.parent
         else:
             loose.append(picture)
     # Beside a training split, other folders mostly hold copies or a model's predictions.
     if any(role == "train" for role, _ in roles.values()):
-        strays = {each.parent for each in loose if not _holds_backgrounds(each.parent, contents)}
+        strays = {each.parent for each in loose if not _holds_backgrounds(each.parent, listing)}
         for folder in sorted(strays):
             skipped.ignore(folder, "it is in none of the splits; give it as DATA too to train on it")
         loose = [picture for picture in loose if picture.parent not in strays]
-    roles.update({picture: ("train", contents.named or picture.parent) for picture in loose})
-    alone = contents.named and len({role for role, _ in roles.values()}) == 1
-    return dict.fromkeys(roles, ("train", contents.data)) if alone else roles
+    roles.update({picture: ("train", listing.named or picture.parent) for picture in loose})
+    alone = listing.named and len({role for role, _ in roles.values()}) == 1
+    return dict.fromkeys(roles, ("train", listing.data)) if alone else roles

@@ -6,27 +6,24 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from edge.data.boxes.contents import Contents
-from edge.data.boxes.data_yaml import YAML, split_places
-from edge.data.boxes.pairing import pictures_named
-from edge.data.boxes.parsing import lines_in
-from edge.data.boxes.yolo_names import description_of
-from edge.data.names import split_of
+from edge.data.formats.class_names import read_names
+from edge.data.listing import Listing, split_places
+from edge.data.named_files import NamedFiles
+from edge.data.names import YAML, split_of
+from edge.data.parsing import lines_of, text_in
 
 # Pascal VOC's list of both, and CVAT's name for a set without splits.
 UNSPLIT = ("trainval", "default")
 
 
-def listed_roles(
-    contents: Contents, pictures: Sequence[Path], image_sets: str
-) -> dict[Path, tuple[str, Path]]:
+def listed_roles(listing: Listing, pictures: Sequence[Path], image_sets: str) -> dict[Path, tuple[str, Path]]:
     """Each listed picture's role, and the list or folder that gives it.
 
     `image_sets` is the folder in which Pascal VOC keeps this task's lists.
     """
-    claims = list(_described(contents, pictures))
+    claims = list(_described(listing, pictures))
     taken = {picture for _, _, listed in claims for picture in listed}
-    for role, origin, listed in () if contents.named and claims else _lists(contents, pictures, image_sets):
+    for role, origin, listed in () if listing.named and claims else _lists(listing, pictures, image_sets):
         claims.append((role, origin, [picture for picture in listed if picture not in taken]))
     trained = {picture for role, _, listed in claims if role == "train" for picture in listed}
     roles = {}
@@ -39,46 +36,39 @@ def listed_roles(
 
 
 def _lists(
-    contents: Contents, pictures: Sequence[Path], image_sets: str
+    listing: Listing, pictures: Sequence[Path], image_sets: str
 ) -> Iterator[tuple[str, Path, list[Path]]]:
-    for path in contents.files(".txt"):
+    for path in listing.files(".txt"):
         of_another_task = path.parent.parent.name == "ImageSets" and path.parent.name.lower() != image_sets
         role = path.stem.lower() if path.stem.lower() in UNSPLIT else split_of(path.stem)
-        if role and not of_another_task and (listed := _listed_in(path, contents, pictures)):
+        if role and not of_another_task and (listed := _listed_in(path, listing, pictures)):
             yield role, path, listed
 
 
-def _listed_in(path: Path, contents: Contents, pictures: Sequence[Path]) -> list[Path]:
-    if path.parent.parent.name != "ImageSets":
-        return list(pictures_named(path, [(line, None) for line in lines_in(path)], contents).values())
-    # VOC's lists give no suffix, and each is for its own year's folder.
-    names, home = set(lines_in(path)), path.parent.parent.parent.parts
-    return [
-        picture
-        for picture in pictures
-        if picture.parts[: len(home)] == home
-        and not names.isdisjoint((picture.stem, picture.name, _below(picture, len(home) + 1)))
-    ]
+def _listed_in(path: Path, listing: Listing, pictures: Sequence[Path]) -> list[Path]:
+    files = listing.by_name
+    if path.parent.parent.name == "ImageSets":
+        # Each of VOC's lists is for its own year's folder, where a mask may have a picture's name.
+        home = path.parent.parent.parent
+        files = NamedFiles(home, [each for each in pictures if each.parts[: len(home.parts)] == home.parts])
+    found = files.match(path, [(line, None) for line in lines_of(text_in(path))], True)
+    return [matches[0] for matches in found if len(matches) == 1]
 
 
-def _below(picture: Path, depth: int) -> str:
-    return "/".join((*picture.parts[depth:-1], picture.stem))
-
-
-def _described(contents: Contents, pictures: Sequence[Path]) -> Iterator[tuple[str, Path, list[Path]]]:
-    for path in _descriptions(contents):
-        for role, place in split_places(path, anywhere=bool(contents.named)):
+def _described(listing: Listing, pictures: Sequence[Path]) -> Iterator[tuple[str, Path, list[Path]]]:
+    for path in _descriptions(listing):
+        for role, place in split_places(path, anywhere=bool(listing.named)):
             if place.is_file():
-                yield role, place, _listed_in(place, contents, pictures)
+                yield role, place, _listed_in(place, listing, pictures)
             else:
                 inside = os.path.join(place.absolute(), "")
                 yield role, place, [each for each in pictures if str(each.absolute()).startswith(inside)]
 
 
-def _descriptions(contents: Contents) -> list[Path]:
-    if contents.named:
-        return [contents.named] if contents.named.suffix.lower() in (*YAML, ".data") else []
-    yamls = contents.files(*YAML)
-    # One that lies above DATA describes more than was asked for.
-    used = {description_of(path.parent, contents).path for path in yamls}.intersection(yamls)
-    return sorted(used) or [path for path in contents.files(".data") if path.stem.lower() == "obj"]
+def _descriptions(listing: Listing) -> list[Path]:
+    if listing.named:
+        return [listing.named] if listing.named.suffix.lower() in (*YAML, ".data") else []
+    # One that lies above DATA describes more than was asked for. Of several in one folder, data.yaml counts.
+    yamls = sorted(filter(read_names, listing.files(*YAML)), key=lambda path: path.stem.lower() != "data")
+    used = {path.parent: path for path in reversed(yamls)}.values()
+    return sorted(used) or [path for path in listing.files(".data") if path.stem.lower() == "obj"]

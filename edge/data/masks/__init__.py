@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
-from edge.data import Part, Sample
+from edge.data import Sample
+from edge.data.boxes import BoxSet
 from edge.data.names import class_key
 
 # The number of a pixel that is neither learned nor scored.
 IGNORED = 255
 BACKGROUND, FOREGROUND = "background", "foreground"
-BACKGROUND_NAMES = re.compile(r"_*(?:background|bg)_*", re.IGNORECASE)
 FORMATS = "Give images/ beside masks/, with the same names in both, or COCO or YOLO polygons."
-
-
-class MaskSet(NamedTuple):
-    # In the set's own order.
-    labels: list[str]
-    # By role.
-    parts: dict[str, Part]
+# It has the same two fields.
+MaskSet = BoxSet
 
 
 def numbering(labels: Sequence[str]) -> Callable[[str], int]:

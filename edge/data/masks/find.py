@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,20 +11,18 @@ from pathlib import Path
 import numpy as np
 
 from edge.core.errors import UserError, say
-from edge.data import Mask, Part, Sample, Skipped
-from edge.data.boxes.contents import Contents, is_storage
-from edge.data.boxes.find import with_named_role
-from edge.data.folders import subfolders
+from edge.data import Mask, Sample, Skipped
+from edge.data.boxes.find import read_each
+from edge.data.formats.mask_pairs import has_painted_masks, is_mask_folder, pair_masks
 from edge.data.groups import with_augmented_grouped
-from edge.data.masks import BACKGROUND, BACKGROUND_NAMES, FORMATS, IGNORED, MaskSet, classes_in
+from edge.data.masks import BACKGROUND, FORMATS, IGNORED, MaskSet, classes_in
 from edge.data.masks.outlined import read_outlined
 from edge.data.masks.painted import read_painted
-from edge.data.masks.pairing import Pairs, is_mask_folder, pair_masks
-from edge.data.masks.recognise import has_painted_masks, shows_outlines
-from edge.data.merge import merged, spellings
-from edge.data.names import class_key, split_of
+from edge.data.merge import by_rarest_class, each_photo, merged, spellings
+from edge.data.names import BACKGROUND_NAMES, class_key, is_storage, split_of
+from edge.data.scan import scan
 from edge.imaging.loading import is_picture, visible_files
-from edge.util.files import as_given
+from edge.util.listing import listed_once, subfolders
 
 VOID = re.compile(r"_*(?:void|unlabell?ed|ignored?)_*", re.IGNORECASE)
 MEASURED_MASKS = 20
@@ -44,6 +41,7 @@ class _Renamed:
         return self.mask.draw(lambda name: numbers(self.names.get(name, "")))
 
 
+@listed_once()
 def find_masks(
     paths: Sequence[Path], skipped: Skipped, labels: Sequence[str] = (), ignore: Collection[str] = ()
 ) -> MaskSet:
@@ -51,50 +49,39 @@ def find_masks(
 
     `labels` are a model's classes, which name the class numbers of a set that has no names.
     """
-    paths = list({path.resolve(): path for path in paths}.values())
-    try:
-        sets = [_read(path, skipped, labels) for path in paths]
-    except UserError as error:
-        raise UserError(as_given(str(error))) from error
+    sets = read_each(paths, lambda path: _read(path, skipped, labels))
     spelling, unwanted = spellings([set(each.labels) for each in sets]), set(map(class_key, ignore))
     for name in (name for name in ignore if not labels and class_key(name) not in map(class_key, spelling)):
         raise UserError(f"--ignore: the masks have no class {name!r}. They have {', '.join(spelling)}.")
     renamed, order = [], []
-    for found, path in zip(sets, paths):
+    for found in sets:
         names = {name: spelling[name] for name in found.labels if class_key(name) not in unwanted}
         names.update({name: BACKGROUND for name in (*names, BACKGROUND) if BACKGROUND_NAMES.fullmatch(name)})
         names.update(_voids(found, [name for name in names if VOID.fullmatch(name)], labels))
         if class_key(BACKGROUND) in unwanted:
             del names[BACKGROUND]
         order += [names.get(name, "") for name in found.labels]
-        parts = with_named_role(found.parts, path) if len(sets) > 1 else found.parts
-        renamed.append(_each(parts, partial(_renamed, names)))
+        renamed.append(each_photo(found.parts, partial(_renamed, names)))
     order, parts = list(dict.fromkeys(filter(None, order))), merged(renamed)
     if not parts or len(order) >= IGNORED:
         fault = f"over {IGNORED - 1} classes" if parts else "no picture with a mask"
         raise UserError(f"{paths[0]} has {fault}. {FORMATS}")
-    return MaskSet(order, with_augmented_grouped(_with_targets(parts)))
+    parts = by_rarest_class(parts, lambda photo: classes_in(photo) - {BACKGROUND})
+    return MaskSet(order, with_augmented_grouped(parts))
 
 
 def _read(data: Path, skipped: Skipped, labels: Sequence[str]) -> MaskSet:
-    if not data.exists():
-        raise UserError(f"{data} does not exist. {FORMATS}")
-    contents = Contents(data)
-    pairs = Pairs({}, [], [], []) if contents.named else pair_masks(contents.pictures)
-    if not has_painted_masks(pairs) and not shows_outlines(contents) and not contents.named:
-        pairs = (
-            pairs
-            if pairs.masks
-            else pair_masks(contents.pictures + _masks_beside(contents.root))._replace(strays=[])
-        )
-        if pairs.masks and not has_painted_masks(pairs):
-            first = next(iter(pairs.masks.values()))[0]
-            raise UserError(
-                f"{first} and the files beside it look like photos, and not like masks. {FORMATS}"
-            )
+    found = scan(data)
+    listing, pairs, has_outlines = found.listing, found.masks, any(each.outlined for each in found.readings)
+    if not pairs.masks and not has_outlines and not listing.named:
+        pairs = pair_masks(listing.pictures + _masks_beside(listing.root))._replace(strays=[])
     if has_painted_masks(pairs):
-        return read_painted(contents, pairs, skipped, labels)
-    if not contents.files(".txt", ".json", ".xml"):
+        found.name_unused([], "the masks are used", skipped)
+        return read_painted(listing, pairs, skipped, labels)
+    if pairs.masks and not has_outlines:
+        first = next(iter(pairs.masks.values()))[0]
+        raise UserError(f"{first} and the files beside it look like photos, and not like masks. {FORMATS}")
+    if not found.readings and not found.unread:
         raise UserError(f"{data} has no masks that match its pictures' names. {FORMATS}")
     return read_outlined(data, skipped, labels)
 
@@ -114,14 +101,11 @@ def _voids(found: MaskSet, voids: Sequence[str], labels: Sequence[str]) -> dict[
     if not voids:
         return {}
     if labels:
-        return dict.fromkeys(
-            voids, BACKGROUND if BACKGROUND in labels and BACKGROUND not in found.labels else ""
-        )
+        is_background = BACKGROUND in labels and BACKGROUND not in found.labels
+        return dict.fromkeys(voids, BACKGROUND if is_background else "")
     masks = [photo.mask for part in found.parts.values() for photo in part.photos if photo.mask]
-    shares = [
-        mask.draw(lambda name: int(name in voids)).mean()
-        for mask in masks[:: 1 + len(masks) // MEASURED_MASKS]
-    ]
+    some = masks[:: 1 + len(masks) // MEASURED_MASKS]
+    shares = [mask.draw(lambda name: int(name in voids)).mean() for mask in some]
     has_background = any(map(BACKGROUND_NAMES.fullmatch, found.labels))
     most = not has_background and (len(found.labels) - len(voids) < 2 or np.mean(shares) > 0.5)
     fate = "are learned as the background" if most else "are neither learned nor scored"
@@ -131,18 +115,3 @@ def _voids(found: MaskSet, voids: Sequence[str], labels: Sequence[str]) -> dict[
 
 def _renamed(names: dict[str, str], photo: Sample) -> Sample:
     return photo._replace(mask=photo.mask and _Renamed(photo.mask, names))
-
-
-def _each(parts: dict[str, Part], change: Callable[[Sample], Sample]) -> dict[str, Part]:
-    return {role: Part(list(map(change, photos)), origin) for role, (photos, origin) in parts.items()}
-
-
-def _with_targets(parts: dict[str, Part]) -> dict[str, Part]:
-    counts = Counter(name for part in parts.values() for photo in part.photos for name in classes_in(photo))
-
-    def with_target(photo: Sample) -> Sample:
-        return photo._replace(
-            target=min(sorted(classes_in(photo) - {BACKGROUND}), key=counts.__getitem__, default="")
-        )
-
-    return _each(parts, with_target)

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
 from edge.core.errors import UserError, say
-from edge.data.masks import BACKGROUND, BACKGROUND_NAMES, FORMATS, IGNORED
-from edge.data.masks.files import GREY_AS_COLOUR
-from edge.data.masks.name_files import Names
+from edge.data.formats.class_names import Names
+from edge.data.formats.mask_files import GREY_AS_COLOUR
+from edge.data.masks import BACKGROUND, FORMATS, IGNORED
 from edge.data.masks.palette import Palette
+from edge.data.names import GOOD_NAMES, class_key
 from edge.util.files import as_given
 
 # Beside class numbers, the highest value of 8 or 16 bits marks what is ignored.
 IGNORED_CODES = (255, 65535)
 # Up to here, values are class numbers and not grey levels.
 LOW_NUMBERS = 40
+# Of a first class that is all the rest of the picture.
+THE_REST = re.compile(r"_*(?:void|unlabell?ed|ignored?|unknown|others?|none|nothing|no[nt]? .+|0)_*")
 NAME_THEM = "To name them, put a classes.txt at the top of the set, with a line such as `{} road` for each."
 
 
@@ -29,9 +33,7 @@ def class_names(
     """
     codes = list(palette.codes)
     if len(codes) > IGNORED:
-        raise UserError(
-            f"The pictures in {folder} have {len(codes):,} values, so they are no masks. {FORMATS}"
-        )
+        raise UserError(f"The files in {folder} have {len(codes):,} values, so they are no masks. {FORMATS}")
     if palette.by_colour and names.by_colour:
         return _covering(names.by_colour, codes, names, "the colours", "#{:06x}")
     greys = {c // GREY_AS_COLOUR: name for c, name in names.by_colour.items() if not c % GREY_AS_COLOUR}
@@ -58,6 +60,18 @@ def class_names(
     return {**{code: str(code) for code in codes}, **ignored}
 
 
+def refuse_unnamed_background(names: Names, palette: Palette, labels: Sequence[str]) -> None:
+    """For masks with much 0. If its last class is unused, a list without the background fits them too."""
+    first, highest = names.by_number.get(0, ""), max({0, *palette.codes} - {*IGNORED_CODES})
+    fits_both = names.listed and not palette.by_colour and 0 < highest < len(names.by_number)
+    is_known = THE_REST.fullmatch(class_key(first)) or class_key(first) in GOOD_NAMES or first in labels[:1]
+    if fits_both and not (names.has_background or names.by_colour or is_known):
+        raise UserError(
+            f"Much of the masks is 0, which may be {first}, or a background that {names.path} leaves out. "
+            f"Put `background` first there. If 0 is {first}, number the lines, as in `0,{first}`."
+        )
+
+
 def _marks_ignored(codes: list[int]) -> bool:
     """0, 1, 2 and 255 are three classes, while 0, 128 and 255 are three grey levels."""
     return len(codes) > 1 and codes[-1] in IGNORED_CODES and codes[-2] <= max(LOW_NUMBERS, 2 * len(codes))
@@ -72,7 +86,7 @@ def _by_names(codes: list[int], names: Names) -> dict[int, str]:
         return dict(zip(codes, listed))
     if set(codes) - given.keys() == {0}:
         return {0: BACKGROUND, **dict(sorted(given.items()))}
-    if names.listed and codes[-1] == len(given) and not any(map(BACKGROUND_NAMES.fullmatch, listed)):
+    if names.listed and codes[-1] == len(given) and not names.has_background:
         if len(given) == 1:
             return {0: BACKGROUND, 1: listed[0]}
         raise UserError(

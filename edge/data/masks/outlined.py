@@ -1,4 +1,4 @@
-"""A set whose masks are drawn from polygons or from COCO's run lengths."""
+"""A set whose masks are drawn from polygons or from run lengths."""
 
 from __future__ import annotations
 
@@ -10,14 +10,16 @@ import numpy as np
 from PIL import Image
 
 from edge.core.errors import UserError, say
+from edge.core.frame import Turn
 from edge.data import LabelledBox, Outline, Part, Sample, Skipped
 from edge.data.boxes.dataset import read_dataset
-from edge.data.boxes.geometry import header_of
-from edge.data.boxes.parsing import MALFORMED, cause_of
+from edge.data.boxes.geometry import MOST_SHARE
 from edge.data.fetched import is_labelled_part
-from edge.data.masks import BACKGROUND, BACKGROUND_NAMES, FORMATS, MaskSet
-from edge.data.masks.turning import upright
-from edge.imaging.loading import MOST_PIXELS
+from edge.data.formats.runs import lengths_of, pixels_of
+from edge.data.masks import BACKGROUND, FORMATS, MaskSet
+from edge.data.names import BACKGROUND_NAMES
+from edge.data.parsing import MALFORMED, cause_of
+from edge.imaging.header import header_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +32,33 @@ class OutlinedMask:
     def draw(self, numbers: Callable[[str], int]) -> np.ndarray:
         """Small objects lie on top. Where there is only a box, nothing is known of its pixels."""
         mask = np.full(self.size[::-1], numbers(BACKGROUND), np.uint8)
-        for box in sorted(
-            self.objects, key=lambda b: (bool(b.outline), (b.left - b.right) * (b.bottom - b.top))
-        ):
+        by_area = sorted(self.objects, key=lambda b: (b.right - b.left) * (b.bottom - b.top), reverse=True)
+        for box in sorted(by_area, key=lambda box: bool(box.outline)):
             number = numbers("" if box.difficult or not box.outline else box.label)
             if box.outline and box.outline.rle:
-                shape = Image.fromarray(upright(_decoded(box.outline), box.outline.turn))
-                mask[np.asarray(shape.resize(self.size, 0)) > 0] = number
+                window = _in_shares(box.outline)[0] if box.outline.polygons else np.array([[0, 0], [1, 1]])
+                pixels = upright(pixels_of(box.outline.rle), box.outline.turn)
+                _paste(mask, pixels, window * self.size, number)
                 continue
             around = np.array(box[1:5])[[0, 1, 2, 1, 2, 3, 0, 3]].reshape(4, 2)
             for corners in _in_shares(box.outline) if box.outline else [around]:
                 _fill(mask, corners.clip(-1, 2) * self.size, number)
         return mask
+
+
+def upright(mask: np.ndarray, turn: Turn) -> np.ndarray:
+    """Of one that was drawn on a picture as it is stored."""
+    mask = mask.T if turn.transpose else mask
+    return np.ascontiguousarray(mask[:: -1 if turn.flip_y else 1, :: -1 if turn.flip_x else 1])
+
+
+def _paste(mask: np.ndarray, pixels: np.ndarray, window: np.ndarray, number: int) -> None:
+    """Stretches them between two corners, which may lie outside the mask."""
+    (left, top), (right, bottom) = np.sort(window, axis=0).round().astype(int).tolist()
+    size = max(1, right - left), max(1, bottom - top)
+    layer = Image.new("L", mask.shape[::-1])
+    layer.paste(Image.fromarray(pixels.astype(np.uint8)).resize(size, 0), (left, top))
+    mask[np.asarray(layer) > 0] = number
 
 
 def _fill(mask: np.ndarray, corners: np.ndarray, number: int) -> None:
@@ -70,18 +87,8 @@ def read_outlined(data: Path, skipped: Skipped, labels: Sequence[str]) -> MaskSe
         role: Part([its for its in (_sample(photo, skipped) for photo in photos) if its], origin)
         for role, (photos, origin) in found.parts.items()
     }
-    return MaskSet(
-        [BACKGROUND, *(name for name in found.labels if not BACKGROUND_NAMES.fullmatch(name))], parts
-    )
-
-
-def is_more_than_a_box(box: LabelledBox) -> bool:
-    """Converters give a box's own four corners as its polygon."""
-    try:
-        outline = box.outline
-        return bool(outline and (outline.rle or any(len(set(each)) > 4 for each in outline.polygons)))
-    except MALFORMED:
-        return False
+    classes = [name for name in found.labels if not BACKGROUND_NAMES.fullmatch(name)]
+    return MaskSet([BACKGROUND, *classes], parts)
 
 
 def _sample(photo: Sample, skipped: Skipped) -> Sample | None:
@@ -90,15 +97,12 @@ def _sample(photo: Sample, skipped: Skipped) -> Sample | None:
         return None
     try:
         for outline in filter(None, (box.outline for box in photo.boxes)):
-            _run_lengths(outline) if outline.rle else _in_shares(outline)
+            lengths_of(outline.rle) if outline.rle else _in_shares(outline)
     except MALFORMED as error:
         skipped.add(photo.path, f"one of its outlines is broken ({cause_of(error)})")
         return None
-    classes = frozenset(
-        [BACKGROUND, *(box.label for box in photo.boxes if box.outline and not box.difficult)]
-    )
-    size = int(header.upright[0]), int(header.upright[1])
-    return photo._replace(boxes=(), mask=OutlinedMask(classes, photo.boxes, size))
+    classes = frozenset(box.label for box in photo.boxes if box.outline and not box.difficult)
+    return photo._replace(boxes=(), mask=OutlinedMask(classes | {BACKGROUND}, photo.boxes, header.upright))
 
 
 def _in_shares(outline: Outline) -> list[np.ndarray]:
@@ -106,42 +110,10 @@ def _in_shares(outline: Outline) -> list[np.ndarray]:
     given, turn = outline.polygons, outline.turn
     # Some tools leave out the list around a single polygon.
     polygons = given if isinstance(given[0], (list, tuple)) else [given]
-    shares = [np.array(polygon, float).reshape(-1, 2) / outline.size for polygon in polygons]
+    shares = [np.array(polygon, float).reshape(-1, 2) for polygon in polygons]
+    if outline.rle or any((corners > MOST_SHARE).any() for corners in shares):
+        shares = [corners / outline.size for corners in shares]
     if not all(np.isfinite(corners).all() for corners in shares):
         raise ValueError("a coordinate is not a number")
     swapped = (corners[:, ::-1] if turn.transpose else corners for corners in shares if len(corners) > 1)
     return [np.where(turn[1:], 1 - corners, corners) for corners in swapped]
-
-
-def _run_lengths(outline: Outline) -> np.ndarray:
-    counts, (height, width) = outline.rle["counts"], outline.rle["size"]
-    lengths = np.array(_unpacked(counts) if isinstance(counts, str) else counts, np.int64)
-    if not 0 < lengths.sum() == height * width <= MOST_PIXELS or min(lengths.min(), height) < 0:
-        raise ValueError("the run lengths do not add up to the size")
-    return lengths
-
-
-def _decoded(outline: Outline) -> np.ndarray:
-    """The runs go down the columns, and the first is of background."""
-    lengths, (height, width) = _run_lengths(outline), outline.rle["size"]
-    return (
-        (np.arange(len(lengths)) % 2 * 255)
-        .astype(np.uint8)
-        .repeat(lengths)
-        .reshape(int(width), int(height))
-        .T
-    )
-
-
-def _unpacked(text: str) -> list[int]:
-    """Each character has five bits of a signed number, and a sixth that says whether more follow."""
-    counts: list[int] = []
-    number = shift = 0
-    for bits in (ord(character) - 48 for character in text):
-        number, shift = number | (bits & 31) << shift, shift + 5
-        if not bits & 32:
-            number -= (1 << shift) * bool(bits & 16)
-            # From the fourth on, each is stored as its difference from the last of its kind.
-            counts.append(number + (counts[-2] if len(counts) > 2 else 0))
-            number = shift = 0
-    return counts

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,19 +14,21 @@ from PIL import Image
 
 from edge.core.errors import UserError, say
 from edge.core.frame import Turn
+from edge.core.pretrained import VOC_CLASSES
 from edge.data import Sample, Skipped
-from edge.data.boxes import Annotation
-from edge.data.boxes.contents import Contents, is_storage
 from edge.data.boxes.dataset import by_role, roles_of
-from edge.data.boxes.geometry import header_of
+from edge.data.formats import Entry
+from edge.data.formats.class_names import Names, names_for
+from edge.data.formats.mask_files import read_runs
+from edge.data.formats.mask_pairs import Pairs, is_clean, is_mask_folder
+from edge.data.listing import Listing
 from edge.data.masks import BACKGROUND, FOREGROUND, MaskSet
-from edge.data.masks.files import read_runs
-from edge.data.masks.name_files import Names, names_for
-from edge.data.masks.naming import LOW_NUMBERS, class_names
-from edge.data.masks.pairing import Pairs, is_clean, is_mask_folder
+from edge.data.masks.naming import LOW_NUMBERS, class_names, refuse_unnamed_background
+from edge.data.masks.outlined import upright
 from edge.data.masks.palette import Palette, Survey, palette_of
-from edge.data.masks.turning import upright
-from edge.data.names import split_of
+from edge.data.names import is_storage, split_of
+from edge.data.parsing import text_in
+from edge.imaging.header import header_of
 from edge.imaging.loading import UnreadablePicture
 from edge.util.cores import available_cores
 from edge.util.files import as_given
@@ -34,6 +36,8 @@ from edge.util.read_ahead import read_ahead
 from edge.util.text import label_of
 
 MOST_NAMED_SKIPS = 10
+# A value that covers more than this share of the masks may well be the background.
+MUCH = 0.4
 
 
 class Layer(NamedTuple):
@@ -50,8 +54,8 @@ class PaintedMask:
     palette: Palette
     layers: Sequence[Layer]
     # Of a picture that has no layer.
-    shape: tuple[int, int] = (1, 1)
-    turn: Turn = Turn()  # noqa: RUF009 - it is immutable.
+    shape: Sequence[int]
+    turn: Turn
 
     def draw(self, numbers: Callable[[str], int]) -> np.ndarray:
         if not self.layers:
@@ -64,50 +68,50 @@ class PaintedMask:
 
     def _layer(self, layer: Layer, numbers: Callable[[str], int]) -> np.ndarray:
         runs, table = read_runs(layer.path), np.array([*map(numbers, layer.names), numbers("")], np.uint8)
-        return (
-            table[self.palette.places(runs.values, runs.colours())].repeat(runs.lengths).reshape(runs.shape)
-        )
+        places = self.palette.places(runs.values, runs.colours())
+        return table[places].repeat(runs.lengths).reshape(runs.shape)
 
 
-def read_painted(contents: Contents, pairs: Pairs, skipped: Skipped, labels: Sequence[str]) -> MaskSet:
-    clean = _say_unpaired(pairs, contents, skipped)
-    annotations = {picture: Annotation(picture) for picture in (*pairs.masks, *clean)}
-    roles = roles_of(contents, annotations, skipped, "segmentation")
+def read_painted(listing: Listing, pairs: Pairs, skipped: Skipped, labels: Sequence[str]) -> MaskSet:
+    clean = _say_unpaired(pairs, listing, skipped)
+    annotations = {picture: Entry("") for picture in (*pairs.masks, *clean)}
+    roles = roles_of(listing, annotations, skipped, "segmentation")
     surveys = _surveys({p: masks for p, masks in pairs.masks.items() if p in roles}, skipped)
     files = {mask: survey for its in surveys.values() for mask, survey in its.items()}
     if not files:
-        raise UserError(f"{contents.data} has no mask that can be read. Save them again as PNG.")
-    folder, names = next(iter(files)).parent, _names(list(files), contents)
-    palette = palette_of(list(files.values()), names.by_colour)
-    if not palette.by_colour and any(s.lossy for s in files.values()) and 0 < _highest(files) < LOW_NUMBERS:
-        raise UserError(
-            f"The masks in {folder} are JPEGs, which blur class numbers. Export them again as PNG."
-        )
-    by_code = class_names(palette, names, labels, _foreground(list(surveys), clean), folder)
-    if palette.codes[-2:] == (1, 255) and "" in by_code.values() and 255 not in names.by_number:
-        _refuse_two_conventions(files)
-    own = _classes_by_folder(surveys) if len(by_code) == 2 else {}
-    order = [*by_code.values()][: 1 if own else None] + sorted(set(own.values()))
+        raise UserError(f"{listing.data} has no mask that can be read. Save them again as PNG.")
+    folder, named = next(iter(files)).parent, _names(list(files), listing)
+    palette = palette_of(list(files.values()), {colour for names, _ in named for colour in names.by_colour})
+    is_lossy, highest = any(s.lossy for s in files.values()), max(s.values[-1] for s in files.values())
+    if is_lossy and not palette.by_colour and 0 < highest < LOW_NUMBERS:
+        raise UserError(f"The masks in {folder} are JPEGs, which blur class numbers. Export them as PNG.")
+    by_code: dict[Path, dict[int, str]] = {}
+    for names, masks in named:
+        own_files = {mask: files[mask] for mask in masks}
+        shown = palette if len(named) == 1 else _shown(palette, list(own_files.values()))
+        if np.mean([np.average(s.values == 0, weights=s.areas) for s in own_files.values()]) > MUCH:
+            refuse_unnamed_background(names, shown, labels)
+        its_names = class_names(shown, names, labels, _foreground(list(surveys), clean), folder)
+        if shown.codes[-2:] == (1, 255) and "" in its_names.values() and 255 not in names.by_number:
+            _refuse_two_conventions(own_files)
+        by_code.update(dict.fromkeys(masks, its_names))
+    order = list(dict.fromkeys(name for _, masks in named for name in by_code[masks[0]].values()))
+    own = _classes_by_folder(surveys) if len(order) == 2 else {}
+    order = order[: 1 if own else None] + sorted(set(own.values()))
     background = BACKGROUND if BACKGROUND in order else order[0]
     samples = []
     for picture in roles:
         layers: list[Layer] = []
         classes: set[str] = set()
         for path, survey in surveys.get(picture, {}).items():
-            its = tuple(own[path] if code and own else by_code[code] for code in palette.codes)
+            its = tuple(own[path] if code and own else by_code[path].get(code, "") for code in palette.codes)
             layers.append(Layer(path, its))
             classes.update(its[n] for n in np.unique(palette.places(survey.values, survey.colours)) if n >= 0)
-        if layers or picture in clean:
-            fit = _fitted(picture, files[layers[0].path].shape if layers else None, skipped)
-            mask = fit and PaintedMask(
-                frozenset(classes - {""} if layers else [background]), palette, layers, *fit
-            )
-            samples += [Sample(picture, "", mask=mask)] if mask else []
-    return MaskSet(list(dict.fromkeys(filter(None, order))), by_role(samples, roles, contents.data))
-
-
-def _highest(files: dict[Path, Survey]) -> int:
-    return max(int(survey.values[-1]) for survey in files.values())
+        shape = files[layers[0].path].shape if layers else None
+        if (layers or picture in clean) and (fit := _fitted(picture, shape, skipped)):
+            shows = frozenset(classes - {""} if layers else [background])
+            samples.append(Sample(picture, "", mask=PaintedMask(shows, palette, layers, *fit)))
+    return MaskSet(list(dict.fromkeys(filter(None, order))), by_role(samples, roles, listing.data))
 
 
 def _refuse_two_conventions(files: dict[Path, Survey]) -> None:
@@ -120,19 +124,16 @@ def _refuse_two_conventions(files: dict[Path, Survey]) -> None:
         )
 
 
-def _say_unpaired(pairs: Pairs, contents: Contents, skipped: Skipped) -> set[Path]:
+def _say_unpaired(pairs: Pairs, listing: Listing, skipped: Skipped) -> set[Path]:
     """Gives the pictures that need no mask."""
     for folder in pairs.repeats:
         skipped.ignore(folder, "other masks label the same pictures")
-    top = len(contents.root.parts) - 1
+    top = len(listing.root.parts) - 1
     clean = {picture for picture in pairs.unmasked if any(map(is_clean, picture.parts[max(top, 0) : -1]))}
     cure = "; if they show only background, move them into a folder named good or backgrounds"
+    unmasked = [picture for picture in pairs.unmasked if picture not in clean]
     for paths, one, many in (
-        (
-            [p for p in pairs.unmasked if p not in clean],
-            "it has no mask",
-            f"pictures that have no mask{cure}",
-        ),
+        (unmasked, "it has no mask", f"pictures that have no mask{cure}"),
         (pairs.strays, "there is no single picture of its name", "masks that match no single picture's name"),
     ):
         counts = Counter(path.parent for path in paths)
@@ -161,13 +162,22 @@ def _surveys(masks: dict[Path, list[Path]], skipped: Skipped) -> dict[Path, dict
     return found
 
 
-def _names(masks: Sequence[Path], contents: Contents) -> Names:
-    folders = list(dict.fromkeys(mask.parent for mask in masks))
-    found = [names_for(folder, contents) for folder in folders[:: math.ceil(len(folders) / 8)]]
-    first = next((names for names in found if names.path), found[0])
-    for other in (names for names in found if names.path and names[1:] != first[1:]):
-        raise UserError(f"{first.path} and {other.path} name other classes. Make them agree.")
-    return first
+def _names(masks: Sequence[Path], listing: Listing) -> list[tuple[Names, list[Path]]]:
+    """Each way to name the classes, with its masks. LabelMe numbers them anew in each picture's folder."""
+    found = {folder: names_for(folder, listing) for folder in dict.fromkeys(mask.parent for mask in masks)}
+    default = next((names for names in found.values() if names.path), Names(None, {}, {}))
+    if not default.path and any("<database>The VOC20" in text_in(path) for path in listing.files(".xml")[:1]):
+        default = Names(listing.root, dict(enumerate((BACKGROUND, *VOC_CLASSES))), {})
+    ways: dict[str, tuple[Names, list[Path]]] = {}
+    for mask in masks:
+        names = found[mask.parent] if found[mask.parent].path else default
+        ways.setdefault(str(names[1:]), (names, []))[1].append(mask)
+    return list(ways.values())
+
+
+def _shown(palette: Palette, surveys: Sequence[Survey]) -> Palette:
+    places = np.unique(np.concatenate([palette.places(each.values, each.colours) for each in surveys]))
+    return replace(palette, codes=tuple(palette.codes[place] for place in places if place >= 0))
 
 
 def _tells_class(name: str) -> bool:
@@ -193,20 +203,17 @@ def _classes_by_folder(surveys: dict[Path, dict[Path, Survey]]) -> dict[Path, st
 
 
 def _fitted(
-    picture: Path, shape: tuple[int, ...] | None, skipped: Skipped
-) -> tuple[tuple[int, int], Turn] | None:
+    picture: Path, shape: Sequence[int] | None, skipped: Skipped
+) -> tuple[Sequence[int], Turn] | None:
     """The upright picture's shape, and the turn that its mask needs. One of another size is stretched."""
-    header = header_of(picture)
-    if header is None:
+    if not (header := header_of(picture)):
         skipped.add(picture, "it cannot be read as a picture")
         return None
-    width, height = map(int, header.upright)
-    lies_across = (
-        shape and width != height and math.isclose(shape[0] / shape[1], width / height, rel_tol=0.01)
-    )
+    width, height = header.upright
+    lies_across = shape and math.isclose(shape[0] / shape[1], width / height, rel_tol=0.01)
     if not lies_across or math.isclose(width, height, rel_tol=0.01):
         return (height, width), Turn()
-    if header.turn[0]:
-        return (height, width), Turn(*header.turn)
+    if header.turn.transpose:
+        return (height, width), header.turn
     skipped.add(picture, "its mask lies across it, so one of them was turned after it was labelled")
     return None

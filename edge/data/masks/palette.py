@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.data.masks.files import COLOUR, GREY, PALETTE, Runs, channels
+from edge.data.formats.mask_files import COLOUR, GREY, PALETTE, Runs, channels
 
 # A value is painted if this share of its pixels lies in flat areas. With so many others, edges are soft.
 FLAT_SHARE, SOFT_VALUES = 0.2, 3

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge.data.groups import union_find
 from edge.tasks.anomaly.search import distances_to
+from edge.util.union_find import union_find
 
 FOLDS = 5
 # Photos in no group are dealt out in this many stretches, in case they are a video's frames.

@@ -12,7 +12,7 @@ import numpy as np
 from edge.core.metadata import InputSpec, ModelMetadata
 from edge.core.protocols import RunModel
 from edge.data import Sample
-from edge.data.boxes.geometry import header_of
+from edge.imaging.header import header_of
 from edge.tasks.anomaly.evaluation import figures
 from edge.tasks.anomaly.fit import doubt, few_enough, fit
 from edge.tasks.anomaly.memory import GOOD, Memory

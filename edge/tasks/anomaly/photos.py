@@ -21,11 +21,11 @@ from edge.data.folders import (
     past_wrappers,
     subfolders,
 )
+from edge.data.formats.dispatch import may_hold_labels
+from edge.data.formats.mask_files import read_runs
 from edge.data.groups import with_augmented_grouped
-from edge.data.labels.label_files import may_hold_labels
-from edge.data.masks.files import read_runs
 from edge.data.merge import classes_of, merged
-from edge.data.names import GOOD_NAMES, class_key, role_of
+from edge.data.names import GOOD_NAMES, YAML, class_key, role_of
 from edge.data.videos import frames_of
 from edge.imaging.loading import UnreadablePicture, is_video, visible_files
 from edge.tasks.anomaly.memory import GOOD
@@ -117,7 +117,7 @@ def _with_good(part: Part, names: set[str]) -> Part:
 
 
 def _root(path: Path) -> Path:
-    folder = unpacked(path) if path.is_file() and is_archive(path) else path
+    folder = unpacked(path)
     return past_wrappers(folder, GOOD_NAMES) if folder.is_dir() else folder
 
 
@@ -161,8 +161,7 @@ def _find(path: Path, skipped: Skipped) -> dict[str, Part]:
 def _with_photos(root: Path) -> list[Path]:
     """Its subfolders, without those such as runs and logs."""
     folders = subfolders(root) if root.is_dir() else []
-    # The first stops at a photo, and only the second follows links.
-    return [f for f in folders if any(map(is_media, f.rglob("*"))) or any(map(is_media, visible_files(f)))]
+    return [folder for folder in folders if any(map(is_media, visible_files(folder)))]
 
 
 def _train_folder(root: Path) -> Path | None:
@@ -202,7 +201,9 @@ def _has_no_classes(folder: Path, name: str) -> bool:
 
 
 def _has_table(folder: Path) -> bool:
-    return any(may_hold_labels(path) and path.suffix.lower() != ".txt" for path in loose_files(folder))
+    return any(
+        may_hold_labels(path) and path.suffix.lower() not in (".txt", *YAML) for path in loose_files(folder)
+    )
 
 
 def _is_bad(name: str) -> bool:

@@ -10,8 +10,9 @@ from PIL import Image, ImageFile
 
 from edge.core.errors import UserError
 from edge.data import Skipped
-from edge.data.boxes.find import find_boxes, has_boxes
+from edge.data.boxes.find import find_boxes
 from edge.data.find import find_dataset
+from edge.data.task import has_boxes
 from edge.imaging.loading import load_picture
 
 BOX, PIXELS = (0.1, 0.2, 0.5, 0.8), (20, 20, 100, 80)

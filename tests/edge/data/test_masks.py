@@ -13,7 +13,7 @@ from edge.data import Skipped
 from edge.data.boxes.find import find_boxes
 from edge.data.masks import IGNORED, numbering
 from edge.data.masks.find import find_masks
-from edge.data.masks.recognise import has_masks
+from edge.data.task import has_masks
 from tests.helpers import shared
 
 SIZE = (96, 64)

@@ -7,7 +7,7 @@ import pytest
 from edge.core.errors import UserError
 from edge.data import Skipped
 from edge.data.find import find_dataset, find_datasets
-from edge.data.labels.review import ReviewRow, write_review
+from edge.data.review import ReviewRow, write_review
 from tests.helpers import BLUE, RED, tinted, write_classes, write_video
 
 HEADER = "file,label,model label,model score\n"

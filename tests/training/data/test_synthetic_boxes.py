@@ -7,7 +7,8 @@ from PIL import Image
 
 from edge.core.errors import UserError
 from edge.data import Skipped
-from edge.data.boxes.find import find_boxes, has_boxes
+from edge.data.boxes.find import find_boxes
+from edge.data.task import has_boxes
 from training.data.synthetic import is_synthetic
 from training.data.synthetic_boxes import draw_counting_clip, draw_parts_sample
 

@@ -55,7 +55,7 @@ def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Time
     findings, report = learned.findings() + _real_rate(learned, unseen), path.with_suffix(".report.html")
     if distributed.is_rank_zero():
         out.mkdir(parents=True, exist_ok=True)
-        remember_data(out, roots)
+        remember_data(out, settings.data or roots)
         page = training_report(f"{path.name}, trained on {metadata.provenance}", data, learned, findings)
         checkpoint = checkpoint_bytes(replace(saved, metadata=metadata, learned_val=True))
         replace_keeping_earlier({path: checkpoint, report: page})

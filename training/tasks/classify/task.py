@@ -9,6 +9,7 @@ from typing import Any
 
 from edge.core.errors import UserError
 from edge.core.metadata import ModelMetadata
+from edge.data.names import as_spelt_in
 from training.models.network import Layout, Network
 from training.tasks.classify.classifier import head_of
 from training.tasks.classify.dataset import ClassDataset, read_dataset
@@ -27,12 +28,14 @@ def _restore(
 
 def _dataset_for(metadata: ModelMetadata, roots: Sequence[Path], seed: int) -> ClassDataset:
     data = read_dataset(roots, metadata.input.side_px, seed)
-    if data.labels != metadata.labels:
+    spelling = dict(zip(as_spelt_in(data.labels, metadata.labels), metadata.labels))
+    if sorted(spelling) != data.labels:
         raise UserError(
             f"{roots[0]} has the classes {', '.join(data.labels)}, but the checkpoint's are "
             f"{', '.join(metadata.labels)}. Name photos of those with --data."
         )
-    return data
+    train, val = ([p._replace(target=spelling[p.target]) for p in part] for part in (data.train, data.val))
+    return replace(data, train=train, val=val, labels=metadata.labels)
 
 
 CLASSIFY = Task(

@@ -9,7 +9,8 @@ from pathlib import Path
 from edge.core.errors import UserError
 from edge.core.metadata import ModelMetadata
 from edge.data import Sample, Skipped
-from edge.data.boxes.find import find_boxes, has_boxes
+from edge.data.boxes.find import find_boxes
+from edge.data.task import has_boxes
 from training.data.dataset import require_training_part
 from training.models.detector import Detector
 from training.tasks.dense.restore import restore

@@ -9,8 +9,8 @@ from pathlib import Path
 from edge.core.metadata import ModelMetadata
 from edge.data import Sample, Skipped
 from edge.data.masks.find import find_masks
-from edge.data.masks.recognise import has_masks
 from edge.data.names import require_classes
+from edge.data.task import has_masks
 from edge.tasks.segment.evaluation import lacked
 from training.data.dataset import require_training_part
 from training.models.segmenter import Segmenter

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from convert import run
-from edge.data.boxes.find import has_boxes
+from edge.data.task import has_boxes
 from edge.runtime.model_file import read_metadata
 from tests.helpers import shared, squares, write_boxes
 from tests.training.engine.test_loop import torchrun

@@ -13,8 +13,8 @@ import torch
 from edge.core.errors import UserError, say
 from edge.data import Sample, Skipped, Tentative, load_photos
 from edge.data.archive import is_archive, unpacked
-from edge.data.labels.review import filled_rows, is_review, place_of
 from edge.data.names import role_of
+from edge.data.review import filled_rows, is_review, place_of
 from edge.data.videos import MOST_UNLABELLED_FRAMES, frames_of
 from edge.imaging.loading import is_picture, is_video, visible_files
 from edge.imaging.preprocessing import stretch

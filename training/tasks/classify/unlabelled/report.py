@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import ImageOps
 
-from edge.data.labels.review import FIRST_ROW, ReviewRow, write_review
+from edge.data.review import FIRST_ROW, ReviewRow, write_review
 from edge.imaging.loading import load_picture
 from edge.report.markup import box, figure, table, tag
 from edge.util.files import as_given

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge.data import Sample
-from edge.data.labels.review import ReviewRow
+from edge.data.review import ReviewRow
 from training.tasks.classify.dataset import class_numbers
 from training.tasks.classify.unlabelled.decide import LEARNED, NO_CLASS, REPEAT, UNSURE, Decisions
 from training.tasks.classify.unlabelled.self_training import out_of_fold

@@ -1,1 +1,0 @@
-"""Files of labels, in the formats that people and labelling tools write."""
