@@ -297,7 +297,7 @@ def test_class_numbers_without_names(capsys):
 
 
 def test_yaml_names_stay_text():
-    write(BESIDE | {"data.yaml": "names: [no, 007]"})
+    write(BESIDE | {"classes.txt": "", "data.yaml": "names: [no, 007]"})
     assert find_boxes([Path("d")], Skipped()).labels == ["no", "007"]
 
 
@@ -484,7 +484,9 @@ def test_classes_polygons_and_masks_are_not_taken_for_boxes(files, capsys):
     write(files)
     assert not has_boxes([Path("d"), Path("missing")])
     out, err = capsys.readouterr()
-    assert not out and ("--task detect" in err if {"cat/a.txt", "cat/a.xml"} & set(files) else not err)
+    assert not out and (
+        "--task detect" in err if {"cat/a.txt", "cat/a.xml", "a.txt"} & set(files) else not err
+    )
 
 
 def test_a_classifier_points_to_detection():

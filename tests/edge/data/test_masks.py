@@ -163,7 +163,7 @@ def test_classes_without_names(mask, labels, capsys):
 
 @pytest.mark.parametrize("text", ["table\n2 euros\nnote, torn", '0,table\n1,2 euros\n2,"note, torn"'])
 def test_a_name_may_hold_a_number_or_a_comma(text):
-    write({"images/a.jpg": PHOTO, "masks/a.png": TRUTH, "classes.txt": text})
+    write({"images/a.jpg": PHOTO, "masks/a.png": 2 - TRUTH, "classes.txt": text})
     assert read()[0] == ["table", "2 euros", "note, torn"]
 
 
