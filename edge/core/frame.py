@@ -100,7 +100,7 @@ class Frame(NamedTuple):
 
 
 class Transform(NamedTuple):
-    """The part of a picture that a model's input covers, in the picture's pixels."""
+    """The part of a picture that a model's input covers, in the picture's pixels. Padding lies outside it."""
 
     left: float
     top: float

@@ -14,6 +14,8 @@ FORMAT_VERSION = 3
 STRETCH = "stretch-antialiased"
 # Its centre, in proportion. CROP rounds as torchvision's Resize and CenterCrop do, and FIT is ImageOps.fit.
 CROP, FIT = "centre-crop", "centre-fit"
+# All of it, in proportion, in the middle of a field of its own mean colour.
+PAD = "centre-pad"
 # With their values in Image.Resampling, a name that Pillow before 9.1 lacks.
 FILTERS = {"nearest": 0, "bilinear": 2, "bicubic": 3, "lanczos": 1}
 

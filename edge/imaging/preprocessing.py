@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from edge.core.frame import BgrFrame, LazyFrame, ModelInput, Picture, Transform
-from edge.core.metadata import FILTERS, FIT, STRETCH, InputSpec
+from edge.core.metadata import FILTERS, FIT, PAD, STRETCH, InputSpec
 from edge.imaging.opencv import import_opencv
 
 BILINEAR = FILTERS["bilinear"]
@@ -60,6 +60,8 @@ def as_png(pixels: np.ndarray, compress_level: int = 6) -> bytes:
 def preprocess(picture: Picture, spec: InputSpec) -> ModelInput:
     if (spec.resize, spec.crop_share, spec.filter) == (STRETCH, 1, "bilinear"):
         return ModelInput(stretch(picture, spec.width, spec.height), Transform(0, 0, *picture.size))
+    if spec.resize == PAD:
+        return _padded(picture, spec)
     size, box = (spec.width, spec.height), _kept_part(picture.size, spec)
     left, top, right, bottom = map(round, box)
     shrinks = right - left >= spec.width and bottom - top >= spec.height
@@ -70,6 +72,23 @@ def preprocess(picture: Picture, spec: InputSpec) -> ModelInput:
             pixels = import_opencv().sepFilter2D(pixels, -1, kernel, kernel)
         return ModelInput(pixels, Transform(left, top, right, bottom))
     return ModelInput(np.asarray(as_image(picture).resize(size, FILTERS[spec.filter], box)), box)
+
+
+def covered_shares(aspect: float, spec: InputSpec) -> tuple[float, float]:
+    """Of a padded input's width and height, by a picture with this width over height."""
+    wider = aspect * spec.height / spec.width
+    return min(wider, 1), min(1 / wider, 1)
+
+
+def _padded(picture: Picture, spec: InputSpec) -> ModelInput:
+    across, down = covered_shares(picture.size[0] / picture.size[1], spec)
+    width, height = max(1, round(across * spec.width)), max(1, round(down * spec.height))
+    inner, pixels = stretch(picture, width, height), np.empty((spec.height, spec.width, 3), np.uint8)
+    pixels[:] = np.tile(inner[::4, ::4].mean(axis=(0, 1)).round().astype(np.uint8), (spec.width, 1))
+    left, top = (spec.width - width) // 2, (spec.height - height) // 2
+    pixels[top : top + height, left : left + width] = inner
+    x, y = (side * (1 / share - 1) / 2 for side, share in zip(picture.size, (across, down)))
+    return ModelInput(pixels, Transform(-x, -y, picture.size[0] + x, picture.size[1] + y))
 
 
 def _kept_part(size: tuple[int, int], spec: InputSpec) -> Transform:

@@ -34,6 +34,7 @@ from edge.runtime.self_test import reference_outputs, reference_picture
 from edge.tasks.anomaly.learning import learn, to_learn_from
 from edge.tasks.anomaly.memory import FEATURES, GOOD
 from edge.tasks.anomaly.photos import find_for_fitting
+from edge.tasks.anomaly.shapes import input_for
 from edge.tasks.classify.few_shot.export import taught_graph
 from edge.tasks.classify.few_shot.fit import NOT_TEACHABLE, keeps_its_classes, shows_grey, taught
 from edge.tasks.classify.few_shot.shots import class_name
@@ -138,7 +139,9 @@ def _teach_good_parts(model: Model, arguments: argparse.Namespace, skipped: Skip
     base, source = model.metadata, model.path
     part = find_for_fitting([arguments.data], skipped)["train"]
     say(f"Teaching {source.name} from {len(part.photos)} photos of {part.origin}")
-    photos = _Photos(model, arguments.data, to_learn_from(part.photos, base.input), skipped)
+    chosen = to_learn_from(part.photos, base.input)
+    base = replace(base, input=input_for(base, (photo.path for photo in chosen if photo.target == GOOD)))
+    photos = _Photos(replace(model, metadata=base), arguments.data, chosen, skipped)
     features = {photo: got[FEATURES].astype(np.float16) for photo, _, got in photos.outputs()}
     start_s = time.perf_counter()
     learned = learn(

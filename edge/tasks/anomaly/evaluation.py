@@ -91,11 +91,11 @@ def summary(found: dict[str, Any]) -> str:
 def score(
     metadata: ModelMetadata, samples: Collection[Sample], predicted: Iterable[tuple[Sample, Inspection]]
 ) -> tuple[dict[str, Any], list[str]]:
-    targets, scores = [], []
+    targets, scores, advice = [], [], None
     for sample, prediction in predicted:
         targets.append(sample.target)
         scores.append(prediction.score)
-        threshold, advice = prediction.threshold, prediction.advice
+        threshold, advice = prediction.threshold, prediction.advice or advice
     found = figures(targets, scores, threshold)
     lines = [aligned(rows(found)), summary(found), f"The model was trained on {metadata.provenance}.", advice]
     return found, list(filter(None, lines))

@@ -12,16 +12,24 @@ import numpy as np
 from edge.core.errors import UserError, say
 from edge.core.metadata import InputSpec
 from edge.tasks.anomaly.folds import deal, near_duplicates
-from edge.tasks.anomaly.memory import LEAST_THRESHOLD, STRIDE, Descriptors, Memory, as_map, describe, pooled
+from edge.tasks.anomaly.memory import (
+    LEAST_THRESHOLD,
+    STRIDE,
+    Descriptors,
+    Memory,
+    as_map,
+    describe,
+    mean_and_scale,
+)
 from edge.tasks.anomaly.nuisance import Copies
 from edge.tasks.anomaly.search import coreset
+from edge.tasks.anomaly.shapes import on_picture, spread_out
+from edge.tasks.false_alarms import needed_for, shares_in, supported_rate
 
 LEAST_PHOTOS = 5
 # The features of all the photos are in memory at once. At 320 px this is 1,000 photos.
 MOST_CELLS = 400_000
 BANK_PATCHES, BANK_PICTURES, CANDIDATE_PATCHES = 1024, 48, 80_000
-# Of a channel. Without it, the noise of a blank surface would count as much as a part's structure.
-LEAST_SCALE = 0.3
 # Layout and spread raise an alarm only this far beyond most good photos, and leave the rest to the patches.
 USUAL_QUANTILE, MARGINS = 0.9, (1.6, 1.3)
 LEAST_USUAL = (1.6, 0.7)
@@ -45,24 +53,26 @@ def few_enough(photos: Sequence[T], spec: InputSpec) -> list[T]:
 
 
 def fit(
-    features: Sequence[np.ndarray], groups: Sequence[str], false_alarms: float, copies: Copies = ()
+    features: Sequence[np.ndarray],
+    groups: Sequence[str],
+    false_alarms: float,
+    copies: Copies = (),
+    covered: Sequence[tuple[float, float]] = (),
 ) -> Fitted:
-    """Takes each good photo's feature map and its group, or "" for none. A video's frames come in order."""
+    """Takes each good photo's feature map and its group, or "" for none. A video's frames come in order.
+
+    `covered` has the shares of the input that each photo fills, if they are padded.
+    """
     if len(features) < LEAST_PHOTOS:
         raise UserError(
             f"Learning what good looks like takes at least {LEAST_PHOTOS} good photos, and there "
             f"{'is' if len(features) == 1 else 'are'} {len(features)}. Add more: 50 or more work well."
         )
-    means, variances = np.array([(p.mean((0, 1)), p.var((0, 1))) for p in map(pooled, features)]).swapaxes(
-        0, 1
-    )
-    mean, scale = means.mean(axis=0), np.sqrt(variances.mean(axis=0) + means.var(axis=0))
-    scale = np.maximum(scale, np.float32(LEAST_SCALE))
+    (mean, scale), covered = mean_and_scale(features), covered or [(1, 1)] * len(features)
     seen = [describe(each, mean, scale) for each in (*features, *(copy for _, copy in copies))]
     sources = [number for number, _ in copies]
-    folds, independent = deal(
-        groups, near_duplicates([each.patches for each in seen[: len(features)]], scale)
-    )
+    own = [spread_out(each.patches, its) for each, its in zip(seen, covered)]
+    folds, clusters = deal(groups, near_duplicates(own, scale))
     # A copy stays in its photo's fold.
     folds = np.append(folds, folds[sources])
     # Copies take room in the memory, so it has them only where they would otherwise look strange.
@@ -80,13 +90,14 @@ def fit(
         _remember(seen[:known], mean, scale),
         weights=tuple(weights[1:]),
         held_out=tuple(np.sort(scores * np.clip(rise, 1, MOST_RISE)).round(3)),
-        groups=independent,
+        shares=tuple(shares_in(clusters.tolist())[np.argsort(scores)]),
+        groups=int(clusters.max()) + 1,
         false_alarms=false_alarms,
     )
     # As it is stored, so that a restart changes no score.
     memory = Memory.from_stored(memory.to_stored())
     maps = [as_map(*map(np.multiply, kinds, weights / memory.threshold)) for kinds in distances]
-    return Fitted(memory, maps[: len(features)])
+    return Fitted(memory, list(map(on_picture, maps, covered)))
 
 
 def _cross_validate(
@@ -111,15 +122,20 @@ def _remember(seen: Sequence[Descriptors], mean: np.ndarray, scale: np.ndarray) 
     return Memory(mean, scale, coreset(patches, BANK_PATCHES), layouts, spreads)
 
 
+def promised_rate(memory: Memory) -> str:
+    """The rate that was asked for, unless the good photos support only a higher one."""
+    return f"{100 * max(memory.false_alarms, round(supported_rate(memory.groups), 3)):g}% false alarms"
+
+
 def doubt(memory: Memory, false_alarms: float) -> str | None:
     """What to say if there were too few good photos to measure this rate."""
-    needed = math.ceil(1 / max(false_alarms, 1e-6)) - 1
+    needed = needed_for(false_alarms)
     if memory.groups >= needed:
         return None
     photos = len(memory.held_out)
     alike = f" are so alike that they count as {memory.groups}" if memory.groups < photos else " are too few"
     return (
         f"The {photos} good photos{alike}. A false-alarm rate of {100 * false_alarms:g}% takes {needed} "
-        "independent ones to measure, so the threshold is an estimate, and the real rate may be much higher. "
+        f"independent ones, and these can promise only {supported_rate(memory.groups):.1%}. "
         "Add photos of other good parts, in all the positions and light that it will meet."
     )

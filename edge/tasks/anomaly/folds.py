@@ -58,8 +58,8 @@ def _clusters(count: int, links: list[list[int]]) -> list[list[int]]:
     return list(members.values())
 
 
-def deal(groups: Sequence[str], links: list[list[int]]) -> tuple[np.ndarray, int]:
-    """Each photo's fold, and how many independent photos there are.
+def deal(groups: Sequence[str], links: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """Each photo's fold, and the number of its cluster. Only different clusters are independent.
 
     A small group stays whole. A large one, such as a long video, is cut into stretches between its runs
     of near-duplicates.
@@ -82,4 +82,7 @@ def deal(groups: Sequence[str], links: list[list[int]]) -> tuple[np.ndarray, int
             members = [number for index in stretch for number in its[index]]
             folds[members] = emptiest = filled.argmin()
             filled[emptiest] += len(members)
-    return folds, len(clusters)
+    numbers = np.zeros(count, int)
+    for number, members in enumerate(clusters):
+        numbers[members] = number
+    return folds, numbers

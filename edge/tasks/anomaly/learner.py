@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,14 @@ import numpy as np
 
 from edge.core.errors import UserError
 from edge.core.frame import Shot
-from edge.core.metadata import ModelMetadata
+from edge.core.metadata import InputSpec, ModelMetadata
 from edge.core.protocols import TAUGHT_ROOT, RunModel
 from edge.data.names import class_key
 from edge.tasks.anomaly.fit import LEAST_PHOTOS, doubt, few_enough, fit
 from edge.tasks.anomaly.memory import DEFECT, FEATURES, GOOD, Memory
 from edge.tasks.anomaly.nuisance import degraded_copies
 from edge.tasks.anomaly.postprocess import Postprocessor
+from edge.tasks.anomaly.shapes import covered_by, input_for
 from edge.tasks.false_alarms import FALSE_ALARMS
 from edge.tasks.shots.store import OWN_SHOTS, ShotStore
 from edge.util.files import sha256
@@ -40,8 +42,8 @@ class GoodShots(ShotStore):
             metadata if metadata.memory else replace(metadata, trained_on=BLANK_NAME), folder, root
         )
         self._own = self._memory = Memory.from_stored(metadata.memory) if metadata.memory else None
-        # By a shot's digest.
-        self._features: dict[str, np.ndarray] = {}
+        # By the rule of resizing, and then by a shot's digest.
+        self._features: dict[str, dict[str, np.ndarray]] = {}
         self._fitted = self._cached()
 
     def notes(self) -> list[str]:
@@ -86,28 +88,34 @@ class GoodShots(ShotStore):
         held = [] if self._own else [shot for shot, label in shots.items() if label == GOOD]
         if not shots or self._needed():
             return None
-        memory = self._own or self._fit_to(held if len(held) >= LEAST_PHOTOS else list(shots), run)
-        for features in self._features_of([shot for shot in shots if shot not in held], run).values():
+        spec = self._metadata.input if self._own else input_for(self._metadata, self._paths(shots))
+        memory = self._own or self._fit_to(held if len(held) >= LEAST_PHOTOS else list(shots), spec, run)
+        for features in self._features_of([shot for shot in shots if shot not in held], spec, run).values():
             memory = memory.accepting(features)
         # The shots may be of another view than the training photos.
         self._memory = memory = replace(memory, aspects=())
         trained_on = self._metadata.trained_on if self._own else OWN_SHOTS
-        metadata = replace(self._metadata, memory=memory.to_stored(), trained_on=trained_on)
+        metadata = replace(self._metadata, input=spec, memory=memory.to_stored(), trained_on=trained_on)
         return Postprocessor(metadata, taught=True)
 
-    def _fit_to(self, shots: list[str], run: RunModel) -> Memory:
-        key = sha256(ascii(list(map(self._digest, shots))).encode())
+    def _paths(self, shots: Iterable[str]) -> list[Path]:
+        return [self.folders.base / shot for shot in shots]
+
+    def _fit_to(self, shots: list[str], spec: InputSpec, run: RunModel) -> Memory:
+        key = sha256(ascii([spec.resize, *map(self._digest, shots)]).encode())
         if self._fitted.get("fitted_to") != key:
-            features = self._features_of(few_enough(shots, self._metadata.input), run)
-            copies = degraded_copies([self.folders.base / shot for shot in features], self._metadata, run)
-            memory = fit([*features.values()], ["shots"] * len(features), FALSE_ALARMS, copies).memory
+            features = self._features_of(few_enough(shots, spec), spec, run)
+            paths, groups = self._paths(features), ["shots"] * len(features)
+            copies = degraded_copies(paths, replace(self._metadata, input=spec), run)
+            memory = fit([*features.values()], groups, FALSE_ALARMS, copies, covered_by(spec, paths)).memory
             self._fitted = {"fitted_to": key, "memory": memory.to_stored()}
             self._cache(self._fitted)
         return Memory.from_stored(self._fitted["memory"])
 
-    def _features_of(self, shots: list[str], run: RunModel) -> dict[str, np.ndarray]:
+    def _features_of(self, shots: list[str], spec: InputSpec, run: RunModel) -> dict[str, np.ndarray]:
         def features(pixels: np.ndarray) -> np.ndarray:
             return run(pixels)[FEATURES].astype(np.float16)
 
-        keys = {shot: self._read(shot, self._features, features) for shot in shots}
-        return {shot: self._features[key] for shot, key in keys.items() if key}
+        known = self._features.setdefault(spec.resize, {})
+        keys = {shot: self._read(shot, known, features, spec) for shot in shots}
+        return {shot: known[key] for shot, key in keys.items() if key}

@@ -9,22 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from edge.core.metadata import InputSpec, ModelMetadata
+from edge.core.metadata import PAD, InputSpec, ModelMetadata
 from edge.core.protocols import RunModel
 from edge.data import Sample
-from edge.imaging.header import header_of
 from edge.tasks.anomaly.evaluation import figures
-from edge.tasks.anomaly.fit import doubt, few_enough, fit
+from edge.tasks.anomaly.fit import doubt, few_enough, fit, promised_rate
 from edge.tasks.anomaly.memory import GOOD, Memory
 from edge.tasks.anomaly.nuisance import degraded_copies
-from edge.tasks.false_alarms import FALSE_ALARMS
+from edge.tasks.anomaly.shapes import aspects_of, covered_by, on_picture
+from edge.tasks.false_alarms import FALSE_ALARMS, supported_rate
 from edge.util.files import as_given
 
 # A good photo that scores this many times the median one, and is called a defect, may well be one.
 SUSPECT_TIMES, MOST_NAMED = 2.5, 3
 FINDS_LITTLE = 0.5
-# Upright beside sideways photos of 4:3 differ by 1.8 times.
-MIXED_SHAPES = 1.5
 
 
 @dataclass(frozen=True)
@@ -34,6 +32,7 @@ class Learned:
     maps: dict[Sample, np.ndarray]
     # How many good photos were added to an earlier memory. They have no maps.
     accepted: int = 0
+    padded: bool = False
 
     @cached_property
     def scores(self) -> dict[Sample, float]:
@@ -45,7 +44,7 @@ class Learned:
 
     def findings(self) -> list[str]:
         memory, found = self.memory, self.figures
-        photos, rate = len(memory.held_out), f"{100 * memory.false_alarms:g}% false alarms"
+        photos, rate = len(memory.held_out), promised_rate(memory)
         alike = f", of which {memory.groups} count as independent" * (memory.groups < photos)
         lines = [
             f"It accepts {self.accepted} more good photos. Its threshold is for {rate} or fewer."
@@ -53,6 +52,11 @@ class Learned:
             else f"A score above 1 is a defect. That threshold is for {rate} or fewer, by "
             f"cross-validation on {photos} good photos{alike}."
         ]
+        if self.padded and not self.accepted:
+            lines.append(
+                f"The photos differ in shape by up to {memory.aspects[1] / memory.aspects[0]:.1f} times, so "
+                "each is padded to the input's. Photos of one shape would fill it, and show smaller defects."
+            )
         if not found["defects"]:
             return [*lines, "Add photos of defects in a folder beside the good ones, to see what it finds."]
         area = f" AUROC {found['auroc']:.3f}." if found["good"] else ""
@@ -72,14 +76,6 @@ class Learned:
                 f"{', '.join(as_given(photo.path) for photo in suspects[:MOST_NAMED])}. If one shows "
                 "a defect, move it away and start again, or such defects will pass as good."
             )
-        if (
-            self.memory.aspects
-            and (spread := max(self.memory.aspects) / min(self.memory.aspects)) > MIXED_SHAPES
-        ):
-            warnings.append(
-                f"The good photos differ in shape by up to {spread:.1f} times, and all are stretched to one. "
-                "If they show the same part, turn and crop them alike."
-            )
         if self.figures["defects"] and self.figures["found"] < FINDS_LITTLE:
             warnings.append(
                 "It misses most of the defects. Crop the photos to the part, give `train` a larger --size, "
@@ -92,6 +88,7 @@ class Learned:
             "classes": [GOOD],
             "counts": {GOOD: self.accepted or len(self.memory.held_out)},
             "false_alarms": self.memory.false_alarms,
+            "supported_false_alarms": supported_rate(self.memory.groups),
             "independent": self.memory.groups,
             **{f"val_{key}": value for key, value in self.figures.items() if key != "threshold"},
             "warnings": self.warnings(),
@@ -110,6 +107,7 @@ def learn(
     """Fits a memory to the good photos, or adds them to the model's own. Defects are only scored."""
     earlier = metadata.memory
     good = {photo: its for photo, its in features.items() if photo.target == GOOD}
+    covered = dict(zip(features, covered_by(metadata.input, [photo.path for photo in features])))
     if earlier:
         memory, maps = Memory.from_stored(earlier), {}
         memory = memory if false_alarms is None else replace(memory, false_alarms=false_alarms)
@@ -118,11 +116,11 @@ def learn(
     else:
         rate = FALSE_ALARMS if false_alarms is None else false_alarms
         copies = degraded_copies([photo.path for photo in good], metadata, run)
-        memory, held_out = fit(list(good.values()), [photo.group for photo in good], rate, copies)
+        groups = [photo.group for photo in good]
+        memory, held_out = fit(list(good.values()), groups, rate, copies, [covered[photo] for photo in good])
         maps = dict(zip(good, held_out))
     if memory.aspects or not earlier:
-        sizes = (header.upright for photo in good if (header := header_of(photo.path)))
-        aspects = [*memory.aspects, *(round(width / height, 3) for width, height in sizes)]
+        aspects = [*memory.aspects, *aspects_of(photo.path for photo in good).values()]
         memory = replace(memory, aspects=(min(aspects), max(aspects)) if aspects else ())
-    defects = {photo: memory.map(its) for photo, its in features.items() if photo not in good}
-    return Learned(memory, {**maps, **defects}, len(good) if earlier else 0)
+    defects = {p: on_picture(memory.map(its), covered[p]) for p, its in features.items() if p not in good}
+    return Learned(memory, {**maps, **defects}, len(good) if earlier else 0, metadata.input.resize == PAD)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.tasks.anomaly.search import Bank, distances_to
-from edge.tasks.false_alarms import FALSE_ALARMS
+from edge.tasks.false_alarms import FALSE_ALARMS, conformal_threshold
 from edge.util.packing import pack, unpack
 
 GOOD, DEFECT = "good", "defect"
@@ -27,8 +27,8 @@ LOCAL_SHARE = 1 / 3
 LEAST_SPREAD = 0.05
 # A picture that is accepted as good then scores at most this share of the threshold.
 ACCEPTED_SHARE = 0.75
-# However few the groups are, the threshold is for at least this share of the false alarms asked for.
-LEAST_SHARE = 0.25
+# Of a channel. Without it, the noise of a blank surface would count as much as a part's structure.
+LEAST_SCALE = 0.3
 # No threshold is lower, as a camera's own noise reaches this far.
 LEAST_THRESHOLD = 3.5
 # Fewer independent photos show nothing of how good parts vary. A shake or a flicker then stays below this.
@@ -50,6 +50,14 @@ def pooled(features: np.ndarray) -> np.ndarray:
     """The mean of each 2x2 cells, which is centred on one square of STRIDE pixels."""
     rows = features[:-1].astype(np.float32) + features[1:]
     return (rows[:, :-1] + rows[:, 1:]) / 4
+
+
+def mean_and_scale(features: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Of each channel, over the patches of all these pictures."""
+    moments = np.array([(each.mean((0, 1)), each.var((0, 1))) for each in map(pooled, features)])
+    means, variances = moments.swapaxes(0, 1)
+    scale = np.sqrt(variances.mean(axis=0) + means.var(axis=0))
+    return means.mean(axis=0), np.maximum(scale, np.float32(LEAST_SCALE))
 
 
 def describe(features: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> Descriptors:
@@ -93,6 +101,8 @@ class Memory:
     false_alarms: float = FALSE_ALARMS
     # The least and the most width over height among the good photos. Empty if that is not known.
     aspects: tuple[float, ...] = ()
+    # Each held-out photo's share of its group. Empty if the groups are taken to be of one size.
+    shares: tuple[float, ...] = ()
 
     @cached_property
     def _bank(self) -> Bank:
@@ -103,17 +113,10 @@ class Memory:
         return self.threshold_for(self.false_alarms)
 
     def threshold_for(self, false_alarms: float) -> float:
-        """The conformal quantile of the held-out distances. Beyond the largest, an exponential tail."""
         known = np.array(self.held_out)
-        # Near-duplicates raise their alarms together, so the allowance for chance goes by the groups.
-        allowance = (1 - false_alarms) * (1 / self.groups - 1 / len(known))
-        share = max(false_alarms - allowance, LEAST_SHARE * false_alarms, 1e-6)
-        rank = (1 - share) * (len(known) + 1)
-        distance = np.interp(rank, np.arange(1, len(known) + 1), known)
-        if rank > len(known):
-            tail = known[-max(3, len(known) // 4) :]
-            distance -= (tail[1:] - tail[0]).mean() * math.log(share * (len(known) + 1))
-        return max(float(distance), STILL_THRESHOLD if self.groups < FEW_GROUPS else LEAST_THRESHOLD)
+        shares = np.array(self.shares) if self.shares else np.full(len(known), self.groups / len(known))
+        least = STILL_THRESHOLD if self.groups < FEW_GROUPS else LEAST_THRESHOLD
+        return max(conformal_threshold(known, shares, false_alarms), least)
 
     def distances(self, seen: Descriptors) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Of each patch, of each block of the layout, and of the spread."""
@@ -150,7 +153,7 @@ class Memory:
         return {
             **{
                 name: list(map(float, getattr(self, name)))
-                for name in ("mean", "scale", "weights", "held_out")
+                for name in ("mean", "scale", "weights", "held_out", "shares")
             },
             **rows,
             "aspects": list(self.aspects),
@@ -165,7 +168,7 @@ class Memory:
         return Memory(
             mean, scale, patches, layouts.reshape(-1, LAYOUT_BLOCKS**2, len(mean)), spreads[:, None],
             tuple(stored["weights"]), tuple(stored["held_out"]), stored["groups"], stored["false_alarms"],
-            tuple(stored["aspects"]),
+            tuple(stored["aspects"]), tuple(stored.get("shares", ())),
         )  # fmt: skip
 
 

@@ -11,9 +11,10 @@ from edge.core.frame import ModelInput
 from edge.core.metadata import ModelMetadata
 from edge.core.protocols import Outputs
 from edge.core.results import Prediction, Thresholds
-from edge.tasks.anomaly.fit import doubt
+from edge.tasks.anomaly.fit import doubt, promised_rate
 from edge.tasks.anomaly.memory import DEFECT, FEATURES, GOOD, Memory
 from edge.tasks.anomaly.prediction import UNTAUGHT, Inspection, Untaught
+from edge.tasks.anomaly.shapes import on_picture
 from edge.tasks.recent import Recent
 
 FRAMES = 3
@@ -25,8 +26,13 @@ OTHER_SHAPE = (
 )
 
 
-def inspect(memory: Memory, features: np.ndarray, false_alarms: float | None = None) -> Inspection:
-    scores = memory.map(features)
+def inspect(
+    memory: Memory,
+    features: np.ndarray,
+    false_alarms: float | None = None,
+    covered: tuple[float, float] = (1, 1),
+) -> Inspection:
+    scores = on_picture(memory.map(features), covered)
     threshold, advice = (1.0, None) if false_alarms is None else _threshold(memory, false_alarms)
     return Inspection(scores, threshold, float(scores.max()), advice)
 
@@ -43,19 +49,19 @@ class Postprocessor:
         self.description = UNTAUGHT
         if memory:
             self.description = (
-                f"It tells good from defect. A score above 1 is a defect at {100 * memory.false_alarms:g}% "
-                f"false alarms. {doubt(memory, memory.false_alarms) or ''}"
+                f"It tells good from defect. A score above 1 is a defect at {promised_rate(memory)}. "
+                f"{doubt(memory, memory.false_alarms) or ''}"
             ).strip()
 
     def decode(self, output: Outputs, model_input: ModelInput, thresholds: Thresholds) -> Prediction:
         if not self.memory:
             return Untaught()
-        seen, aspects = inspect(self.memory, output(FEATURES), thresholds.false_alarms), self.memory.aspects
         left, top, right, bottom = model_input.transform
-        if (
-            aspects
-            and not aspects[0] / LIKE_SHAPE < (right - left) / (bottom - top) < aspects[1] * LIKE_SHAPE
-        ):
+        # Any padding is the same on both sides.
+        width, height, aspects = right + left, bottom + top, self.memory.aspects
+        covered = width / (right - left), height / (bottom - top)
+        seen = inspect(self.memory, output(FEATURES), thresholds.false_alarms, covered)
+        if aspects and not aspects[0] / LIKE_SHAPE < width / height < aspects[1] * LIKE_SHAPE:
             seen.advice = OTHER_SHAPE
         return seen
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from edge.core.errors import UserError, say
 from edge.core.frame import Picture, Shot
-from edge.core.metadata import ModelMetadata
+from edge.core.metadata import InputSpec, ModelMetadata
 from edge.core.protocols import Postprocessor, RunModel
 from edge.data.names import class_key
 from edge.data.provenance import digest, learned_digests
@@ -120,7 +120,9 @@ class ShotStore(ABC):
             return None  # Deleted from the page just now.
         return self._digests[stamp]
 
-    def _read(self, shot: str, known: dict[str, T], make: Callable[[np.ndarray], T]) -> str | None:
+    def _read(
+        self, shot: str, known: dict[str, T], make: Callable[[np.ndarray], T], spec: InputSpec | None = None
+    ) -> str | None:
         """Gives the shot's digest, under which `known` then has what `make` makes of its pixels.
 
         None if it cannot be read.
@@ -134,7 +136,7 @@ class ShotStore(ABC):
                 return None
             except FileNotFoundError:
                 return None
-            known[key] = make(preprocess(picture, self._metadata.input).pixels)
+            known[key] = make(preprocess(picture, spec or self._metadata.input).pixels)
         return key
 
     def _cached(self) -> dict[str, Any]:

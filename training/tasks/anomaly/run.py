@@ -8,10 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from edge.core.metadata import PAD
 from edge.data import Sample
+from edge.imaging.loading import load_picture
+from edge.imaging.preprocessing import preprocess
 from edge.tasks.anomaly.evaluation import rows
 from edge.tasks.anomaly.learning import Learned, learn
 from edge.tasks.anomaly.memory import FEATURES, GOOD
+from edge.tasks.anomaly.shapes import input_for
 from edge.util.files import keep_in_runs, replace_keeping_earlier
 from edge.util.table import aligned
 from training.data.dataset import Dataset
@@ -44,6 +48,8 @@ def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Time
     data, path = read_dataset(roots, settings.size_px), out / f"{settings.arch}.pt"
     saved = describe(pretrained_extractor(), for_converting(data), roots, settings.seed, path)
     saved = replace(saved, metadata=replace(saved.metadata, task="anomaly", outputs=[FEATURES]))
+    spec = input_for(saved.metadata, (photo.path for photo in data.train))
+    saved = replace(saved, metadata=replace(saved.metadata, input=spec))
     features = _features(saved, data)
     unseen = {photo: features.pop(photo) for photo in data.val if photo.target == GOOD}
 
@@ -81,13 +87,19 @@ def for_converting(data: Dataset) -> Dataset:
 
 
 def _features(checkpoint: Checkpoint, data: Dataset) -> dict[Sample, np.ndarray]:
-    photos = data.train + data.val
+    photos, spec = data.train + data.val, checkpoint.metadata.input
+
+    def pixels(path: Path) -> np.ndarray:
+        if spec.resize == PAD:
+            return preprocess(load_picture(path, data.inputs.grey_bits), spec).pixels
+        return data.inputs.plain(path)
+
     features: dict[Sample, np.ndarray] = {}
     for start in progress(
         range(0, len(photos), PHOTOS_AT_ONCE), "Looking", unit="batch", leave=False, delay=2
     ):
         some = photos[start : start + PHOTOS_AT_ONCE]
-        got = batched_outputs(checkpoint, [data.inputs.plain(photo.path) for photo in some])
+        got = batched_outputs(checkpoint, [pixels(photo.path) for photo in some])
         features.update(zip(some, got[FEATURES].astype(np.float16)))
     return features
 

@@ -56,10 +56,20 @@ def test_near_duplicates_do_not_lower_the_threshold():
     assert rate(memory, maps(100, seed=3) + 0.4 * maps(100, seed=4)) < 0.25
 
 
+def test_a_part_that_was_photographed_many_times_counts_once():
+    strange = 1.3 * maps(2, seed=2)
+    features = np.concatenate([strange, maps(20), 0.5 * maps(1, seed=3) + 0.02 * maps(200, seed=4)])
+    memory = Memory.from_stored(fit(features, [""] * 222, 0.1).memory.to_stored())
+    assert memory.groups == 23 and sum(memory.shares) == pytest.approx(23)
+    assert memory.threshold > memory.held_out[-3] > memory.held_out[-20]
+
+
 def test_small_groups_stay_whole_and_a_long_video_is_cut_into_stretches():
     groups = ["video"] * 50 + [f"burst {n // 5}" for n in range(25)]
-    folds, independent = deal(groups, [[9, 10]])
-    assert independent == 49 + 5 and np.count_nonzero(np.diff(folds[:50])) == 4 and folds[9] == folds[10]
+    folds, clusters = deal(groups, [[9, 10]])
+    assert (
+        len(set(clusters)) == 49 + 5 and np.count_nonzero(np.diff(folds[:50])) == 4 and folds[9] == folds[10]
+    )
     assert all(len(set(burst)) == 1 for burst in folds[50:].reshape(5, 5))
 
 

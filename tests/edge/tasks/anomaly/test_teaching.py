@@ -7,8 +7,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
+import smobilenet
 from edge.core.errors import UserError
+from edge.core.metadata import PAD, STRETCH
 from edge.live.model_manager import ModelManager
 from edge.runtime.backends import RuntimeSettings
 from edge.runtime.selection import open_model
@@ -121,13 +124,48 @@ def test_holds_fit_the_shipped_model_and_a_tap_or_a_restart_does_not_fit_again(m
         assert learner.adapt(model.outputs) is None
 
 
-def test_it_tells_of_mixed_shapes_and_of_a_picture_of_a_new_shape(cli):
+def framed(seed, size, **options):
+    """The same plate at the same scale, on a belt of this shape."""
+    picture = Image.new("RGB", size, (40, 44, 50))
+    picture.paste(plate(seed, **options), ((size[0] - 160) // 2, (size[1] - 128) // 2))
+    return picture
+
+
+def test_a_model_of_one_shape_tells_of_another_and_does_not_learn_it(cli):
     write_plates(Path("good"), range(5))
-    teach = ("teach", "pretrained-anomaly", "good", "--out", "parts.tflite")
-    assert "differ in shape" not in cli(*teach).out
+    said = cli("teach", "pretrained-anomaly", "good", "--out", "parts.tflite").out
+    assert "differ in shape" not in said and "for 16.7% false alarms" in said
     predict = ("predict", "parts.tflite", "good/000.png")
     assert "another shape" not in cli(*predict).err
     assert "another shape" in cli(*predict, "--crop", "0,0,0.5,1").err
-    plate(9, size=(80, 128)).save("good/upright.png")
-    assert "differ in shape by up to 2.0 times" in cli(*teach).out
-    assert "another shape" not in cli(*predict, "--crop", "0,0,0.5,1").err
+    framed(9, (160, 256)).save("good/upright.png")
+    assert cli("teach", "parts.tflite", "good", "--out", "more.tflite").refused("upright.png", "distorted")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("teach", "pretrained-anomaly", "good", "--out", "a.tflite"), ("train", "good", "--size", 256)],
+)
+def test_photos_of_mixed_shapes_are_not_distorted(cli, command):
+    Path("good").mkdir()
+    for seed in range(12):
+        framed(seed, (256, 128) if seed % 2 else (160, 256)).save(f"good/{seed}.png")
+    assert "so each is padded" in cli(*command).out
+    with smobilenet.AnomalyDetector("a.tflite" if "teach" in command else "smobilenet.pt") as model:
+        assert model.inspect(framed(50, (256, 128))).label == "good"
+        # Stretching would make these two the same picture.
+        assert model.inspect(framed(50, (256, 128)).resize((160, 256))).label == "defect"
+        seen = model.inspect(framed(51, (256, 128), stain=True))
+        assert seen.label == "defect" and seen.peak == pytest.approx([0.62, 0.38], abs=0.07)
+        assert seen.anomaly_map.shape[1] == 2 * seen.anomaly_map.shape[0]
+
+
+def test_shots_of_regions_that_differ_in_shape_are_not_distorted():
+    with closing(open_model("pretrained-anomaly", RuntimeSettings(1), [])) as model:
+        learner = GoodShots(model.metadata)
+        for size, resize in (((256, 128), STRETCH), ((160, 256), PAD)):
+            for seed in range(6):
+                learner.edit("teach", {"label": "good"}, framed(seed + size[0], size))
+            assert learner.adapt(model.outputs).metadata.input.resize == resize
+        taught, wide = ModelManager(model, None).model, framed(50, (256, 128))
+        assert [taught.predict(each).label for each in (wide, wide.resize((160, 256)))] == ["good", "defect"]
