@@ -87,13 +87,13 @@ class DenseTrainer(ABC, Generic[Drawn]):
             self.order(data.train, self._steps * self._batch, rng), measure, resume_state, False
         )
 
-    def learn_set_aside(self, resume_state: ResumeState) -> None:
-        """The second stage, after scoring. Every third sample is one of the held-out pictures."""
+    def learn_set_aside(self, resume_state: ResumeState, some: Sequence[Sample] = ()) -> None:
+        """The second stage, after scoring. Every third sample is a held-out picture, or one of `some`."""
         data, rng = self._data, np.random.default_rng([self._seed, 1])
         if not data.set_aside:
             return
         order = self.order(data.train, math.ceil(SECOND_STEPS * self._steps) * self._batch, rng)
-        order[::3] = self.order(data.val, len(order[::3]), rng)
+        order[::3] = self.order(some or data.val, len(order[::3]), rng)
         self._train(order, dict, resume_state, second=True)
 
     def _train(

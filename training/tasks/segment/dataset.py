@@ -14,11 +14,13 @@ from edge.core.errors import UserError, say
 from edge.data import Sample, Skipped
 from edge.data.masks import BACKGROUND, MaskSet, classes_in, numbering
 from edge.data.masks.find import find_masks
+from edge.tasks.false_alarms import FALSE_ALARMS
 from edge.tasks.segment.decode import resized
 from training.data.class_warnings import UNSCORED, class_warnings, listed
 from training.data.dataset import Dataset, describe_split, require_training_part
 from training.tasks.dense.dataset import split_dataset
 from training.tasks.dense.input_size import input_size, picture_sizes, usual_shape
+from training.tasks.segment.limits import with_unmarked_held_out
 
 # The side of a square with the input's area, unless the pictures are smaller.
 WANTED_PX = 416
@@ -56,7 +58,12 @@ def picture_counts(samples: Iterable[Sample]) -> Counter[str]:
 
 
 def read_dataset(
-    roots: Sequence[Path], size_px: int | None, seed: int, grey: bool, ignore: Collection[str]
+    roots: Sequence[Path],
+    size_px: int | None,
+    seed: int,
+    grey: bool,
+    ignore: Collection[str],
+    false_alarms: float,
 ) -> MaskDataset:
     """`size_px` is the input's longer side, if the user gave it."""
     skipped = Skipped()
@@ -64,11 +71,19 @@ def read_dataset(
     require_training_part(roots, found.parts)
     widths, heights = np.quantile(picture_sizes(found.parts["train"].photos), UNSHRUNK_SHARE, axis=1)
     size = input_size(usual_shape(widths, heights), WANTED_PX, "the pictures' shape", size_px)
-    return dataset_of(found, size, seed, grey, skipped)
+    return dataset_of(found, size, seed, grey, skipped, false_alarms)
 
 
-def dataset_of(given: MaskSet, size: tuple[int, int], seed: int, grey: bool, skipped: Skipped) -> MaskDataset:
+def dataset_of(
+    given: MaskSet,
+    size: tuple[int, int],
+    seed: int,
+    grey: bool,
+    skipped: Skipped,
+    false_alarms: float = FALSE_ALARMS,
+) -> MaskDataset:
     data = MaskDataset(**vars(split_dataset(given.labels, given.parts, size, seed, grey, skipped)))
+    data = with_unmarked_held_out(data, false_alarms, seed)
     learned, scored, origin = (
         picture_counts(data.train),
         picture_counts(data.val),

@@ -1,8 +1,7 @@
-"""Running a segmenter over labelled pictures, and choosing from them the limit of each class."""
+"""Running a segmenter over labelled pictures."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -17,22 +16,14 @@ from training.engine.batches import plain_batches
 from training.models.network import device_of
 from training.models.segmenter import Segmenter
 from training.tasks.segment.dataset import MaskDataset
-
-# Where few pictures lack a class, its limit is at least half of what it covers in a sparse one, up to this.
-SPARSE_SHARE, MOST_GUESSED_LIMIT = 0.1, 0.01
+from training.tasks.segment.limits import Limit
 
 
 class Validation(NamedTuple):
     scores: Scores
-    limits: list[float]
-    # With a row for each picture.
-    tally: Tally
-
-
-def validate(network: Segmenter, data: MaskDataset, false_alarms: float) -> Validation:
-    tally = tallied(network, data, data.val, data.truth)
-    limits = [choose_limit(*tally.with_and_without(n), false_alarms) for n in range(len(data.labels))]
-    return Validation(Scores.of(tally, data.labels, limits), limits, tally)
+    limits: list[Limit]
+    # The rate that was asked for.
+    false_alarms: float
 
 
 @torch.no_grad()
@@ -64,12 +55,3 @@ def mask_of(logits: np.ndarray, like: np.ndarray) -> tuple[np.ndarray, np.ndarra
 def tally_of(logits: np.ndarray, truth: np.ndarray) -> Tally:
     mask, shares = mask_of(logits, truth)
     return Tally.of(mask, truth, shares)
-
-
-def choose_limit(shown: np.ndarray, lacking: np.ndarray, false_alarms: float) -> float:
-    """From a class's shares in the pictures with it and without. A new one without passes it that seldom."""
-    rank = math.ceil((len(lacking) + 1) * (1 - false_alarms) - 1e-9)
-    if rank <= len(lacking):
-        return float(np.sort(lacking)[max(rank, 1) - 1])
-    guess = min(np.quantile(shown, SPARSE_SHARE) / 2, MOST_GUESSED_LIMIT) if len(shown) else 0
-    return float(max(guess, lacking.max(initial=0)))

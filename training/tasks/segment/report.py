@@ -12,10 +12,12 @@ from PIL import Image
 from edge.data.masks import BACKGROUND, IGNORED
 from edge.report.chart import legend
 from edge.report.markup import box, figure, page, table, tag, warning
+from edge.tasks.false_alarms import needed_for
 from edge.tasks.segment.classes import colours_of, tinted
 from edge.tasks.segment.decode import resized
 from edge.tasks.segment.metrics import Tally
 from edge.tasks.segment.prediction import percent
+from training.data.class_warnings import listed
 from training.engine.loop import Row
 from training.models.segmenter import Segmenter
 from training.tasks.dense import report
@@ -24,11 +26,14 @@ from training.tasks.segment.evaluation import Validation, logits_of, mask_of
 
 WORST_PICTURES, TYPICAL_PICTURES, PICTURE_PX, GAP_PX = 6, 3, 400, 4
 LITTLE_IOU = 0.3
+LEARNED_AFTERWARDS = (
+    "They were unseen when they were scored. Those that lack no class were then trained on too."
+)
 KEY = "The true mask is on the left, and the model's on the right."
 
 
 def summary(path: Path, data: MaskDataset, validation: Validation) -> tuple[dict[str, Any], str]:
-    limits = dict(zip(data.labels, validation.limits))
+    limits = {label: limit.share for label, limit in zip(data.labels, validation.limits)}
     notes = _findings(data, validation), _warnings(data, validation)
     return report.summary(path, data, data.counts(), validation.scores, limits, *notes)
 
@@ -39,7 +44,7 @@ def _findings(data: MaskDataset, validation: Validation) -> list[str]:
         lines.append(
             "They also set the share above which each class is present, which flatters the false alarms."
         )
-    return lines + [report.LEARNED_AFTERWARDS] * data.set_aside
+    return lines + [LEARNED_AFTERWARDS] * data.set_aside
 
 
 def _warnings(data: MaskDataset, validation: Validation) -> list[str]:
@@ -48,13 +53,28 @@ def _warnings(data: MaskDataset, validation: Validation) -> list[str]:
         "The model's masks overlap little with yours. Look at the report for masks that are wrong, and "
         "label more pictures. If the things are thin or small, give a larger --size."
     )
-    return data.warnings + [little] * bool(ious and np.mean(ious) < LITTLE_IOU)
+    return data.warnings + [little] * bool(ious and np.mean(ious) < LITTLE_IOU) + _doubts(data, validation)
 
 
-def worst_pictures(network: Segmenter, data: MaskDataset, validation: Validation) -> list[str]:
+def _doubts(data: MaskDataset, validation: Validation) -> list[str]:
+    rate = validation.false_alarms
+    higher = [
+        f"{limit.false_alarms:.1%} for {label}"
+        for label, limit in zip(data.labels, validation.limits)
+        if label != BACKGROUND and (limit.false_alarms or 0) > rate
+    ]
+    doubt = (
+        f"A false-alarm rate of {100 * rate:g}% takes {needed_for(rate)} independent validation pictures "
+        f"that lack the class, and these can promise only {listed(higher)}. Add pictures of other parts or "
+        "scenes without it, or set the limit yourself with --above."
+    )
+    return [doubt] * bool(higher)
+
+
+def worst_pictures(network: Segmenter, data: MaskDataset, tally: Tally) -> list[str]:
     """As HTML, with some typical ones. They are drawn before the model learns them."""
-    mious = np.nan_to_num([Tally(*its).miou() for its in zip(*validation.tally)], nan=1)
-    wrong = 1 - validation.tally.right.sum(1) / validation.tally.true.sum(1).clip(min=1)
+    mious = np.nan_to_num([Tally(*its).miou() for its in zip(*tally)], nan=1)
+    wrong = 1 - tally.right.sum(1) / tally.true.sum(1).clip(min=1)
     # Of a burst, only the worst picture is shown. A set that is all one video is cut into stretches.
     bursts: list[object] = [sample.group or n for n, sample in enumerate(data.val)]
     if len(set(bursts)) < (wanted := WORST_PICTURES + 2 * TYPICAL_PICTURES):
@@ -100,7 +120,7 @@ def _key(labels: Sequence[str]) -> str:
 def training_report(
     title: str, data: MaskDataset, validation: Validation, pictures: list[str], history: Sequence[Row]
 ) -> bytes:
-    limits = {label: percent(limit) for label, limit in zip(data.labels, validation.limits)} | {
+    limits = {label: percent(limit.share) for label, limit in zip(data.labels, validation.limits)} | {
         BACKGROUND: ""
     }
     titles, *rows = validation.scores.rows()

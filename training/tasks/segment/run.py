@@ -11,6 +11,7 @@ import torch
 from edge.core.errors import say
 from edge.tasks.false_alarms import FALSE_ALARMS
 from edge.tasks.segment.decode import OUTPUT
+from edge.tasks.segment.metrics import Scores
 from training.engine import distributed
 from training.engine.checkpoint import checkpoint_bytes
 from training.engine.device import choose_device
@@ -20,7 +21,8 @@ from training.tasks.detect.pretrained import from_voc
 from training.tasks.protocol import Summary, Timer, TrainSettings
 from training.tasks.run_folder import RunFolder
 from training.tasks.segment.dataset import read_dataset
-from training.tasks.segment.evaluation import validate
+from training.tasks.segment.evaluation import Validation, tallied
+from training.tasks.segment.limits import limits_of, setting_no_limit
 from training.tasks.segment.report import summary, training_report, worst_pictures
 from training.tasks.segment.trainer import Trainer, epochs_of
 
@@ -36,8 +38,9 @@ def from_detector(classes: int) -> Segmenter:
 
 
 def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Timer) -> Summary:
-    """The scores and limits are the first stage's. The saved model also learns the held-out pictures."""
-    data = read_dataset(roots, settings.size_px, settings.seed, settings.grey, settings.ignore)
+    """The scores are the first stage's. The limits are the saved model's, on pictures it never learned."""
+    false_alarms = FALSE_ALARMS if settings.false_alarms is None else settings.false_alarms
+    data = read_dataset(roots, settings.size_px, settings.seed, settings.grey, settings.ignore, false_alarms)
     epochs, device = epochs_of(data, settings.epochs), choose_device()
     job = {"classes": data.labels, "masks": data.counts(), "epochs": settings.epochs, "batch": settings.batch}
     folder = RunFolder(out, roots, data, settings, **job)
@@ -46,12 +49,16 @@ def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Time
     say(f"Training a segmenter for {epochs:.0f} epochs on {device.type}")
     trainer = Trainer(network, data, epochs, settings.batch, settings.seed)
     history = trainer.fit(folder.first_state)
-    false_alarms = FALSE_ALARMS if settings.false_alarms is None else settings.false_alarms
-    validation = validate(network, data, false_alarms)
-    pictures = worst_pictures(network, data, validation)
-    trainer.learn_set_aside(folder.later_state("final"))
+    tally = final = tallied(network, data, data.val, data.truth)
+    pictures = worst_pictures(network, data, tally)
+    if data.set_aside and (spare := setting_no_limit(data, tally)):
+        trainer.learn_set_aside(folder.later_state("final"), spare)
+        final = tallied(network, data, data.val, data.truth)
+    limits = limits_of(final, data.val, false_alarms)
+    shares = [limit.share for limit in limits]
+    validation = Validation(Scores.of(tally, data.labels, shares), limits, false_alarms)
     saved = describe(network, data, roots, settings.seed, folder.path)
-    metadata = replace(saved.metadata, task="segment", outputs=[OUTPUT], thresholds=validation.limits)
+    metadata = replace(saved.metadata, task="segment", outputs=[OUTPUT], thresholds=shares)
     metadata = replace(metadata, ignored_labels=list(settings.ignore) or None)
     if distributed.is_rank_zero():
         title = f"{folder.path.name}, trained on {metadata.provenance}"

@@ -1,8 +1,9 @@
-"""Comparing a converted segmenter's masks and mIoU with its checkpoint's."""
+"""Comparing a converted segmenter's masks and mIoU with its checkpoint's, and giving it its own limits."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from edge.data.masks import numbering
 from edge.runtime.model import Model
@@ -11,6 +12,7 @@ from edge.tasks.segment.metrics import Tally
 from training.tasks.dense.verify import verdict
 from training.tasks.protocol import ConversionPhotos, Outputs, Verdict
 from training.tasks.segment.evaluation import tally_of
+from training.tasks.segment.limits import corrected_limits
 
 
 class SegmenterReference:
@@ -21,6 +23,7 @@ class SegmenterReference:
         masks = (sample.mask for sample in photos.validation if sample.mask)
         self._truth = [resized(mask.draw(numbers), (spec.width, spec.height)) for mask in masks]
         self._cells, self._tallies = wanted[OUTPUT].argmax(-1), self._tallied(wanted)
+        self._limits = checkpoint.metadata.thresholds or []
 
     def compare(self, got: Outputs, fault: str | None) -> Verdict:
         tallies = self._tallied(got)
@@ -29,7 +32,11 @@ class SegmenterReference:
             "checkpoint_miou": _miou(self._tallies),
             "agreement": float((got[OUTPUT].argmax(-1) == self._cells).mean()),
         }
-        return verdict(figures, fault, "mIoU", _miou, self._tallies, tallies)
+        limits = corrected_limits(self._limits, Tally.joined(self._tallies), Tally.joined(tallies))
+        return replace(
+            verdict(figures, fault, "mIoU", _miou, self._tallies, tallies),
+            recalibrated={"thresholds": limits},
+        )
 
     def _tallied(self, outputs: Outputs) -> list[Tally]:
         return list(map(tally_of, outputs[OUTPUT], self._truth))

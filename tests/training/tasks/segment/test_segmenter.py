@@ -12,7 +12,6 @@ from edge.runtime.model_file import read_metadata
 from tests.helpers import RED, tinted, write_polygons
 from tests.training.engine.test_loop import torchrun
 from training.tasks.segment.augment import crop
-from training.tasks.segment.evaluation import choose_limit
 from training.tasks.segment.loss import segmentation_loss
 
 SMALL = ("--size", 64, "--epochs", 2)
@@ -127,11 +126,3 @@ def test_ignored_pixels_teach_nothing():
     truth[:, :2] = 1
     segmentation_loss(logits, truth).backward()
     assert logits.grad[:, :, 0].all() and not logits.grad[:, :, 1:].any()
-
-
-def test_a_limit_gives_the_false_alarms_that_were_asked_for():
-    rng = np.random.default_rng(0)
-    rates = [1 - choose_limit(np.ones(5), rng.random(39), 0.05) for _ in range(2000)]
-    assert np.mean(rates) == pytest.approx(0.05, abs=0.005)
-    assert choose_limit(np.full(5, 0.3), np.zeros(0), 0.05) == 0.01
-    assert choose_limit(np.full(5, 0.002), np.zeros(3), 0.05) == 0.001
