@@ -41,6 +41,7 @@ from edge.sinks.web.server import Mount
 from edge.sources import NoCamera
 from edge.sources.choose import SourceSettings, open_source
 from edge.sources.tape import Tape
+from edge.store.pictures import PictureStore
 from edge.system.board import detect_board, power_mode
 from edge.system.power.monitor import Monitor
 from edge.util.command import add_json_option, run_command
@@ -59,7 +60,8 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         model = opener(settings.engine, settings.runtime, notes)
         kept = KeptEdits(with_earlier_id(settings), model)
         settings = kept.applied()
-        manager = ModelManager(model, settings.taught, settings.needed_values, settings.taught_root)
+        store = PictureStore(settings.cap_bytes)
+        manager = ModelManager(model, settings.taught, settings.needed_values, settings.taught_root, store)
         stack.callback(manager.close)
         _introduce(manager.model, [*manager.notes(), *notes])
         require_detector(model, settings.zones, settings.totals)
@@ -72,7 +74,7 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         setup = LiveSetup(settings, kept, manager)
         reviewing = review_routes(review, manager, note_places(settings))
         mounts: list[Mount] = [reviewing, partial(history_routes, history), setup.mount]
-        view = open_page(settings, review or manager, stack, mounts)
+        view = open_page(settings, review or manager, store, stack, mounts)
         address = os.environ.get("NOTIFY_SOCKET")
         # Ready already, or a missing camera would hold up the rest of the boot.
         watchdog = stack.enter_context(closing(Watchdog(address))) if address else None
@@ -100,7 +102,7 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         )
         setup.start(loop, source)
         sinks = open_displays(settings, model.runtime, loop.stop, stack)
-        actions = open_actions(settings, model, loop.stop)
+        actions = open_actions(settings, model, store, loop.stop)
         recorder = open_recorder(history, source, tape, totals, stack) if history else None
         triggers = Triggers(actions, source, settings.settle, settings.rearm, settings.camera_id, recorder)
         stack.callback(triggers.close)

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 def open_review(settings: CameraSettings, manager: ModelManager, stack: ExitStack) -> Review | None:
     if settings.collect is None:
         return None
+    from edge.sinks.collect.frames import Frames
     from edge.sinks.collect.review import Review
-    from edge.sinks.collect.store import Store
 
-    review = Review(stack.enter_context(closing(Store(settings.collect, settings.cap_bytes))), manager)
+    review = Review(stack.enter_context(closing(Frames(settings.collect, manager.store))), manager)
     where = "on the page" if settings.web else "with --web"
     say(f"Collecting frames in {settings.collect}, where {len(review.waiting())} wait. Review them {where}.")
     return review
@@ -32,7 +32,7 @@ def open_review(settings: CameraSettings, manager: ModelManager, stack: ExitStac
 def open_collector(review: Review, source: Source, manager: ModelManager, stack: ExitStack) -> Sink:
     from edge.sinks.collect.collector import Collector
 
-    return stack.enter_context(closing(Collector(review.store, source, lambda: manager.model.metadata)))
+    return stack.enter_context(closing(Collector(review.frames, source, lambda: manager.model.metadata)))
 
 
 def note_places(settings: CameraSettings) -> Places:

@@ -185,7 +185,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--log", type=Path, metavar="FILE", help="the CSV log (default: a new file in logs/)")
     add("--no-log", action="store_true", help="write no log")
     add("--cap", type=number(float, 0.01, 10**9), default=DEFAULT_CAP_BYTES / 10**6, metavar="MB",
-        help="for each of logs, history, snapshots and collected frames (default: %(default)g)")  # fmt: skip
+        help="for each of logs, history, and snapshots with frames (default: %(default)g)")  # fmt: skip
     _add_history(parser)
     add_thresholds(parser)
     _add_counting(parser)

@@ -25,22 +25,28 @@ from edge.sinks.triggers.mqtt_address import parse_broker
 from edge.sinks.triggers.mqtt_picture import MqttPictures
 from edge.sinks.triggers.pin import PINMUX_WARNING, Pins
 from edge.sinks.triggers.snapshot import Snapshots
+from edge.sinks.web.saved import Saved
 from edge.sinks.web.server import Mount, Server
 from edge.sinks.web.view import View
 from edge.sinks.window import Window
+from edge.store.pictures import PictureStore
 from edge.system.board import detect_board, pinmux_is_fixed
 
 MOST_TOTALLED = 50
 
 
 def open_page(
-    settings: CameraSettings, teaching: Teaching, stack: ExitStack, mounts: Sequence[Mount] = ()
+    settings: CameraSettings,
+    teaching: Teaching,
+    store: PictureStore,
+    stack: ExitStack,
+    mounts: Sequence[Mount] = (),
 ) -> View | None:
     """`stack` closes it."""
     if not settings.web:
         return None
-    view = View()
-    stack.callback(Server(view, teaching, settings.saved, settings.web_host, settings.web_port, mounts).close)
+    view, saved = View(), Saved(settings.saved, store)
+    stack.callback(Server(view, teaching, saved, settings.web_host, settings.web_port, mounts).close)
     return stack.enter_context(closing(view))
 
 
@@ -109,12 +115,14 @@ def check_actions(settings: CameraSettings, values: list[str], teachable: bool =
         say(f"Warning: {fault} You can teach it from the page.")
 
 
-def open_actions(settings: CameraSettings, model: Model, stop: Callable[[], None]) -> list[Action]:
+def open_actions(
+    settings: CameraSettings, model: Model, store: PictureStore, stop: Callable[[], None]
+) -> list[Action]:
     actions: list[Action] = [JsonLines(stop)] if settings.events else []
     if settings.command:
         actions.append(Command(parse_command(settings.command), settings.only))
     if settings.snapshots:
-        actions.append(Snapshots(settings.snapshots, settings.only, settings.cap_bytes, settings.camera_id))
+        actions.append(Snapshots(settings.snapshots, settings.only, store, settings.camera_id))
     if settings.gpio:
         actions.append(Pins(settings.gpio, detect_board(settings.root).kind == "jetson"))
     if settings.mqtt:

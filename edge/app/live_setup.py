@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import socket
-import threading
-from collections import deque
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from edge.app.camera_settings import CameraSettings
 from edge.app.kept_edits import KeptEdits, editable, with_values
@@ -20,18 +19,10 @@ from edge.live import zones
 from edge.live.loop import LiveLoop
 from edge.live.model_manager import ModelManager
 
-MOST_UNDONE, MOST_ZONES = 50, 200
+MOST_ZONES = 200
 RANGES = {"ood": (0.01, 100), "min_score": (0, 1), "false_alarms": (0, 1), "above": (0, 1)}
 # A region must be this much smaller than those at the start, before a larger frame is worth a restart.
 SMALLER = 0.75
-
-
-class Step(NamedTuple):
-    # The edits of one drag share a name, and are undone together.
-    name: object
-    # It follows "Undo".
-    title: str
-    before: CameraSettings
 
 
 class LiveSetup:
@@ -39,9 +30,7 @@ class LiveSetup:
 
     def __init__(self, settings: CameraSettings, kept: KeptEdits, manager: ModelManager) -> None:
         self._settings = self._first = settings
-        self._kept, self._manager = kept, manager
-        self._steps: deque[Step] = deque(maxlen=MOST_UNDONE)
-        self._lock = threading.Lock()
+        self._kept, self._manager, self._history = kept, manager, manager.store.history
         self._loop: LiveLoop | None = None
         self._source_name, self._continuous = "Waiting for the camera", False
 
@@ -56,9 +45,7 @@ class LiveSetup:
         app.post("/setup")(lambda: self.edit(body()))
 
     def state(self) -> dict[str, Any]:
-        with self._lock:
-            model, settings = self._manager.model, self._settings
-            undo = self._steps[-1].title if self._steps else None
+        model, settings = self._manager.model, self._settings
         now, first = (smallest_share(zones.cut_out(model, each.zones)) for each in (settings, self._first))
         return {
             "name": settings.name or self._source_name,
@@ -76,35 +63,31 @@ class LiveSetup:
             "edited": editable(settings) != editable(self._kept.given),
             "file": str(self._kept.path),
             "restart_helps": now < SMALLER * first,
-            "undo": undo,
+            **self._history.state(),
         }
 
     def edit(self, request: dict[str, Any]) -> dict[str, Any]:
-        """While `dragging`, a value is used but not yet written, as an SD card wears."""
-        with self._lock:
-            if self._loop is None:
-                raise UserError("The camera has not started yet. Try again once there is a picture.")
-            action, before, step = request["action"], self._settings, request.get("step") or object()
-            if action == "undo":
-                if not self._steps:
-                    raise UserError("There is nothing to undo.")
-                settings = self._steps[-1].before
-            elif action == "reset":
+        """The edits of one drag share a `step`. While `dragging`, they are not written, as a card wears."""
+        with self._history.step(request.get("step")) as step:
+            if (action := request["action"]) == "reset":
                 settings, title = self._kept.given, "going back to the options"
             else:
-                settings, title = {"zone": self._with_zone, "threshold": self._with_threshold}[action](
-                    request
-                )
+                change = {"zone": self._with_zone, "threshold": self._with_threshold}[action]
+                settings, title = change(request)
             self._require_wired_places(settings)
-            if not request.get("dragging"):
-                self._kept.keep(settings)
-            self._settings, self._manager.wired = settings, settings.needed_values
-            self._loop.reconfigure(settings.zones, settings.thresholds)
-            if action == "undo":
-                self._steps.pop()
-            elif settings != before and not (self._steps and self._steps[-1].name == step):
-                self._steps.append(Step(step, title, before))
+            step.title = step.title if step.reversals else title
+            self._use(settings, not request.get("dragging"), undoable=not step.reversals)
         return self.state()
+
+    def _use(self, settings: CameraSettings, keep: bool = True, undoable: bool = True) -> None:
+        if self._loop is None:
+            raise UserError("The camera has not started yet. Try again once there is a picture.")
+        if keep:
+            self._kept.keep(settings)
+        if undoable and settings != self._settings:
+            self._history.record(partial(self._use, self._settings))
+        self._settings, self._manager.wired = settings, settings.needed_values
+        self._loop.reconfigure(settings.zones, settings.thresholds)
 
     def _with_zone(self, request: dict[str, Any]) -> tuple[CameraSettings, str]:
         """It adds one, or replaces the one that `was` so named. With no `xyxy` it deletes that."""

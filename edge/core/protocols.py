@@ -105,6 +105,16 @@ class Counter(Protocol):
         """Another file begins, so the objects have left. The totals go on."""
 
 
+class Example(NamedTuple):
+    """What a classifier knows of one of its classes: a shot, or an exemplar of its training photos."""
+
+    label: str
+    # None until the model has seen the shot.
+    embedding: np.ndarray | None
+    # Of a shot's file.
+    digest: str | None = None
+
+
 class Teachable(Protocol):
     """Few-shot learning as the page sees it."""
 
@@ -128,8 +138,10 @@ class Learner(Teachable, Protocol):
 
     def notes(self) -> list[str]: ...
 
-    def continue_from(self, earlier: Any) -> None:
-        """Takes over from the learner of the model that this one replaces."""
+    def examples(self) -> list[Example]:
+        """Empty unless the model tells classes by their embeddings."""
+
+    def shot_file(self, name: str) -> Path: ...
 
 
 class Outcome(NamedTuple):
@@ -175,8 +187,8 @@ class Task(Protocol):
     def default_thresholds(self, metadata: ModelMetadata) -> dict[str, Any]:
         """The fields of Thresholds that this model heeds, each with the value that it uses by itself."""
 
-    def learner(self, metadata: ModelMetadata, folder: Path | None, root: Path) -> Learner | None:
-        """With no `folder` of shots, each model has its own below `root`."""
+    def learner(self, metadata: ModelMetadata, folder: Path | None, root: Path, store: Any) -> Learner | None:
+        """With no `folder` of shots, each model has its own below `root`. `store` is the PictureStore."""
 
     def find(self, data: Path, skipped: Any, labels: Sequence[str]) -> Mapping[str, Any]:
         """The labelled photos that `evaluate` is given, by role."""

@@ -16,9 +16,10 @@ import numpy as np
 
 from edge.core.errors import UserError, say
 from edge.core.frame import Picture, Shot
-from edge.core.protocols import TAUGHT_ROOT, Learner, Postprocessor
+from edge.core.protocols import TAUGHT_ROOT, Example, Learner, Postprocessor
 from edge.runtime.backends.trt.cache import ONNX_SUFFIXES
 from edge.runtime.model import Model
+from edge.store.pictures import PictureStore
 from edge.util.memory import return_freed_memory
 
 LOOK_EVERY_S, LOOKS_A_TRIM = 0.5, 20
@@ -28,13 +29,18 @@ class ModelManager:
     """The slow parts happen on its own thread. Only the loop's thread ever runs the model that is in use."""
 
     def __init__(
-        self, model: Model, taught: Path | None, wired: Collection[str] = (), root: Path = TAUGHT_ROOT
+        self,
+        model: Model,
+        taught: Path | None,
+        wired: Collection[str] = (),
+        root: Path = TAUGHT_ROOT,
+        store: PictureStore | None = None,
     ) -> None:
         """It now owns `model`. With no `taught` folder, each model has its own below `root`.
 
         `wired` are the values that triggers wait for.
         """
-        self.wired, self._folders = set(wired), (taught, root)
+        self.wired, self._folders, self.store = set(wired), (taught, root), store or PictureStore()
         self._seen = self._stamps = _stamps(model.path)
         self.base, self._learner, self.model = self._load(model)
         self._for_loop: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -57,16 +63,33 @@ class ModelManager:
 
     def state(self) -> dict[str, Any]:
         learned = self._learner.state() if self._learner else {}
-        return {"model": f"{self.model.metadata.provenance}, {self.model.runtime}", **learned}
+        return {
+            "model": f"{self.model.metadata.provenance}, {self.model.runtime}",
+            **learned,
+            **self.store.history.state(),
+        }
 
     def shot(self, name: str) -> Picture:
         return self._require_learner().shot(name)
 
+    def shot_file(self, name: str) -> Path:
+        return self._require_learner().shot_file(name)
+
+    def examples(self) -> list[Example]:
+        return self._learner.examples() if self._learner else []
+
     def edit(self, action: str, request: dict[str, Any], picture: Shot | None) -> dict[str, Any]:
-        reply = self._require_learner().edit(action, request, picture)
-        self._changes += 1
-        self._woken.set()
-        return reply
+        """The actions "undo" and "redo" are for any change that the page has made."""
+        try:
+            if action not in ("undo", "redo"):
+                return self._require_learner().edit(action, request, picture)
+            (self.store.history.undo if action == "undo" else self.store.history.redo)(request.get("step"))
+            return {}
+        finally:
+            # Also after a failure, as some of the shots may have changed.
+            if self._learner:
+                self._changes += 1
+                self._woken.set()
 
     def current(self) -> Model:
         """For the loop to call between frames."""
@@ -86,7 +109,7 @@ class ModelManager:
 
     def _load(self, base: Model) -> tuple[Model, Learner | None, Model]:
         """`base`, its learner, and the model as taught."""
-        learner = base.task.learner(base.metadata, *self._folders)
+        learner = base.task.learner(base.metadata, *self._folders, self.store)
         return base, learner, _adapted(base, learner.adapt(base.outputs) if learner else None)
 
     def _manage(self) -> None:
@@ -138,8 +161,6 @@ class ModelManager:
         except (UserError, OSError) as error:
             say(f"Warning: the running model is kept, and the new {self.base.path.name} is refused. {error}")
             return
-        if learner:
-            learner.continue_from(self._learner)
         self.base, self._learner = base, learner
         self._put_to_use(model)
         news = f"Now running the new {base.path.name}, trained on {model.metadata.provenance}"

@@ -25,8 +25,8 @@ def unless_disk_is_full() -> Iterator[None]:
 class Capped:
     """Knows only the files that it is given, oldest first. Those of one entry go together."""
 
-    def __init__(self, cap_bytes: int, earlier: Iterable[Sequence[Path]]) -> None:
-        self._cap_bytes, self._bytes = cap_bytes, 0
+    def __init__(self, cap_bytes: float, earlier: Iterable[Sequence[Path]]) -> None:
+        self._cap_bytes, self.used_bytes = cap_bytes, 0
         self._entries: deque[tuple[list[str], int]] = deque()
         for files in earlier:
             self.add(files)
@@ -35,12 +35,15 @@ class Capped:
         with contextlib.suppress(FileNotFoundError):
             size = sum(file.stat().st_size for file in files)
             self._entries.append(([str(file) for file in files], size))
-            self._bytes += size
+            self.used_bytes += size
 
     def make_room(self, needed_bytes: int) -> None:
-        while self._entries and self._bytes + needed_bytes > self._cap_bytes:
-            files, size = self._entries.popleft()
-            self._bytes -= size
-            for file in files:
-                with contextlib.suppress(OSError):
-                    Path(file).unlink()
+        while self._entries and self.used_bytes + needed_bytes > self._cap_bytes:
+            self.give_way()
+
+    def give_way(self) -> None:
+        files, size = self._entries.popleft()
+        self.used_bytes -= size
+        for file in files:
+            with contextlib.suppress(OSError):
+                Path(file).unlink()

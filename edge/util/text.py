@@ -53,6 +53,10 @@ def spreadsheet(rows: Iterable[Iterable[object]], start: bool = True) -> bytes:
     return text.getvalue().encode("utf-8-sig" if start else "utf-8", "replace")
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def is_plain(name: str) -> bool:
     return not any(unicodedata.category(character) in ("Cc", "Cs") for character in name)
 

@@ -22,6 +22,7 @@ from edge.live.zones import require_detector
 from edge.sinks.collect import COLLECTED
 from edge.sinks.triggers.command import parse_command
 from edge.sources.choose import source_opener
+from edge.store.pictures import PictureStore
 from edge.system import service
 from edge.system.places import LAUNCHER_VARIABLE, MQTT_VARIABLE, OPTIONS_VARIABLE, SERVICE, SOURCE_VARIABLE
 from edge.system.power.monitor import Monitor
@@ -94,7 +95,7 @@ def _try_out(settings: CameraSettings) -> tuple[Path, Path]:
     with closing(open_any_model(settings.engine, settings.runtime, [])) as model:
 
         def shots(below: Path) -> list[str]:
-            learner = model.task.learner(model.metadata, settings.taught, below)
+            learner = model.task.learner(model.metadata, settings.taught, below, PictureStore())
             return [value for _, value in learner.state()["shots"]] if learner else []
 
         # What was taught from this folder must not be left behind.

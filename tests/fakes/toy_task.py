@@ -20,7 +20,7 @@ class ToyTask:
     def default_thresholds(self, metadata):
         return {}
 
-    def learner(self, metadata, folder, root):
+    def learner(self, metadata, folder, root, store):
         return None
 
     def heat(self, output, prediction):

@@ -20,10 +20,10 @@ from edge.data.provenance import NAME_DIGITS, digest_of
 from edge.imaging.cutting import detached
 from edge.imaging.preprocessing import as_jpeg, as_png
 from edge.live.clock import SceneClock
+from edge.sinks.collect.frames import Frames
 from edge.sinks.collect.novelty import SAME_PICTURE, is_novel
 from edge.sinks.collect.record import Record
 from edge.sinks.collect.signature import changed_shares, signature_of, unit
-from edge.sinks.collect.store import Store
 from edge.util.worker import Worker
 
 LOOK_EVERY_S, UNCERTAIN = 1.0, 0.4
@@ -43,9 +43,9 @@ class Candidate(NamedTuple):
 
 
 class Collector:
-    def __init__(self, store: Store, source: Source, metadata: Callable[[], ModelMetadata]) -> None:
+    def __init__(self, frames: Frames, source: Source, metadata: Callable[[], ModelMetadata]) -> None:
         """`metadata` gives that of the model in use."""
-        self._store, self._source, self._metadata = store, source, metadata
+        self._frames, self._source, self._metadata = frames, source, metadata
         self._clock, self._looked_s = SceneClock(source), -LOOK_EVERY_S
         self._candidates: dict[str | None, Candidate] = {}
         self._worker, self._idle = Worker("Collecting", backlog=2), threading.Semaphore()
@@ -98,7 +98,7 @@ class Collector:
             and changed_shares(record.signature, [last.signature])[0] <= SAME_PICTURE
         ):
             return
-        if is_novel(record, self._store.records()):
+        if is_novel(record, self._frames.records()):
             self._refilled_s[region] = refilled_s + REFILL_S
             self._keep(candidate, record)
         self._judged[region] = record
@@ -120,7 +120,9 @@ class Collector:
             record = replace(record, boxes=boxes, classes=candidate.metadata.labels)
         pictures = [as_jpeg(part.frame.picture, JPEG_QUALITY)]
         pictures += [b"" if pixels is None else as_png(pixels) for pixels in (mask, layer and layer.pixels)]
-        self._store.add(replace(record, name=self._store.new_name(), digest=digest_of(pictures[0])), pictures)
+        self._frames.add(
+            replace(record, name=self._frames.new_name(), digest=digest_of(pictures[0])), pictures
+        )
 
 
 def _record(candidate: Candidate) -> Record:

@@ -3,25 +3,88 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from edge.core.protocols import Example
 from edge.sinks.collect.record import Record
+from edge.sinks.collect.suggestions import Doubts, chances
 
 FRAMES_A_GROUP = 8
-# No more than a phone shows at a glance.
-LARGEST_GROUP = 24
+# No more than a phone shows at a glance; and the same with the frames that may belong too.
+LARGEST_GROUP, MOST_SHOWN = 24, 48
 LEAST_GROUPS = 4
+# A class with few examples begins with a small group, from which it learns before the next.
+SMALLEST_LIMIT, FRAMES_AN_EXAMPLE = 6, 3
+LIKELY, POSSIBLE = 0.5, 0.01
+# While more of the frames than this seem to be of no known class, those come first.
+UNNAMED_SHARE = 0.1
 
 
-def grouped(records: Sequence[Record]) -> list[list[Record]]:
-    """By Ward's clustering. A group's frames share what the model said of them.
+class Group(NamedTuple):
+    # None for boxes and masks, and if no class is likely.
+    suggested: str | None
+    frames: list[Record]
+    # Frames of other groups that may belong too. They are offered unticked.
+    maybe: Sequence[Record] = ()
 
-    The group that holds the most doubt is first, and in each group the frame that is least typical is last.
+
+def grouped(
+    records: Sequence[Record], examples: Mapping[str, Sequence[Example]], doubts: Doubts
+) -> list[Group]:
+    """`examples` are by the model whose embeddings they have. Each frame is in one group.
+
+    The surest group of a class is first, so that the doubtful frames are judged with the most examples.
     """
+    by_model = defaultdict(list)
+    for record in records:
+        by_model[record.model if record.embedding is not None else None].append(record)
+    rest, ranked = by_model.pop(None, []), []
+    for model, its in by_model.items():
+        ranked += _by_class(its, examples.get(model or "", []), doubts)
+    groups = [group for _, group in sorted(ranked, key=lambda pair: -pair[0])]
+    taken = {record for group in groups for record in group.frames}
+    rest = [record for record in records if record not in taken]
+    others = [Group(_commonest(its, doubts), its) for its in _alike(rest, doubts)]
+    # New classes are named first, or a known one would be offered their frames.
+    groups = [*others, *groups] if len(rest) > UNNAMED_SHARE * len(records) else [*groups, *others]
+    return [*groups[:1], *(group._replace(maybe=()) for group in groups[1:])]
+
+
+def _commonest(records: Sequence[Record], doubts: Doubts) -> str | None:
+    """Of the classes that the model named, unless a person has refused it for one of them."""
+    ((label, _),) = Counter(record.suggested for record in records).most_common(1)
+    return None if any(label in doubts.get(record.name, {}) for record in records) else label
+
+
+def _by_class(
+    records: Sequence[Record], examples: Sequence[Example], doubts: Doubts
+) -> Iterator[tuple[float, Group]]:
+    """Each with how sure it is. Frames that seem to be of no class are in none."""
+    classes, table = chances(records, examples, doubts)
+    best, counts = table.argmax(axis=1), Counter[object](each.label for each in examples)
+    for number in np.unique(best[best > 0]).tolist():
+        label, its = classes[number], table[:, number]
+        order = np.argsort(-its, kind="stable").tolist()
+        members = [n for n in order if best[n] == number]
+        likely = [n for n in members if its[n] > LIKELY] or members
+        first = likely[: min(max(FRAMES_AN_EXAMPLE * counts[label], SMALLEST_LIMIT), LARGEST_GROUP)]
+        # One tap takes in a stray frame, where unticking it from a wrong group may have to be repeated.
+        possible = [records[n] for n in order if n not in likely and its[n] > POSSIBLE and first == likely]
+        maybe = [record for record in possible if label not in doubts.get(record.name, {})]
+        yield its[first].mean(), Group(label, [records[n] for n in first], maybe[: MOST_SHOWN - len(first)])
+        for start in range(len(first), len(members), LARGEST_GROUP):
+            some = members[start : start + LARGEST_GROUP]
+            yield its[some].mean() - 1, Group(label, [records[n] for n in some])
+
+
+def _alike(records: Sequence[Record], doubts: Doubts) -> list[list[Record]]:
+    """By Ward's clustering. The group with the most doubt is first, and in each the least typical is last."""
     numbers: dict[object, int] = {}
-    kinds = np.array([numbers.setdefault(_kind(record), len(numbers)) for record in records])
+    kinds = np.array([numbers.setdefault(_kind(record, doubts), len(numbers)) for record in records])
     costs = np.full((len(records), len(records)), np.inf, np.float32)
     for members in (np.flatnonzero(kinds == kind) for kind in numbers.values()):
         vectors = np.array([_vector(records[n]) for n in members.tolist()])
@@ -45,10 +108,12 @@ def grouped(records: Sequence[Record]) -> list[list[Record]]:
     ]
 
 
-def _kind(record: Record) -> object:
-    """Frames with boxes are alike if they show the same classes, however many of each."""
+def _kind(record: Record, doubts: Doubts) -> object:
+    """Without embeddings, frames are alike only if the model said the same, or found the same classes."""
+    if record.embedding is not None:
+        return record.model, None
     said = record.said if record.boxes is None else frozenset(box["label"] for box in record.boxes)
-    return said, record.embedding is not None and record.model
+    return said, record.suggested in doubts.get(record.name, {})
 
 
 def _vector(record: Record) -> np.ndarray:

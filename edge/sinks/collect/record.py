@@ -22,6 +22,8 @@ FORMAT_VERSION = 1
 NAME = re.compile(r"frame-(\d{7,})-[0-9a-f]{6}")
 # A frame that is TAUGHT lives on as a shot. One that is CONFIRMED is kept here, as the model cannot learn it.
 WAITING, TAUGHT, CONFIRMED, DISCARDED = "waiting", "taught", "confirmed", "discarded"
+# The reason of a frame that waits again, after Undo or as a person has put it back.
+RETURNED = "returned"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Record:
     # The picture of a folder that it is from.
     source_file: str | None
     size: list[int]
-    # "unknown", "uncertain" or "new".
+    # "unknown", "uncertain", "new" or RETURNED.
     reason: str
     uncertainty: float
     # Where the doubt lies, in shares of the picture.

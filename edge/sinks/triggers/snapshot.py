@@ -6,13 +6,13 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from edge.core.errors import naming
 from edge.core.events import Event
 from edge.imaging.preprocessing import as_image, as_jpeg
 from edge.sinks.overlay import draw_result
 from edge.sinks.triggers import Action
+from edge.store.pictures import PictureStore
 from edge.util.capped import Capped, unless_disk_is_full
-from edge.util.files import timestamp, write_whole
+from edge.util.files import timestamp
 from edge.util.text import file_name
 
 # Numbered first, as a board's clock may run backwards.
@@ -26,15 +26,19 @@ class Snapshots(Action):
     # Each holds a whole picture.
     backlog = 8
 
-    def __init__(self, folder: Path, only: Collection[str], cap_bytes: int, camera: str = "camera") -> None:
+    def __init__(
+        self, folder: Path, only: Collection[str], store: PictureStore, camera: str = "camera"
+    ) -> None:
         """Names carry `camera`, so that the cap takes no other camera's pictures."""
-        self._folder, self.only, self._camera = folder, only, camera
+        self._folder, self.only, self._store, self._camera = folder, only, store, camera
         with unless_disk_is_full():
             folder.mkdir(parents=True, exist_ok=True)
         named = ((NUMBERED.fullmatch(path.name), path) for path in folder.glob("snapshot-*"))
         earlier = sorted((int(parts[1]), parts[2], path) for parts, path in named if parts)
         self._number = earlier[-1][0] if earlier else 0
-        self._kept = Capped(cap_bytes, ([path] for _, rest, path in earlier if rest.startswith(f"{camera}-")))
+        ours = ([path] for _, rest, path in earlier if rest.startswith(f"{camera}-"))
+        self._kept = Capped(store.cap_bytes, ours)
+        store.use(folder, self._kept)
 
     def changed(self, event: Event) -> None:
         if event.value is not None:
@@ -42,10 +46,10 @@ class Snapshots(Action):
             name = f"snapshot-{self._number:07}-{timestamp()}-{self._camera}-{_subject(event)}.jpg"
             drawn = draw_result(as_image(event.result.frame.picture), event.result)
             path, jpeg = self._folder / name, as_jpeg(drawn, quality=90)
-            self._kept.make_room(len(jpeg))
-            with naming(path):
-                write_whole(path, jpeg)
-            self._kept.add([path])
+            with self._store.lock:
+                self._store.make_room(len(jpeg))
+                self._store.add(path, jpeg)
+                self._kept.add([path])
 
 
 def _subject(event: Event) -> str:

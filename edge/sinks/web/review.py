@@ -1,8 +1,7 @@
 """The requests of the page's Review view.
 
 With --collect, `GET /state` has "to_review", the number of frames that wait; without, it lacks that key. The
-"version" of `GET /live` changes when that number does. `POST /undo` takes back a whole request of this module
-as it does a hold, and "can_undo" in `GET /state` covers both.
+"version" of `GET /live` changes when that number does. Each request here is one step for `POST /undo`.
 """
 
 from __future__ import annotations
@@ -16,12 +15,15 @@ from PIL import Image
 
 from edge.core.errors import UserError
 from edge.core.metadata import ModelMetadata
+from edge.data.names import class_key
 from edge.imaging.drawing import colour_of, draw_boxes
 from edge.imaging.preprocessing import BILINEAR, as_jpeg
+from edge.sinks.collect.grouping import Group
 from edge.sinks.collect.places import Places
-from edge.sinks.collect.record import Record
-from edge.sinks.collect.review import Review
+from edge.sinks.collect.record import CONFIRMED, DISCARDED, Record
+from edge.sinks.collect.review import PASSED_OVER, UNTICKED, Review
 from edge.sinks.web.exchange import attachment, body, failure, jpeg, text
+from edge.util.text import plural
 
 THUMBNAIL_PX = 240
 
@@ -35,6 +37,7 @@ class ReviewRoutes:
         app.get("/review/picture")(self.picture)
         app.post("/review/confirm")(self.confirm)
         app.post("/review/discard")(self.discard)
+        app.post("/review/return")(self.put_back)
         app.get("/photos")(self.photos)
 
     def groups(self) -> dict[str, Any]:
@@ -45,23 +48,29 @@ class ReviewRoutes:
              "labels": ["free", ...], what a group may be relabelled as; empty for boxes and masks
              "new_labels": true,      whether the user may also type a class of their own
              "groups": [{
-                "suggested": "free",  the model's class; null for boxes and masks, or if it lacks that now
+                "suggested": "free",  the likely class; null for boxes and masks, or if none is likely
                 "title": "free",      always there: the suggestion, or the classes of the boxes or masks
+                "refused": false,     whether a person has doubted what the model made of these
                 "frames": [{"id": "frame-0000012-3fa9c1", "region": "a1" or null, "time": ISO 8601,
-                            "reason": "unknown", "uncertain" or "new", "said": "2 car", "size": [w, h]}]}]}
+                            "reason": "unknown", "uncertain", "new" or "returned", "said": "2 car",
+                            "label": null, "size": [w, h]}],
+                "maybe": [...]}],     frames of the other groups that may belong to the first too
+             "confirmed": [...],      the newest `?confirmed=N` of the frames that are kept with their labels
+             "confirmed_count": 3}
 
-        The group with the most doubt is first. None has over 24 frames, and its least typical one is last.
-        The groups stay the same from one request to the next, until a new frame is collected.
+        No group has over 24 frames, and its least typical one is last. Every answer makes new groups.
         """
         if (review := self._review) is None:
             return {"collecting": False, "waiting": 0, "labels": [], "new_labels": False, "groups": []}
-        groups, (labels, may_add) = review.groups(), review.labels()
+        groups, (labels, may_add), kept = review.groups(), review.labels(), review.waiting(CONFIRMED)
         return {
             "collecting": True,
-            "waiting": sum(map(len, groups)),
-            "labels": labels if any(group[0].suggested for group in groups) else [],
+            "waiting": sum(len(group.frames) for group in groups),
+            "labels": labels if any(group.frames[0].suggested for group in groups) else [],
             "new_labels": may_add,
-            "groups": [_group(group, labels) for group in groups],
+            "groups": [_group(group, labels, all(map(review.refused, group.frames))) for group in groups],
+            "confirmed": list(map(_frame, kept[::-1][: int(bottle.request.query.confirmed or 0)])),
+            "confirmed_count": len(kept),
         }
 
     def picture(self) -> bytes | str:
@@ -70,11 +79,11 @@ class ReviewRoutes:
         The model's boxes, mask or defect are drawn on it, unless `&plain=1`. A frame that is gone gives 404.
         """
         query, review = bottle.request.query, self._required()
-        record = review.store.get(query.id)
-        if record is None or not record.picture(review.store.folder).exists():
+        record = review.frames.get(query.id)
+        if record is None or not record.picture(review.frames.folder).exists():
             return failure(404, "That frame is gone.")
         image = review.picture(record, None if query.full else THUMBNAIL_PX)
-        if (layer := record.layer(review.store.folder)).exists() and not query.plain:
+        if (layer := record.layer(review.frames.folder)).exists() and not query.plain:
             with Image.open(layer) as stored:
                 image.paste(colours := stored.resize(image.size, BILINEAR), mask=colours)
         if record.boxes and not query.plain:
@@ -86,15 +95,33 @@ class ReviewRoutes:
     def confirm(self) -> dict[str, Any]:
         """`POST /review/confirm` takes {"frames": [ID, ...]}: a group, or any part of one.
 
-        With a "label" too it relabels them; without, each gets its suggestion. For boxes and masks it means
-        that those are right. It gives {"done": 8, "waiting": 49}. Frames that no longer wait are passed over,
-        so a repeated or stale request gives "done": 0 and adds no step to undo.
+        They get the "label", or else each gets its suggestion. For boxes and masks it means that those are
+        right. The group's other frames are named in "unticked", and those of "maybe" in "passed_over".
+
+        It gives {"done": 8, "waiting": 49}. Frames that no longer wait keep their answer, so a request may be
+        repeated. If that answer was another, "notice" says so.
         """
-        return self._reply(self._required().confirm(_frames(), text("label") or None))
+        review, frames, label = self._required(), _names("frames"), text("label") or None
+        left = {
+            **dict.fromkeys(_names("passed_over", []), PASSED_OVER),
+            **dict.fromkeys(_names("unticked", []), UNTICKED),
+        }
+        done = review.confirm(frames, label, left)
+        return self._reply(
+            done,
+            frames,
+            lambda its: its != DISCARDED and class_key(its or "") == class_key(label or its or ""),
+        )
 
     def discard(self) -> dict[str, Any]:
         """`POST /review/discard` takes {"frames": [ID, ...]}, and answers as `confirm` does."""
-        return self._reply(self._required().discard(_frames()))
+        frames = _names("frames")
+        return self._reply(self._required().discard(frames), frames, lambda its: its == DISCARDED)
+
+    def put_back(self) -> dict[str, Any]:
+        """`POST /review/return` takes {"frames": [ID, ...]} that were confirmed, or {"shots": [NAME, ...]}."""
+        self._required().put_back(_names("frames", []), _names("shots", []))
+        return {}
 
     def photos(self) -> Any:
         """`GET /photos` gives a zip of all that was collected, taught and saved, as `fetch` lays it out.
@@ -106,8 +133,19 @@ class ReviewRoutes:
 
         return attachment(zipped(Inventory(self._places, self._metadata())), "fetched.zip")
 
-    def _reply(self, done: int) -> dict[str, Any]:
-        return {"done": done, "waiting": len(self._required().waiting())}
+    def _reply(self, done: int, frames: list[str], agrees: Callable[[str | None], bool]) -> dict[str, Any]:
+        review = self._required()
+        others = [
+            f"{plural(count, 'frame')} as {its or 'right'}"
+            for its, count in review.verdicts(frames).items()
+            if not agrees(its)
+        ]
+        notices = [f"Another phone has already marked {' and '.join(others)}, and that stands."] * bool(
+            others
+        )
+        if gone := sum(review.frames.get(name) is None for name in set(frames)):
+            notices.append(f"{plural(gone, 'frame')} had already made room for newer ones.")
+        return {"done": done, "waiting": len(review.waiting()), "notice": " ".join(notices)}
 
     def _required(self) -> Review:
         if self._review is None:
@@ -115,17 +153,25 @@ class ReviewRoutes:
         return self._review
 
 
-def _frames() -> list[str]:
-    if not isinstance(frames := body()["frames"], list):
-        raise TypeError("frames")
-    return frames
+def _names(key: str, default: list[str] | None = None) -> list[str]:
+    if not isinstance(names := body().get(key, default), list):
+        raise TypeError(key)
+    return names
 
 
-def _group(records: list[Record], labels: list[str]) -> dict[str, Any]:
-    first = records[0]
-    shown = ("region", "time", "reason", "said", "size")
+def _frame(record: Record) -> dict[str, Any]:
+    shown = ("region", "time", "reason", "said", "label", "size")
+    return {"id": record.name, **{key: getattr(record, key) for key in shown}}
+
+
+def _group(group: Group, labels: list[str], refused: bool) -> dict[str, Any]:
+    first = group.frames[0]
     return {
-        "suggested": first.suggested if first.suggested in labels else None,
-        "title": ", ".join(sorted({box["label"] for box in first.boxes or []})) or first.said,
-        "frames": [{"id": each.name, **{key: getattr(each, key) for key in shown}} for each in records],
+        "suggested": group.suggested if group.suggested in labels else None,
+        "title": group.suggested
+        or ", ".join(sorted({box["label"] for box in first.boxes or []}))
+        or first.said,
+        "refused": refused and not group.suggested,
+        "frames": list(map(_frame, group.frames)),
+        "maybe": list(map(_frame, group.maybe)),
     }

@@ -56,7 +56,7 @@ class Routes:
         self.app.post("/save")(lambda: self._once(self._save))
         self.app.post("/forget")(self.forget)
         self.app.post("/teach")(lambda: self._once(self._teach))
-        self.app.post("/<action:re:delete|undo|imagenet>")(self._edit)
+        self.app.post("/<action:re:delete|move|undo|redo|imagenet>")(self._edit)
 
     def _guarded(self, handler: Callable[..., Any]) -> Callable[..., Any]:
         def guarded(**arguments: str) -> Any:

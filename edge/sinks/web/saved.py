@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import fnmatch
 import json
-import threading
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -16,7 +16,7 @@ from edge.core.results import Result
 from edge.imaging.loading import load_picture
 from edge.imaging.preprocessing import as_jpeg
 from edge.sinks.collect import SAVED_PHOTOS
-from edge.util.files import write_whole
+from edge.store.pictures import PictureStore
 from edge.util.text import file_name, spreadsheet
 from edge.util.zips import streamed_zip
 
@@ -26,8 +26,9 @@ FORMAT_VERSION = 1
 class Saved:
     """No cap applies: these are the user's."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._lock = folder, threading.Lock()
+    def __init__(self, folder: Path, store: PictureStore) -> None:
+        self._folder, self._store = folder, store
+        store.use(folder)
 
     def photos(self) -> list[Path]:
         return sorted(self._folder.glob(SAVED_PHOTOS))
@@ -39,9 +40,10 @@ class Saved:
         return load_picture(self._path(name))
 
     def delete(self, name: str) -> None:
-        with self._lock:
-            (path := self._path(name)).unlink()
-            path.with_suffix(".json").unlink(missing_ok=True)
+        with self._store.history.step() as step:
+            step.title = "deleting a saved photo"
+            self._store.delete(path := self._path(name))
+            self._store.delete(path.with_suffix(".json"))
 
     def _path(self, name: str) -> Path:
         for path in self.photos():
@@ -58,11 +60,11 @@ class Saved:
             "note": note,
         }
         name = file_name(("-".join(result.prediction.values().values()) or result.prediction.caption())[:50])
-        with self._lock:
-            number = max((int(path.name[:5]) for path in self.photos()), default=0) + 1
-            path = self._folder / f"{number:05}-{name}.jpg"
-            write_whole(path.with_suffix(".json"), json.dumps(facts).encode())
-            write_whole(path, as_jpeg(result.frame.picture, quality=92))
+        with self._store.lock:
+            taken = fnmatch.filter(self._store.names(self._folder), SAVED_PHOTOS.replace(".jpg", ""))
+            path = self._folder / f"{max((int(each[:5]) for each in taken), default=0) + 1:05}-{name}.jpg"
+            self._store.add(path.with_suffix(".json"), json.dumps(facts).encode())
+            self._store.add(path, as_jpeg(result.frame.picture, quality=92))
 
     def archive(self) -> Iterator[bytes]:
         """A zip, in pieces."""

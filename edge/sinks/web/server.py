@@ -7,7 +7,6 @@ import logging
 import socket
 import threading
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Callable
 
 from edge.core.errors import FIELD_CURE, UserError, require, say
@@ -26,7 +25,7 @@ class Server:
         self,
         view: View,
         teaching: Teaching,
-        saved: Path,
+        saved: Saved,
         host: str | None,
         port: int,
         mounts: Sequence[Mount] = (),
@@ -47,7 +46,7 @@ class Server:
             ) from error
         # It would report each viewer that waits its turn.
         logging.getLogger("waitress").setLevel(logging.ERROR)
-        app = Routes(view, teaching, Saved(saved), access).app
+        app = Routes(view, teaching, saved, access).app
         for mount in mounts:
             mount(app)
         self._sockets: dict[int, Any] = {}

@@ -14,6 +14,7 @@ from edge.core.frame import Shot
 from edge.core.metadata import InputSpec, ModelMetadata
 from edge.core.protocols import TAUGHT_ROOT, RunModel
 from edge.data.names import class_key
+from edge.store.pictures import PictureStore
 from edge.tasks.anomaly.fit import LEAST_PHOTOS, doubt, few_enough, fit
 from edge.tasks.anomaly.memory import DEFECT, FEATURES, GOOD, Memory
 from edge.tasks.anomaly.nuisance import degraded_copies
@@ -37,9 +38,15 @@ class GoodShots(ShotStore):
     That is quick, and leaves the threshold as it is. taught.json spares the next start from fitting again.
     """
 
-    def __init__(self, metadata: ModelMetadata, folder: Path | None = None, root: Path = TAUGHT_ROOT) -> None:
+    def __init__(
+        self,
+        metadata: ModelMetadata,
+        folder: Path | None = None,
+        root: Path = TAUGHT_ROOT,
+        store: PictureStore | None = None,
+    ) -> None:
         super().__init__(
-            metadata if metadata.memory else replace(metadata, trained_on=BLANK_NAME), folder, root
+            metadata if metadata.memory else replace(metadata, trained_on=BLANK_NAME), folder, root, store
         )
         self._own = self._memory = Memory.from_stored(metadata.memory) if metadata.memory else None
         # By the rule of resizing, and then by a shot's digest.

@@ -41,5 +41,5 @@ class Detect:
 
         return find_boxes([data], skipped, labels).parts
 
-    def learner(self, metadata: ModelMetadata, folder: Path | None, root: Path) -> None:
+    def learner(self, metadata: ModelMetadata, folder: Path | None, root: Path, store: object) -> None:
         return None

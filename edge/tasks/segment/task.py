@@ -29,5 +29,5 @@ class Segment:
 
         return find_masks([data], skipped, labels).parts
 
-    def learner(self, metadata: ModelMetadata, folder: Path | None, root: Path) -> None:
+    def learner(self, metadata: ModelMetadata, folder: Path | None, root: Path, store: object) -> None:
         return None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
@@ -15,11 +14,12 @@ import numpy as np
 from edge.core.errors import UserError, say
 from edge.core.frame import Picture, Shot
 from edge.core.metadata import InputSpec, ModelMetadata
-from edge.core.protocols import Postprocessor, RunModel
+from edge.core.protocols import Example, Postprocessor, RunModel
 from edge.data.names import class_key
 from edge.data.provenance import digest, learned_digests
 from edge.imaging.loading import UnreadablePicture, load_picture
 from edge.imaging.preprocessing import preprocess
+from edge.store.pictures import PictureStore
 from edge.tasks.shots.files import Shots, pictures_in
 from edge.tasks.shots.folders import DAMAGE, ORIGIN_NAME, ShotFolders
 from edge.util.files import sha256, write_whole
@@ -33,9 +33,11 @@ T = TypeVar("T")
 class ShotStore(ABC):
     """For one model. The shots are the truth: taught.json only spares the next start some work."""
 
-    def __init__(self, metadata: ModelMetadata, folder: Path | None, root: Path) -> None:
+    def __init__(
+        self, metadata: ModelMetadata, folder: Path | None, root: Path, store: PictureStore | None
+    ) -> None:
         self.folders = ShotFolders(metadata, folder, root)
-        self.shots = Shots(self.folders)
+        self.shots = Shots(self.folders, store or PictureStore())
         self._metadata, self._base = metadata, sha256(metadata.to_json().encode())
         self._given, self._learned = folder, learned_digests(metadata)
         # The metadata as the shots last left it.
@@ -71,28 +73,28 @@ class ShotStore(ABC):
             lines.append(f"The shots in {folders.foreign} were taken for another model, {use}.")
         return lines
 
-    def continue_from(self, earlier: ShotStore) -> None:
-        self.shots.continue_from(earlier.shots)
-
     def state(self) -> dict[str, Any]:
-        return {
-            "teachable": not self._metadata.foreign,
-            "shots": list(self.shots.labels().items()),
-            "can_undo": bool(self.shots.steps),
-            "steps": self.shots.steps,
-            "undo": self.shots.undo_title,
-        }
+        return {"teachable": not self._metadata.foreign, "shots": list(self.shots.labels().items())}
+
+    def examples(self) -> list[Example]:
+        return []
 
     def shot(self, name: str) -> Picture:
-        return load_picture(self.shots.path(name), self._metadata.grey_bits)
+        return load_picture(self.shot_file(name), self._metadata.grey_bits)
+
+    def shot_file(self, name: str) -> Path:
+        return self.shots.path(name)
 
     def edit(self, action: str, request: dict[str, Any], picture: Shot | None) -> dict[str, Any]:
         if action == "teach":
             return {"label": self._teach(request["label"], picture, step_of(request))}
         if action == "delete":
             self.shots.delete(request["shots"], step_of(request))
-        elif action == "undo":
-            self.shots.undo()
+        elif action == "move":
+            self.shots.move(
+                request["shots"], label := self._teach(request["label"], None, ""), step_of(request)
+            )
+            return {"label": label}
         else:
             raise UserError("That choice is for `pretrained`, once it has a shot.")
         return {}
@@ -158,8 +160,8 @@ class ShotStore(ABC):
 
 
 def step_of(request: dict[str, Any]) -> str:
-    """The edits of one step are undone together."""
-    return str(request.get("step") or secrets.token_hex(4))
+    """The edits of one step are undone together. An edit without one is a step of its own."""
+    return str(request.get("step") or "")
 
 
 def _hash(state: dict[str, Any]) -> str:

@@ -19,6 +19,7 @@ from edge.runtime.selection import open_model
 from edge.sinks.triggers import Action, command, liveness
 from edge.sinks.triggers.sink import Triggers
 from edge.sinks.triggers.snapshot import Snapshots
+from edge.store.pictures import PictureStore
 from tests.edge.sinks import ROW, event
 from tests.edge.sinks import result as seen
 from tests.fakes.board import JETPACK_5, JETPACK_6, ORIN_NANO, write_tree
@@ -281,7 +282,7 @@ def test_a_label_is_never_read_by_a_shell_and_a_hung_command_is_stopped(tmp_path
 def test_snapshots_are_capped_and_only_ours_go(tmp_path):
     (tmp_path / "holiday.jpg").write_bytes(bytes(50_000))
     for _ in range(2):
-        snapshots = Snapshots(tmp_path, [], cap_bytes=10_000)
+        snapshots = Snapshots(tmp_path, [], PictureStore(10_000))
         for _ in range(10):
             snapshots.changed(event("../a/b"))
     ours = sorted(tmp_path.glob("snapshot-*"))
@@ -314,7 +315,7 @@ def test_a_command_and_a_snapshot_get_the_place_in_the_source(tmp_path, where, v
     change = event("cat", **where)
     script = 'printf %s "$SMOBILENET_POSITION_S/$SMOBILENET_FILE" > said'
     command.Command(["sh", "-c", script], []).changed(change)
-    Snapshots(tmp_path, [], 10**6).changed(change)
+    Snapshots(tmp_path, [], PictureStore()).changed(change)
     assert (tmp_path / "said").read_text() == variable and list(tmp_path.glob(f"snapshot-*{ending}"))
 
 

@@ -21,8 +21,9 @@ from edge.data.masks.find import find_masks
 from edge.data.names import data_name
 from edge.data.provenance import digest_of, with_training_photos
 from edge.runtime.model_file import read_metadata
+from edge.sinks.collect.frames import Frames
 from edge.sinks.collect.record import CONFIRMED, DISCARDED, TAUGHT, read_records
-from edge.sinks.collect.store import Store
+from edge.store.pictures import PictureStore
 from edge.tasks.anomaly.photos import find_for_fitting
 from edge.tasks.classify.few_shot.store import FewShotStore
 from smobilenet.commands import fetch as command
@@ -50,8 +51,8 @@ class Board:
         if state == TAUGHT:
             shots = FewShotStore(read_metadata(self.model)).shots
             shots.add(label, frame.picture(self.collected).read_bytes(), "step")
-        with closing(Store(self.collected, 10**8)) as store:
-            store.mark(frame.name, state, label)
+        with closing(Frames(self.collected, PictureStore())) as frames:
+            frames.mark(frame.name, state, label)
 
     def fetch(self):
         return self.cli("fetch", "--folder", ".", "--json").json

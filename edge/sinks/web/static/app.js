@@ -15,6 +15,7 @@ import "./saved.js";
 import "./sliders.js";
 import "./stage.js";
 import "./teach.js";
+import "./undo.js";
 import "./zones.js";
 import { showsPicture, start } from "./shell.js";
 

@@ -5,7 +5,11 @@ import { newStep, pause, post } from "./board.js";
 import { chosenRegion, now, set } from "./store.js";
 
 const SHOT_EVERY_MS = 200;
+// A finger may be about to scroll. It holds the button once it has rested this long, within this distance.
+const REST_MS = 400;
+const REST_PX = 10;
 let pressed = false;
+let resting;
 
 async function capture(button, labelOf) {
   pressed = true;
@@ -30,22 +34,47 @@ async function capture(button, labelOf) {
   set({ holding: false });
 }
 
+function takeOne(button, labelOf) {
+  capture(button, labelOf);
+  pressed = false;
+}
+
+function stopResting() {
+  clearTimeout(resting?.timer);
+  resting = undefined;
+}
+
+function press(event, button, labelOf) {
+  stopResting();
+  if (event.pointerType === "mouse") return capture(button, labelOf);
+  const hold = () => {
+    stopResting();
+    capture(button, labelOf);
+  };
+  resting = { event, timer: setTimeout(hold, REST_MS) };
+}
+
 // `labelOf` gives the class to teach, or nothing if there is none yet.
 export function holdToTeach(button, labelOf) {
-  button.onpointerdown = (event) => event.button === 0 && capture(button, labelOf);
+  button.onpointerdown = (event) => event.button === 0 && press(event, button, labelOf);
+  button.onpointermove = ({ clientX, clientY }) => resting && Math.hypot(clientX - resting.event.clientX, clientY - resting.event.clientY) > REST_PX && stopResting();
+  button.onpointerup = () => resting && takeOne(button, labelOf);
+  // A finger that drifts during a hold must not scroll, which would end the hold.
+  button.addEventListener("touchmove", (event) => pressed && event.cancelable && event.preventDefault(), { passive: false });
   button.onkeydown = (event) => {
     if (![" ", "Enter"].includes(event.key)) return;
     event.preventDefault();
     if (!event.repeat) capture(button, labelOf);
   };
   // A screen reader cannot hold a button, so each of its clicks takes one shot.
-  button.onclick = ({ detail }) => {
-    if (detail || now.holding) return;
-    capture(button, labelOf);
-    pressed = false;
-  };
+  button.onclick = ({ detail }) => detail || now.holding || takeOne(button, labelOf);
   button.oncontextmenu = (event) => event.preventDefault();
   return button;
 }
 
-for (const name of ["pointerup", "pointercancel", "keyup", "blur"]) addEventListener(name, () => (pressed = false));
+for (const name of ["pointerup", "pointercancel", "keyup", "blur"]) {
+  addEventListener(name, () => {
+    pressed = false;
+    stopResting();
+  });
+}

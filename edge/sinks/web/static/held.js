@@ -16,11 +16,13 @@ export function likelyClasses(first) {
 }
 
 // `send` takes what the user has typed or chosen. If it fails, the dialog stays open with the reason.
+// It may give a few words, which are shown once the dialog has closed.
 function ask(form, { title, picture, text, send }) {
   answer = oneAtATime(async (given) => {
     try {
-      await send(given);
+      const words = await send(given);
       $("held").close();
+      if (words) toast(words);
     } catch (error) {
       $("held-error").textContent = error.message;
     }
@@ -43,11 +45,7 @@ export function askClass({ choices, mayAdd = true, ...question }) {
 async function hold(path, field, done) {
   const region = predictions().length === 1 ? (chosenRegion() ?? now.frame.order?.[0]) : undefined;
   const { held, picture, caption, top = [] } = await post("hold", { region });
-  const send = async (given) => {
-    const reply = await post(path, { held, [field]: given });
-    $("held").close();
-    toast(done(reply));
-  };
+  const send = async (given) => done(await post(path, { held, [field]: given }));
   return { picture, text: `It says: ${caption}.`, send, choices: likelyClasses(top.map(([label]) => label)) };
 }
 

@@ -12,7 +12,7 @@ let shownCount;
 
 function photo({ name, time, note, region, label, detected }) {
   const key = `${name} ${time}`;
-  const act = async () => (await confirmed("Delete this photo?", "It is removed from the board. This cannot be undone.", "Delete")) && post("forget", { name });
+  const act = async () => (await confirmed("Delete this photo?", "It is removed from the board. Undo brings it back.", "Delete")) && post("forget", { name });
   return {
     key,
     title: [region, label ?? detected ?? name].filter(Boolean).join(": "),

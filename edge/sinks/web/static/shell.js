@@ -1,7 +1,5 @@
-// The header, the tabs and Undo.
+// The header and the tabs.
 
-import { oneAtATime } from "./acts.js";
-import { post } from "./board.js";
 import { $, duration, plural, say } from "./dom.js";
 import { now, on, set } from "./store.js";
 
@@ -46,18 +44,3 @@ on("trouble offline learning oldS", ({ trouble, offline, learning, oldS }) => {
   document.body.classList.toggle("old", Boolean(oldS && !trouble));
   say($("age"), oldS && !trouble ? `${duration(oldS)} ago` : "");
 });
-
-// In Adjust it is for the regions and the thresholds, and elsewhere for what was taught.
-function undoable() {
-  if (now.view === "adjust") return [now.setup.undo, async () => set({ setup: await post("setup", { action: "undo" }) })];
-  return [now.view !== "history" && now.state.undo, () => post("undo")];
-}
-
-on("state setup view holding", ({ holding }) => {
-  const [title] = undoable();
-  // It would move things under the finger.
-  if (holding) return;
-  $("undo").hidden = !title;
-  $("undo-title").textContent = $("undo").title = `Undo ${title}`;
-});
-$("undo").onclick = oneAtATime(() => undoable()[1]());

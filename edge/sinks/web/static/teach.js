@@ -5,6 +5,7 @@ import { address, post } from "./board.js";
 import { holdToTeach } from "./capture.js";
 import { $, at, icon, make, percent, plural, say, showEach, showIfChanged } from "./dom.js";
 import { showThumbnails } from "./gallery.js";
+import { askClass, likelyClasses } from "./held.js";
 import { meter } from "./readings.js";
 import { now, on, predictions } from "./store.js";
 
@@ -30,6 +31,25 @@ const deleteAll = oneAtATime(async (label) => {
   if (await confirmed(`Delete ${plural(shots.length, "shot")} of ${label}?`, "The model forgets them at once. Undo brings them back.", "Delete")) await post("delete", { shots });
 });
 
+// What can be done about a shot with a wrong label.
+function actionsOf(name, label) {
+  const shots = [name];
+  const move = () => {
+    $("viewer").close();
+    askClass({
+      picture: address("shot", { name, large: 1 }),
+      text: `This shot is in ${label}.`,
+      choices: likelyClasses([]).filter((other) => other !== label),
+      send: async (other) => `Moved to ${(await post("move", { shots, label: other })).label}.`,
+    });
+  };
+  return [
+    !now.state.hold_label && { title: "Move", icon: "edit", act: move },
+    "to_review" in now.state && { title: "Back to Review", icon: "review", act: () => post("review/return", { shots }) },
+    { title: "Delete", icon: "delete", danger: true, act: () => post("delete", { shots }) },
+  ].filter(Boolean);
+}
+
 function createCard(label) {
   const parts = {
     count: make("small", {}),
@@ -52,7 +72,7 @@ function showCard(card, label) {
     title: label,
     small: address("shot", { name }),
     large: address("shot", { name, large: 1 }),
-    actions: [{ title: "Delete", icon: "delete", danger: true, act: () => post("delete", { shots: [name] }) }],
+    actions: actionsOf(name, label),
   });
   parts.said = shots.length ? plural(shots.length, "shot") : "no shots";
   parts.count.textContent = parts.said;

@@ -9,6 +9,7 @@ from edge.core.errors import UserError
 from edge.core.pretrained import imagenet_names
 from edge.core.results import UNKNOWN
 from edge.data.names import class_key
+from edge.store.pictures import PictureStore
 from edge.tasks.shots.files import Shots
 from edge.tasks.shots.folders import ShotFolders
 from edge.util.text import file_name, is_plain
@@ -19,9 +20,9 @@ KEEP_IMAGENET_NAME = ".keep-imagenet"
 
 
 class ClassShots(Shots):
-    def __init__(self, folders: ShotFolders, classes: list[str]) -> None:
+    def __init__(self, folders: ShotFolders, store: PictureStore, classes: list[str]) -> None:
         """`classes` are the model's own."""
-        super().__init__(folders)
+        super().__init__(folders, store)
         self._given_up = set(imagenet_names().values()) - set(classes)
 
     def _is_used(self, folder: Path, label: str) -> bool:
@@ -34,11 +35,10 @@ class ClassShots(Shots):
         return any((folder / KEEP_IMAGENET_NAME).exists() for folder in self._folders.used[-1:])
 
     def set_keep_imagenet(self, keep: bool, step: str) -> None:
-        with self._lock:
+        with self.store.history.step(step) as its:
             if keep != self.keep_imagenet:
-                marker = self._name(self.claim() / KEEP_IMAGENET_NAME)
-                self._remember(step, marker, None if keep else b"")
-                self._put(marker, b"" if keep else None)
+                its.title, marker = "the choice of classes", self.claim() / KEEP_IMAGENET_NAME
+                self.store.add(marker, b"") if keep else self.store.delete(marker)
 
 
 def same_class(name: str, labels: list[str]) -> str:

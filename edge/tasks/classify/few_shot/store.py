@@ -12,10 +12,12 @@ from edge.core import protocols
 from edge.core.errors import say
 from edge.core.frame import Shot
 from edge.core.metadata import ModelMetadata
-from edge.core.protocols import TAUGHT_ROOT, RunModel
+from edge.core.protocols import TAUGHT_ROOT, Example, RunModel
+from edge.store.pictures import PictureStore
 from edge.tasks.classify.few_shot.corrections import CorrectedPostprocessor
 from edge.tasks.classify.few_shot.fit import corrected, is_imagenet, keeps_its_classes, shows_grey, taught
 from edge.tasks.classify.few_shot.shots import ClassShots, class_name, same_class
+from edge.tasks.classify.ood import Rejection
 from edge.tasks.classify.postprocess import Postprocessor
 from edge.tasks.shots.store import OWN_SHOTS, ShotStore, step_of
 from edge.util.packing import pack, unpack
@@ -26,9 +28,15 @@ class FewShotStore(ShotStore):
 
     shots: ClassShots
 
-    def __init__(self, metadata: ModelMetadata, folder: Path | None = None, root: Path = TAUGHT_ROOT) -> None:
-        super().__init__(metadata, folder, root)
-        self.shots = ClassShots(self.folders, metadata.labels)
+    def __init__(
+        self,
+        metadata: ModelMetadata,
+        folder: Path | None = None,
+        root: Path = TAUGHT_ROOT,
+        store: PictureStore | None = None,
+    ) -> None:
+        super().__init__(metadata, folder, root, store)
+        self.shots = ClassShots(self.folders, self.shots.store, metadata.labels)
         # By a shot's digest. Those of deleted shots stay, so that Undo need not wait for them.
         self._embedded: dict[str, dict[str, Any]] = self._cached().get("shots", {})
         self._saved = set(self._embedded)
@@ -56,6 +64,18 @@ class FewShotStore(ShotStore):
             "classes": list(dict.fromkeys([*(label for _, label in state["shots"]), *labels])),
         }
 
+    def examples(self) -> list[Example]:
+        labels, examples = self._metadata.labels, []
+        if self._metadata.rejection:
+            known = Rejection.from_stored(self._metadata.rejection)
+            examples = [Example(labels[n], each) for n, each in zip(known.classes.tolist(), known.exemplars)]
+        shots = self._new_shots()
+        spelt = {label: same_class(label, labels) for label in set(shots.values())}
+        for shot, label in shots.items():
+            packed = self._embedded.get(key := self._digest(shot) or "")
+            examples.append(Example(spelt[label], unpack(packed)[0] if packed else None, key))
+        return examples
+
     def edit(self, action: str, request: dict[str, Any], picture: Shot | None) -> dict[str, Any]:
         if action != "imagenet" or self.state()["imagenet"] is None:
             return super().edit(action, request, picture)
@@ -65,10 +85,11 @@ class FewShotStore(ShotStore):
     def _teach(self, typed: str, picture: Shot | None, step: str) -> str:
         keeps_its_classes(self._metadata)
         label = class_name(typed, self.state()["classes"])
-        if is_imagenet(self._metadata) and not self.shots.labels():
-            self.shots.set_keep_imagenet(True, step)
         if picture is not None:
-            self.shots.add(label, picture, step)
+            with self.shots.store.history.step(step):
+                if is_imagenet(self._metadata) and not self.shots.labels():
+                    self.shots.set_keep_imagenet(True, step)
+                self.shots.add(label, picture, step)
         return label
 
     def _fit(self, run: RunModel) -> Postprocessor | None:

@@ -12,11 +12,15 @@ from edge.core.errors import UserError
 from edge.core.frame import Frame
 from edge.core.metadata import InputSpec, ModelMetadata
 from edge.core.results import Result, Thresholds
-from edge.sinks.collect import collector, store
+from edge.sinks.collect import collector, frames
 from edge.sinks.collect.collector import Collector
-from edge.sinks.collect.record import CONFIRMED, DISCARDED, read_records
-from edge.sinks.collect.store import Store
+from edge.sinks.collect.frames import Frames
+from edge.sinks.collect.record import CONFIRMED, DISCARDED, WAITING, read_records
+from edge.sinks.triggers.snapshot import Snapshots
+from edge.store import pictures
+from edge.store.pictures import PictureStore
 from edge.tasks.classify.prediction import Classification
+from tests.edge.sinks import event
 from tests.helpers import BLUE, HALVES, RED, plate, side_by_side, stripes, tinted, write_clip
 
 FOLDER = Path("collected")
@@ -32,17 +36,21 @@ def lit(picture, gain, seed=0):
     return Image.fromarray((np.asarray(picture) * gain + noise).clip(0, 255).astype(np.uint8))
 
 
+def opened(cap_bytes=10**8):
+    return Frames(FOLDER, PictureStore(cap_bytes))
+
+
 def collect(pictures, score=0.6, cap_bytes=10**8, model="one", fps=1, continuous=False):
     """Gives the frames that wait afterwards. `score` may be a function of the frame's number."""
     source = SimpleNamespace(live=False, continuous=continuous, fps=fps)
     metadata = ModelMetadata(["a", "b"], InputSpec.square(64), "", model, "", False)
-    with closing(Store(FOLDER, cap_bytes)) as kept:
+    with closing(opened(cap_bytes)) as kept:
         with closing(Collector(kept, source, lambda: metadata)) as sink:
             for number, picture in enumerate(pictures):
                 its = score(number) if callable(score) else score
                 said = Classification(metadata.labels, np.array([its, 1 - its]), None, Thresholds())
                 sink.result(Result(Frame(picture, 0.0, number / fps), said))
-        return kept.waiting()
+        return kept.in_state(WAITING)
 
 
 def test_flicker_and_a_slow_dusk_are_one_scene_but_a_newcomer_is_not():
@@ -92,7 +100,7 @@ def test_a_scene_that_never_repeats_is_kept_at_a_limited_rate(monkeypatch):
 
 def test_when_full_it_stays_varied_and_keeps_what_is_labelled():
     first, *varied = collect(map(scene, range(6)))
-    with closing(Store(FOLDER, 10**8)) as kept:
+    with closing(opened()) as kept:
         kept.mark(first.name, CONFIRMED, "b")
 
     def visited(number):
@@ -108,9 +116,38 @@ def test_when_full_it_stays_varied_and_keeps_what_is_labelled():
     assert collect([], cap_bytes=1) == [] and first.picture(FOLDER).exists()
 
 
+def test_a_frame_that_undo_brings_back_is_whole_and_no_cap_takes_it():
+    first, second = collect(map(scene, range(2)))
+    content = first.picture(FOLDER).read_bytes()
+    with closing(opened()) as kept:
+        with kept.store.history.step():
+            kept.mark(first.name, DISCARDED)
+        kept.store.cap_bytes = 1
+        kept.store.make_room()
+        assert not list(FOLDER.glob("*.jpg"))
+        kept.store.history.undo()
+        kept.store.make_room()
+    assert [each.name for each in collect([], cap_bytes=1)] == [first.name] != [second.name]
+    assert first.picture(FOLDER).read_bytes() == content
+
+
+def test_frames_and_snapshots_share_the_cap_and_a_flood_of_one_leaves_the_other_its_half():
+    def used(*patterns):
+        return sum(path.stat().st_size for pattern in patterns for path in Path().glob(pattern))
+
+    collect(map(scene, range(12)))
+    cap_bytes = used("collected/*")
+    with closing(opened(cap_bytes)) as kept:
+        snapshots = Snapshots(Path("seen"), [], kept.store)
+        for _ in range(200):
+            snapshots.changed(event("cat"))
+    assert used("collected/*", "seen/*") <= cap_bytes
+    assert min(used("collected/*"), used("seen/*")) > 0.35 * cap_bytes
+
+
 def test_what_was_discarded_does_not_return_after_a_restart_with_another_model():
     (record,) = collect([scene(0)])
-    with closing(Store(FOLDER, 10**8)) as kept:
+    with closing(opened()) as kept:
         kept.mark(record.name, DISCARDED)
     assert not record.picture(FOLDER).exists()
     assert collect([lit(scene(0), 0.8)], score=0.4, model="two") == []
@@ -127,14 +164,14 @@ def test_a_power_cut_leaves_no_half_frame_and_the_users_files_stay(capsys):
 
 
 def test_a_full_disk_gets_one_warning_and_the_scene_is_kept_once_there_is_room(monkeypatch, capsys):
-    write, failures = store.write_whole, iter(range(3))
+    write, failures = pictures.write_whole, iter(range(3))
 
     def filling(path, content):
         if path.suffix == ".json" and next(failures, None) is not None:
             raise OSError(errno.ENOSPC, "No space left on device")
         write(path, content)
 
-    monkeypatch.setattr(store, "write_whole", filling)
+    monkeypatch.setattr(pictures, "write_whole", filling)
     assert len(collect([scene(0)] * 5)) == 1 and len(list(FOLDER.iterdir())) == 2
     assert capsys.readouterr().err.count("No space") == 1
 
@@ -144,24 +181,24 @@ def test_a_frame_can_be_discarded_on_a_full_disk_and_without_its_picture(monkeyp
         raise OSError(errno.ENOSPC, "No space left on device")
 
     deleted, unwanted, wanted = collect(map(scene, range(3)))
-    with closing(Store(FOLDER, 10**8)) as kept:
+    with closing(opened()) as kept:
         deleted.picture(FOLDER).unlink()
-        kept.mark(deleted.name, DISCARDED)
-        monkeypatch.setattr(store, "write_whole", full)
+        monkeypatch.setattr(frames, "write_whole", full)
         kept.mark(unwanted.name, DISCARDED)
         with pytest.raises(OSError, match="No space"):
             kept.mark(wanted.name, CONFIRMED, "a")
-        assert [each.name for each in kept.waiting()] == [wanted.name]
+        assert [each.name for each in kept.in_state(WAITING)] == [wanted.name]
+    opened().close()
     assert {path.stem for path in FOLDER.iterdir()} == {wanted.name}
 
 
 def test_a_newer_format_and_a_second_camera_are_refused():
     (record,) = collect([scene(0)])
-    with closing(Store(FOLDER, 10**8)), pytest.raises(UserError, match="Another camera"):
-        Store(FOLDER, 10**8)
+    with closing(opened()), pytest.raises(UserError, match="Another camera"):
+        opened()
     record.file(FOLDER).write_text(json.dumps({**json.loads(record.to_json()), "format_version": 99}))
     with pytest.raises(UserError, match="Update smobilenet"):
-        Store(FOLDER, 10**8)
+        opened()
     assert record.picture(FOLDER).exists()
 
 

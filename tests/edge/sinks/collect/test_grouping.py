@@ -1,20 +1,51 @@
-from types import SimpleNamespace
+from collections import Counter
 
 import numpy as np
 
+from edge.core.protocols import Example
 from edge.sinks.collect.grouping import LARGEST_GROUP, grouped
 from edge.sinks.collect.signature import unit
 
 
-def frames(thing, count, said="a", uncertainty=0.1):
-    noise = np.random.default_rng([thing, count]).normal(0, 0.05, (count, 8))
-    known = {"thing": thing, "said": said, "uncertainty": uncertainty, "boxes": None, "model": "one"}
-    return [SimpleNamespace(**known, embedding=unit(np.eye(8)[thing] + row)) for row in noise]
+class Frame:
+    boxes, model, reason = None, "one", "uncertain"
+
+    def __init__(self, thing, number, said="a", uncertainty=0.1):
+        self.name, self.thing, self.uncertainty = f"{thing} {number}", thing, uncertainty
+        self.said = self.suggested = said
+        noise = np.random.default_rng([thing, number]).uniform(0, 0.1, 16)
+        self.embedding = unit(np.eye(16)[thing] + noise)
 
 
-def test_groups_are_pure_few_and_small_and_the_doubtful_come_first():
-    records = [*frames(0, 70), *frames(1, 20), *frames(1, 6, "b"), *frames(2, 4, uncertainty=1.0)]
-    groups = grouped(records)
-    assert sum(map(len, groups)) == 100 and len(groups) == 13 and max(map(len, groups)) <= LARGEST_GROUP
-    assert all(len({(each.thing, each.said) for each in group}) == 1 for group in groups)
-    assert groups[0][0].thing == 2 and grouped([]) == []
+def frames(thing, count, **known):
+    return [Frame(thing, number, **known) for number in range(count)]
+
+
+def test_without_examples_groups_are_pure_few_and_small_and_the_doubtful_come_first():
+    groups = grouped([*frames(0, 70), *frames(1, 26, said="b"), *frames(2, 4, uncertainty=1.0)], {}, {})
+    sizes = [len(group.frames) for group in groups]
+    assert sum(sizes) == 100 and len(groups) == 13 and max(sizes) <= LARGEST_GROUP
+    assert all(
+        {(each.thing, each.said) for each in its} == {(its[0].thing, label)} for label, its, _ in groups
+    )
+    assert groups[0].frames[0].thing == 2 and grouped([], {}, {}) == []
+
+
+def test_suggestions_follow_the_examples_and_not_what_the_model_said_at_the_time():
+    examples = [Example(label, Frame(thing, 99).embedding) for thing, label in enumerate("abc")]
+    records = [each for thing in range(3) for each in frames(thing, 30)]
+    groups = grouped(records, {"one": examples}, {})
+    assert Counter(each for group in groups for each in group.frames) == Counter(records)
+    assert all(group.suggested == "abc"[each.thing] for group in groups for each in group.frames)
+    # Another model's embeddings say nothing of these.
+    assert {group.suggested for group in grouped(records, {"two": examples}, {})} == {"a"}
+
+
+def test_a_frame_is_never_suggested_or_offered_as_a_class_that_it_was_unticked_from():
+    examples = [Example(label, Frame(thing, 99).embedding) for thing, label in enumerate("ab")]
+    records = frames(0, 5) + frames(1, 5)
+    for known in ({"one": examples}, {}):
+        for refused in ("a", "ab"):
+            groups = grouped(records, known, {records[0].name: dict.fromkeys(refused, 0.0)})
+            offered = [label for label, its, maybe in groups if records[0] in [*its, *maybe]]
+            assert offered and not {*offered} & {*refused}

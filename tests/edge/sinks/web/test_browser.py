@@ -66,7 +66,7 @@ def test_watch_teach_correct_and_save(serve, visit, width):
         page.json("/save", {})
         tab.get_by_label("Enlarge blue, 2 of 2").press("Enter")
         expect(tab.locator("#viewer-note")).to_contain_text("by the door")
-        tab.press("#viewer-actions button", "Enter")
+        tab.press("#viewer-actions >> text=Delete", "Enter")
         tab.press("#confirmed", "Enter")
         expect(tab.locator("#saved-title")).to_have_text("1 saved photo")
         assert sorted(path.name for path in Path("saved").iterdir()) == ["00002-blue.jpg", "00002-blue.json"]
@@ -106,7 +106,7 @@ def test_a_double_tap_acts_once(serve, visit, gap_ms):
         for selector in ("#save", "#saving button", "#wrong", "#choices >> text=blue", "#to-teach"):
             double_tap(selector)
         double_tap("#taught .thumbs button")
-        double_tap("#viewer-actions button")
+        double_tap("#viewer-actions >> text=Delete")
         tab.keyboard.press("Escape")
         double_tap("#undo")
         assert posted == ["/hold", "/save", "/hold", "/teach", "/delete", "/undo"]

@@ -38,13 +38,16 @@ def test_relabel_leave_out_discard_and_undo(serve, visit, monkeypatch, width):
         expect(tab.locator("#undo")).to_have_text("Undo relabelling 1 frame")
         assert [label for _, label in page.json("/state")["shots"]] == [NAME]
         tab.press("#undo", "Enter")
-        blue.get_by_label("Confirm blue").press("Enter")
+        # Each answer deals the groups again, with the newer frame.
+        expect(title).to_have_text("3 frames to review")
+        expect(tab.locator("#newer")).to_be_hidden()
+        blue.first.get_by_label("Confirm blue").press("Enter")
         expect(tab.locator("#undo")).to_have_text("Undo confirming 1 frame")
         expect(tab.get_by_label("Confirm red")).to_be_focused()
 
-        tab.get_by_label("Discard").press("Enter")
+        tab.get_by_label("Discard").first.press("Enter")
         expect(tab.locator("#undo")).to_have_text("Undo discarding 1 frame")
-        expect(tab.locator("#newer")).to_be_hidden()
+        expect(title).to_have_text("1 frame to review")
         tab.get_by_label("Enlarge frame 1").click()
         expect(tab.locator("#viewer-note")).to_contain_text("did not know it")
         tab.keyboard.press("Escape")

@@ -221,7 +221,7 @@ def test_two_holds_at_once_are_two_steps(serve):
         page.json("/undo", {})
         assert {label for _, label in page.json("/state")["shots"]} == {"a"}
         page.json("/undo", {})
-        assert page.json("/state")["shots"] == [] and not page.json("/state")["can_undo"]
+        assert page.json("/state")["shots"] == [] and not page.json("/state")["undo"]
 
 
 def test_undoing_a_deletion_embeds_nothing_again(serve, monkeypatch):

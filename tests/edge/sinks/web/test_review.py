@@ -7,6 +7,7 @@ from PIL import Image
 
 from edge.sinks.collect import collector
 from edge.sinks.collect.record import read_records
+from tests.edge.sinks.collect.test_collector import scene
 from tests.helpers import BLUE, eventually, plate, squares, stripes, tinted
 
 
@@ -46,7 +47,8 @@ def test_relabelling_teaches_at_once_and_once_only_and_is_undone_in_turn(serve):
         with ThreadPoolExecutor() as pool:
             replies = pool.map(lambda _: page.json("/review/confirm", request)["done"], range(3))
         assert sorted(replies) == [0, 0, 2] and page.says("<b>zebra")
-        assert page.json("/review/discard", request) == {"done": 0, "waiting": 1}
+        late = page.json("/review/discard", request)
+        assert (late["done"], late["waiting"]) == (0, 1) and "2 frames as <b>zebra" in late["notice"]
         page.teach("later", 1)
         (red,) = page.json("/review")["groups"][0]["frames"]
         page.json("/review/discard", {"frames": [red["id"]]})
@@ -54,10 +56,62 @@ def test_relabelling_teaches_at_once_and_once_only_and_is_undone_in_turn(serve):
             page.json("/undo", {})
             state = page.json("/state")
             assert (state["to_review"], len(state["shots"])) == (waiting, shots)
-        assert not state["can_undo"] and page.says("unknown")
+        assert not state["undo"] and page.says("unknown")
         page.json("/review/confirm", {"frames": [blue["id"], red["id"]]})
         assert sorted(label for _, label in page.json("/state")["shots"]) == ["blue", "red"]
     assert [path.stem for path in Path("collected").glob("*.jpg")] == [strange["id"]]
+
+
+def test_with_the_cap_full_undo_brings_back_every_labelled_frame(serve, monkeypatch):
+    def waiting():
+        return {frame["id"] for group in page.json("/review")["groups"] for frame in group["frames"]}
+
+    def flood():
+        """Until several times the cap has been collected."""
+        page.scene.draw = scene
+        # Once the last is refused, all the others have been stored.
+        novel.extend([False, *[True] * 12])
+        eventually(lambda: not novel)
+
+    novel = [True]
+    monkeypatch.setattr(collector, "BURST", 1000)
+    monkeypatch.setattr(collector, "is_novel", lambda *_: bool(novel) and novel.pop())
+    with serve("--collect", "--cap", 0.06) as page:
+        eventually(waiting)
+        flood()
+        page.json("/review/confirm", {"frames": list(waiting()), "label": "blue"})
+        labelled = {path.read_bytes() for path in Path("taught").rglob("*.jpg")}
+        flood()
+        page.json("/undo", {})
+        flood()
+        assert labelled and page.json("/state")["shots"] == []
+    assert labelled <= {path.read_bytes() for path in Path("collected").glob("*.jpg")}
+
+
+def test_one_history_undoes_and_redoes_every_kind_of_change_in_turn(serve):
+    def seen():
+        state = page.json("/state")
+        return [state["shots"], state["saved"], state["to_review"], page.json("/setup")["thresholds"]["ood"]]
+
+    with serve("--collect") as page:
+        frame = show(page, stripes())["id"]
+        page.json("/save", {})
+        states = [seen()]
+        for path, body in (
+            ("/teach", {"label": "blue"}),
+            ("/setup", {"action": "threshold", "key": "ood", "value": 1.01}),
+            ("/review/confirm", {"frames": [frame], "label": "zebra"}),
+            ("/forget", {"name": page.json("/saved?count=1")["photos"][0]["name"]}),
+            ("/move", {"shots": ["colours/blue/00001.jpg"], "label": "Zebra"}),
+            ("/review/return", {"shots": ["colours/zebra/00001.jpg"]}),
+        ):
+            page.json(path, body)
+            states.append(seen())
+            assert states[-1] != states[-2]
+        for path, wanted in (("/undo", states[-2::-1]), ("/redo", states[1:])):
+            for state in wanted:
+                page.json(path, {})
+                assert seen() == state
 
 
 def test_a_bad_request_changes_nothing(serve):
@@ -67,7 +121,7 @@ def test_a_bad_request_changes_nothing(serve):
             assert page.ask("/review/confirm", body).status == 400
         assert page.ask("/review/picture?id=../smobilenet").status == 404
         state = page.json("/state")
-        assert (state["to_review"], state["shots"], state["can_undo"]) == (2, [], False)
+        assert (state["to_review"], state["shots"], state["undo"]) == (2, [], None)
 
 
 def test_an_anomaly_model_learns_that_one_is_fine_and_keeps_a_defect(serve, inspector):
@@ -81,6 +135,9 @@ def test_an_anomaly_model_learns_that_one_is_fine_and_keeps_a_defect(serve, insp
         page.json("/undo", {})
         page.json("/review/confirm", {"frames": [stained["id"]], "label": "good"})
         assert page.says("good") and page.json("/state")["shots"][0][1] == "fine"
+        page.json("/review/return", {"shots": [page.json("/state")["shots"][0][0]]})
+        (group,) = [each for each in page.json("/review")["groups"] if each["refused"]]
+        assert page.says("defect") and group["suggested"] is None
 
 
 @pytest.mark.parametrize("model", ["detector", "segmenter"])
@@ -92,5 +149,10 @@ def test_boxes_and_masks_are_shown_and_confirmed_as_they_are(serve, request, mod
         assert pictures[0].content != pictures[1].content
         assert page.ask("/review/confirm", {"frames": [frame["id"]], "label": "red"}).status == 400
         assert page.json("/review/confirm", {"frames": [frame["id"]]})["done"] == 1
-        assert page.json("/state")["can_undo"]
+        assert page.json("/state")["undo"]
     assert Path("collected", f"{frame['id']}.jpg").exists()
+    with serve("--collect", engine=request.getfixturevalue(model) / "smobilenet.tflite") as page:
+        assert [each["id"] for each in page.json("/review?confirmed=5")["confirmed"]] == [frame["id"]]
+        page.json("/review/return", {"frames": [frame["id"]]})
+        (group,) = [each for each in page.json("/review")["groups"] if each["refused"]]
+        assert [each["id"] for each in group["frames"]] == [frame["id"]]

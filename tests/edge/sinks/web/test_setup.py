@@ -90,7 +90,8 @@ def test_a_drag_is_written_when_it_ends_and_is_undone_whole(serve):
         slide(page, "ood", 100, step="drag")
         eventually(lambda: page.json("/live")["frame"]["label"] != "unknown")
         assert "unknown-threshold = 100" in kept().read_text()
-        assert page.json("/setup", {"action": "undo"})["undo"] is None and page.says("unknown")
+        page.json("/undo", {})
+        assert page.json("/setup")["undo"] is None and page.says("unknown")
 
 
 def test_bad_edits_get_a_reason_and_change_nothing(serve):
@@ -107,7 +108,7 @@ def test_bad_edits_get_a_reason_and_change_nothing(serve):
             (slide(page, "min_score", 2), b"from 0 to 1"),
             (slide(page, "ood", "nan"), b"from 0.01"),
             (slide(page, "above", 0.5, label="red"), b"no such threshold"),
-            (page.ask("/setup", {"action": "undo"}), b"nothing to undo"),
+            (page.ask("/undo", {}), b"nothing to undo"),
         ):
             assert response.status == 400 and reason in response.content
         assert not Path("edits").exists()

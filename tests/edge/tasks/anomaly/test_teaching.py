@@ -120,7 +120,7 @@ def test_holds_fit_the_shipped_model_and_a_tap_or_a_restart_does_not_fit_again(m
         learner.edit("teach", {"label": "fine"}, stained)
         assert ModelManager(model, None).model.predict(stained).label == "good"
         for _ in range(2):
-            learner.edit("undo", {}, None)
+            learner.shots.store.history.undo()
         assert learner.adapt(model.outputs) is None
 
 

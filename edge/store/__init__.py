@@ -1,0 +1,1 @@
+"""The one store of a camera's pictures, and the one undo history of its page."""
