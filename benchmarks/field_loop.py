@@ -12,23 +12,18 @@ import argparse
 import csv
 import json
 import os
-import re
 import shutil
 import subprocess
 import tempfile
-import time
-from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import Any
-from urllib.request import Request, urlopen
 
 from PIL import Image
 
 from benchmarks import command, publish, smobilenet
 from benchmarks.regions import write_config
+from benchmarks.review import page
 from benchmarks.trained import WORK, trained
 from edge.sinks.collect.record import read_records
 
@@ -41,40 +36,6 @@ def crops_of(day: str, root: Path, work: Path) -> Path:
         (work / day / crop.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copy(crop, work / day / crop.parent.name)
     return work / day
-
-
-@contextmanager
-def page(words: list[str], board: Path) -> Iterator[Callable[..., Any]]:
-    """Gives the function that makes a request."""
-    served = [*words, "--web", "--web-port", "0", "--max-fps", "0.2"]
-    with subprocess.Popen(
-        served, cwd=board, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    ) as run:
-        assert run.stderr
-        address = next(found[0] for line in run.stderr if (found := re.search(r"http://[\d.:]+", line)))
-
-        def ask(path: str, body: Any = None) -> Any:
-            content = None if body is None else json.dumps(body).encode()
-            with urlopen(Request(address + path, content, {"Content-Type": "application/json"})) as reply:
-                return json.load(reply)
-
-        try:
-            yield ask
-        finally:
-            run.terminate()
-            run.communicate()
-
-
-def grouping(groups: list[list[str]], truth: dict[str, str]) -> dict[str, Any]:
-    """A mixed group takes a tap for each frame that is left out, and one more for those."""
-    strays = [len(group) - max(Counter(map(truth.get, group)).values()) for group in groups]
-    return {
-        "frames": sum(map(len, groups)),
-        "groups": len(groups),
-        "pure_groups": strays.count(0),
-        "purity": 1 - sum(strays) / sum(map(len, groups)),
-        "taps": sum(1 + (count and count + 1) for count in strays),
-    }
 
 
 def collect_and_review(model: Path, root: Path, board: Path) -> dict[str, Any]:
@@ -93,20 +54,17 @@ def collect_and_review(model: Path, root: Path, board: Path) -> dict[str, Any]:
     truth = {each.name: labels[str(each.source_file), str(each.region)] for each in records}
     wrong = {each.name for each in records if each.suggested != truth[each.name]}
     with page(words, board) as ask:
-        start_s, listed = time.perf_counter(), ask("/review")
-        listing_s = time.perf_counter() - start_s
+        listed = ask("/review")
         groups = [[frame["id"] for frame in group["frames"]] for group in listed["groups"]]
         first = set([name for group in groups for name in group][:REVIEWED])
         reviewed = list(filter(None, ([name for name in group if name in first] for group in groups)))
-        start_s = time.perf_counter()
         for group in reviewed:
             for label in sorted({truth[name] for name in group}):
                 ask("/review/confirm", {"frames": [n for n in group if truth[n] == label], "label": label})
-        confirming_s = time.perf_counter() - start_s
     return {
         "crops": len(spaces),
-        "collected": {**grouping(groups, truth), "wrong": len(wrong), "seconds": listing_s},
-        "reviewed": {**grouping(reviewed, truth), "wrong": len(wrong & first), "seconds": confirming_s},
+        "collected": {"frames": len(records), "wrong": len(wrong)},
+        "reviewed": {"frames": len(first), "wrong": len(wrong & first)},
     }
 
 

@@ -2,28 +2,20 @@
 
 from __future__ import annotations
 
+from statistics import mean
 from typing import Any
 
-from benchmarks.tables.cells import Rows, points
+from benchmarks.tables.cells import Rows, data_name, mean_share, points
 
 
 def reviewing(figures: Any) -> Rows:
-    def cells(row: dict[str, Any]) -> list[str]:
-        counts = (str(row[key]) for key in ("frames", "wrong", "groups", "pure_groups"))
-        return [*counts, f"{row['purity']:.1%}", str(row["taps"])]
-
-    return [
-        [
-            f"of {figures['crops']} crops",
-            "frames",
-            "wrong suggestions",
-            "groups",
-            "pure groups",
-            "purity",
-            "taps",
-        ],
-        *([name, *cells(figures[name])] for name in ("collected", "reviewed")),
-    ]
+    rows: Rows = [["frames", "taught before, of each class", "its answers right", "groups answered", "taps"]]
+    for data, shots in dict.fromkeys((data_name(row), row["shots"]) for row in figures):
+        its = [row for row in figures if (data_name(row), row["shots"]) == (data, shots)]
+        taps, answers = ([row[key] for row in its] for key in ("taps", "answers"))
+        counts = f"{mean(answers):.0f}", f"{mean(taps):.0f} ({min(taps)} to {max(taps)})"
+        rows.append([data, str(shots), mean_share(its, "right", with_range=False), *counts])
+    return rows
 
 
 def retraining(figures: Any) -> Rows:

@@ -14,14 +14,16 @@ from edge.sinks.collect.record import Record
 from edge.sinks.collect.suggestions import Doubts, chances
 
 FRAMES_A_GROUP = 8
-# No more than a phone shows at a glance; and the same with the frames that may belong too.
-LARGEST_GROUP, MOST_SHOWN = 24, 48
+# No more than fill a phone's screen; and the same with the frames that may belong too.
+LARGEST_GROUP, MOST_SHOWN = 32, 64
 LEAST_GROUPS = 4
 # A class with few examples begins with a small group, from which it learns before the next.
-SMALLEST_LIMIT, FRAMES_AN_EXAMPLE = 6, 3
+SMALLEST_LIMIT, FRAMES_AN_EXAMPLE = 9, 3
 LIKELY, POSSIBLE = 0.5, 0.01
-# While more of the frames than this seem to be of no known class, those come first.
-UNNAMED_SHARE = 0.1
+# So many frames that seem to be of no known class are a new one. Fewer are likelier to be strays.
+LEAST_UNNAMED = 12
+# A frame whose chance of that is so high stays apart, even if it is alone.
+PLAINLY_NEW = 0.9
 
 
 class Group(NamedTuple):
@@ -50,7 +52,7 @@ def grouped(
     rest = [record for record in records if record not in taken]
     others = [Group(_commonest(its, doubts), its) for its in _alike(rest, doubts)]
     # New classes are named first, or a known one would be offered their frames.
-    groups = [*others, *groups] if len(rest) > UNNAMED_SHARE * len(records) else [*groups, *others]
+    groups = [*others, *groups] if len(rest) >= LEAST_UNNAMED else [*groups, *others]
     return [*groups[:1], *(group._replace(maybe=()) for group in groups[1:])]
 
 
@@ -65,6 +67,10 @@ def _by_class(
 ) -> Iterator[tuple[float, Group]]:
     """Each with how sure it is. Frames that seem to be of no class are in none."""
     classes, table = chances(records, examples, doubts)
+    if (table.argmax(axis=1) == 0).sum() < LEAST_UNNAMED:
+        # A frame that was left out of one class goes to its next best, and not into a group by itself.
+        table[np.array([each.name in doubts for each in records]) & (table[:, 0] < PLAINLY_NEW), 0] = 0
+        table /= table.sum(axis=1, keepdims=True)
     best, counts = table.argmax(axis=1), Counter[object](each.label for each in examples)
     for number in np.unique(best[best > 0]).tolist():
         label, its = classes[number], table[:, number]

@@ -11,11 +11,11 @@ from edge.sinks.collect.record import Record
 
 # For each frame by name, what is left of a class's chance once a person has not given it that class.
 Doubts = Mapping[str, Mapping["str | None", float]]
-RIDGE, SHARPNESS, ROUNDS = 0.5, 9.0, 8
+RIDGE, SHARPNESS, ROUNDS = 1.0, 9.0, 8
 # How much a guess counts beside a label.
-GUESS_WEIGHT = 0.3
+GUESS_WEIGHT = 0.7
 # The score of "none of these": for a frame of one of the model's own classes, and for any other.
-FAMILIAR, STRANGE = -0.6, -0.15
+FAMILIAR, STRANGE = -0.6, -0.1
 MOST_EXAMPLES = 300
 
 

@@ -58,7 +58,7 @@ class ReviewRoutes:
              "confirmed": [...],      the newest `?confirmed=N` of the frames that are kept with their labels
              "confirmed_count": 3}
 
-        No group has over 24 frames, and its least typical one is last. Every answer makes new groups.
+        No group has over 32 frames, and its least typical one is last. Every answer makes new groups.
         """
         if (review := self._review) is None:
             return {"collecting": False, "waiting": 0, "labels": [], "new_labels": False, "groups": []}
@@ -119,7 +119,7 @@ class ReviewRoutes:
         return self._reply(self._required().discard(frames), frames, lambda its: its == DISCARDED)
 
     def put_back(self) -> dict[str, Any]:
-        """`POST /review/return` takes {"frames": [ID, ...]} that were confirmed, or {"shots": [NAME, ...]}."""
+        """`POST /review/return` takes confirmed {"frames": [ID, ...]}, or {"shots": [NAME, ...]}."""
         self._required().put_back(_names("frames", []), _names("shots", []))
         return {}
 

@@ -41,6 +41,15 @@ def test_suggestions_follow_the_examples_and_not_what_the_model_said_at_the_time
     assert {group.suggested for group in grouped(records, {"two": examples}, {})} == {"a"}
 
 
+def test_a_stray_goes_to_its_next_best_class_and_a_new_thing_stays_apart():
+    examples = [Example(label, Frame(thing, 99).embedding) for thing, label in enumerate("ab")]
+    records, stray = frames(0, 6) + frames(1, 6), Frame(0, 50)
+    groups = grouped([*records, stray], {"one": examples}, {stray.name: {"a": 0.0}})
+    assert [group.suggested for group in groups if stray in group.frames] == ["b"]
+    groups = grouped(records + frames(2, 20, said="c"), {"one": examples}, {})
+    assert all(len({each.thing for each in group.frames}) == 1 for group in groups)
+
+
 def test_a_frame_is_never_suggested_or_offered_as_a_class_that_it_was_unticked_from():
     examples = [Example(label, Frame(thing, 99).embedding) for thing, label in enumerate("ab")]
     records = frames(0, 5) + frames(1, 5)

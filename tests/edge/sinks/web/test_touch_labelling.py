@@ -1,15 +1,17 @@
 """Labelling and Undo by touch, in real Chromium at 390 px, with requests that fail."""
 
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from benchmarks.review import collected
 from edge.sinks.collect import collector
 from edge.sinks.collect.record import read_records
 from tests.edge.app.test_counting import GATE, crossed, drive
 from tests.edge.sinks.web.test_browser import FITS
 from tests.fakes import detector
-from tests.helpers import BLUE, RED, eventually, tinted
+from tests.helpers import BLUE, RED, eventually, shared, tinted
 
 expect = pytest.importorskip("playwright.sync_api").expect
 # Longer than a double tap, and than a finger rests before it holds.
@@ -101,8 +103,38 @@ def test_after_a_restart_a_shot_moves_to_another_class_or_back_to_review(reviewi
         assert labels(page) == ["blue"]
         tap(tab.locator("#undo"))
         expect(tab.locator("#to-review-count")).to_have_text("10")
+        expect(tab.locator("#redo")).to_be_in_viewport(ratio=0.99)
         tap(tab.locator("#redo"))
         expect(tab.locator("#to-review-count")).to_have_text("11")
+
+
+def test_110_flowers_of_a_weak_model_take_under_45_taps(serve, visit, monkeypatch):
+    shown = """(items) => items.map((e) => [
+      new URL(e.querySelector("img").src).searchParams.get("id"), e.querySelector("input").checked])"""
+    options, truth = collected(shared("data/flowers"), 3, 3, Path.cwd())
+    monkeypatch.setattr(collector, "is_novel", lambda *_: False)
+    with serve(*options[2:], "--max-fps", 4, engine=options[1]) as page:
+        tab, left, taps = visit(page, 390, "#review"), len(truth), 0
+        while left:
+            expect(tab.locator("#review-title")).to_contain_text(f"{left} frame")
+            expect(tab.locator("#groups")).to_have_attribute("aria-busy", "false")
+            group = tab.locator(".group").first
+            frames = group.locator("li").evaluate_all(shown)
+            ((label, _),) = Counter(truth[name] for name, ticked in frames if ticked).most_common(1)
+            steps = [
+                group.locator("input").nth(number)
+                for number, (name, ticked) in enumerate(frames)
+                if ticked != (truth[name] == label)
+            ]
+            if group.locator("h3").text_content() == f"Looks like {label}":
+                steps.append(group.get_by_label(f"Confirm {label}"))
+            else:
+                steps += [group.get_by_label("Another class"), tab.locator(f"#choices >> text={label}")]
+            for step in steps:
+                tap(step)
+            taps, left = taps + len(steps), left - sum(truth[name] == label for name, _ in frames)
+        expect(tab.locator("#reviewed")).to_be_visible()
+    assert {each.name: each.label for each in read_records(Path("collected"))} == truth and taps < 45
 
 
 def test_a_scroll_from_a_hold_button_only_scrolls_and_a_hold_teaches(serve, visit):
@@ -163,6 +195,7 @@ def test_undo_brings_back_a_lines_total(serve, visit, monkeypatch):
         drive(page, 1)
         drive(page, 2)
         tap(tab.locator("#reset"))
+        tap(tab.locator("#confirmed"))
         eventually(lambda: crossed(page) == {"car": 1})
         undo("going back to the options", {"car": 2})
     with serve(*GATE, "--threads", 1, engine="fake") as page:
