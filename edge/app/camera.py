@@ -23,6 +23,7 @@ from edge.app.kept_edits import KeptEdits
 from edge.app.live_setup import LiveSetup
 from edge.core.errors import say
 from edge.core.protocols import CountSettings, Source
+from edge.core.renamed import renamed_in
 from edge.imaging.cutting import needed_px
 from edge.live.counts import summarised
 from edge.live.feed import feed_for
@@ -69,11 +70,12 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         check_actions(settings, manager.model.values, teachable=not model.task.counter)
         monitor = stack.enter_context(closing(Monitor(settings.root, settings.meter, model.on_gpu)))
         idle_w = _introduce_meter(monitor, settings.idle)
-        review = open_review(settings, manager, stack)
+        renamed = renamed_in(model.metadata.labels) if model.task.counter else {}
+        review = open_review(settings, manager, renamed, stack)
         history, tape = open_history(settings, stack), Tape(settings.clips) if settings.clips else None
         setup = LiveSetup(settings, kept, manager)
         reviewing = review_routes(review, manager, note_places(settings))
-        mounts: list[Mount] = [reviewing, partial(history_routes, history), setup.mount]
+        mounts: list[Mount] = [reviewing, partial(history_routes, history, renamed), setup.mount]
         view = open_page(settings, review or manager, store, stack, mounts)
         address = os.environ.get("NOTIFY_SOCKET")
         # Ready already, or a missing camera would hold up the rest of the boot.
@@ -87,7 +89,7 @@ def run(settings: CameraSettings, opener: Callable[..., Model] = open_model) -> 
         manager.start(model, partial(opener, str(model.path), runtime, []) if swappable else None)
 
         counting = CountSettings(settings.zones, settings.settle, settings.rearm)
-        if totals := open_totals(settings, history) if model.task.counter else None:
+        if totals := open_totals(settings, history, renamed) if model.task.counter else None:
             stack.callback(totals.close)
             counting = replace(counting, totals=totals.totals, parked=totals.parked, retired=totals.retired)
         counter = counter_for(model, source, counting)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from edge.app.camera_settings import CameraSettings
 from edge.core.errors import say
 from edge.core.protocols import Sink, Source
+from edge.core.renamed import Renamed
 from edge.live.model_manager import ModelManager
 from edge.sinks.collect.places import Places
 from edge.sinks.web.server import Mount
@@ -17,13 +18,15 @@ if TYPE_CHECKING:
     from edge.sinks.collect.review import Review
 
 
-def open_review(settings: CameraSettings, manager: ModelManager, stack: ExitStack) -> Review | None:
+def open_review(
+    settings: CameraSettings, manager: ModelManager, renamed: Renamed, stack: ExitStack
+) -> Review | None:
     if settings.collect is None:
         return None
     from edge.sinks.collect.frames import Frames
     from edge.sinks.collect.review import Review
 
-    review = Review(stack.enter_context(closing(Frames(settings.collect, manager.store))), manager)
+    review = Review(stack.enter_context(closing(Frames(settings.collect, manager.store, renamed))), manager)
     where = "on the page" if settings.web else "with --web"
     say(f"Collecting frames in {settings.collect}, where {len(review.waiting())} wait. Review them {where}.")
     return review

@@ -10,6 +10,7 @@ from typing import Any
 from edge.app.camera_settings import CameraSettings
 from edge.core.errors import UserError, say
 from edge.core.protocols import Source
+from edge.core.renamed import Renamed
 from edge.sinks.history.h264 import require_encoder
 from edge.sinks.history.recorder import Recorder
 from edge.sinks.history.store import Store
@@ -45,10 +46,10 @@ def open_recorder(
     return stack.enter_context(closing(Recorder(store, source, tape, totals)))
 
 
-def history_routes(store: Store | None, app: Any) -> None:
+def history_routes(store: Store | None, renamed: Renamed, app: Any) -> None:
     from edge.sinks.web.history import HistoryRoutes
 
-    HistoryRoutes(store).mount(app)
+    HistoryRoutes(store, renamed).mount(app)
 
 
 def history_context(settings: CameraSettings, store: Store | None) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import Any
 from edge.app.camera_settings import CameraSettings
 from edge.core.errors import UserError, say
 from edge.core.protocols import Sink, Teaching
+from edge.core.renamed import Renamed, renamed_in
 from edge.core.results import UNKNOWN
 from edge.runtime.model import Model
 from edge.sinks.history.store import Store
@@ -76,13 +77,13 @@ def open_log(settings: CameraSettings, context: dict[str, Any]) -> CsvLog | None
     return log
 
 
-def open_totals(settings: CameraSettings, history: Store | None) -> TotalsFile | None:
+def open_totals(settings: CameraSettings, history: Store | None, renamed: Renamed) -> TotalsFile | None:
     """A recording starts from 0 each time, unless --totals names a file."""
     source = settings.source or ""
     if settings.totals is None and (os.path.isfile(source) or os.path.isdir(source)):
         return None
     path = settings.totals or DEFAULT_FOLDER / f"{settings.camera_id}.json"
-    file = TotalsFile(path, settings.view_id, settings.zones, settings.totals is None, history)
+    file = TotalsFile(path, settings.view_id, settings.zones, settings.totals is None, history, renamed)
     say(
         f"The totals go on from {path}. Delete it to start from 0."
         if file.totals
@@ -107,7 +108,9 @@ def check_actions(settings: CameraSettings, values: list[str], teachable: bool =
         raise UserError("--only limits --command and --snapshots. Give one of them too.")
     for value in settings.wired - {*values, *[UNKNOWN] * teachable}:
         fault = f"The model has no class {value!r}. It can say {textwrap.shorten(', '.join(values), 200)}."
-        if "@" in value:
+        if new := renamed_in(values).get(value.partition("@")[0]):
+            fault += f" That class is now called {new!r}."
+        elif "@" in value:
             fault += " To name a place, write CLASS@REGION, CLASS@LINE or CLASS@LINE:DIRECTION"
             fault += f", such as {values[0]}{max(settings.zones.places)}." if settings.zones.all else "."
         if not (settings.web and teachable):

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edge.core.errors import say
+from edge.core.pretrained import VOC_TO_COCO
+from edge.core.renamed import VOC_DETECTOR
 from edge.report.log_events import events_in
 from edge.report.log_file import Run
 from edge.sinks.history.database import DATABASE, STATE
@@ -45,7 +47,15 @@ def sightings_of(runs: Sequence[Run]) -> list[Sightings]:
             taken.update((name, event["id"]) for event in kept.events)
         from_zero = not (from_s or run.context.get("earlier_totals"))
         found.append(kept or Sightings(run, events_in(run.said, from_zero), FROM_LOG))
+        if _ran_voc_detector(run):
+            for event in found[-1].events:
+                event["label"] = VOC_TO_COCO.get(event["label"], event["label"])
     return found
+
+
+def _ran_voc_detector(run: Run) -> bool:
+    model = run.context.get("model")
+    return isinstance(model, dict) and str(model.get("checkpoint_hash")).startswith(VOC_DETECTOR)
 
 
 def _from_history(run: Run, from_s: float, until_s: float) -> Sightings | None:

@@ -13,6 +13,7 @@ from typing import Any, Protocol
 from edge.core.counts import DWELL_S, Counts, Parked, PlaceTotals, Totals, Zones, place_of
 from edge.core.errors import UserError, say
 from edge.core.metadata import require_known_version
+from edge.core.renamed import Renamed
 from edge.core.results import Result, Row
 from edge.util.files import numbered, write_whole
 from edge.util.worker import Worker
@@ -38,10 +39,19 @@ class TotalsFile:
     """
 
     def __init__(
-        self, path: Path, view: str, zones: Zones, own: bool = True, history: History | None = None
+        self,
+        path: Path,
+        view: str,
+        zones: Zones,
+        own: bool = True,
+        history: History | None = None,
+        renamed: Renamed | None = None,
     ) -> None:
-        """`view` names the camera and its framing. A damaged file is set aside, if it is our `own` choice."""
-        self.path, self._view, self._history = path, view, history
+        """`view` names the camera and its framing. A damaged file is set aside, if it is our `own` choice.
+
+        A `renamed` class goes on from the sum of its two names, and the file keeps each name's part.
+        """
+        self.path, self._view, self._history, self._renamed = path, view, history, renamed or {}
         try:
             stored = self._read()
             if history and (run := stored.get("running", {}).get(history.folder.name)):
@@ -80,19 +90,25 @@ class TotalsFile:
         self.totals: Totals = {}
         self.retired: PlaceTotals = {}
         self.parked: list[Parked] = []
+        # By the file's key, the measure and the class's earlier name.
+        self._inherited: PlaceTotals = {}
         for key, measures in stored["totals"].items():
             view, _, place = key.partition(" ")
             for measure, by_class in measures.items():
                 for label, value in by_class.items():
                     total = _number(value) if measure == DWELL_S else int(_number(value))
-                    if key in names:
-                        self.totals[names[key], measure, label] = total
-                    elif view == self._view:
-                        self.retired[place, measure, label] = total
+                    if view == self._view:
+                        now = self._renamed.get(label, label)
+                        if now != label:
+                            self._inherited[key, measure, label] = total
+                        its: dict[Any, float] = self.totals if key in names else self.retired
+                        where = names.get(key, place), measure, now
+                        its[where] = its.get(where, 0) + total
         for each in stored["parked"].get(self._view, []):
             left, top, right, bottom = map(_number, each["box"])
             stays_s = [(names[key], _number(s)) for key, s in each["stays_s"].items() if key in names]
-            self.parked.append(Parked(str(each["label"]), (left, top, right, bottom), stays_s))
+            label = str(each["label"])
+            self.parked.append(Parked(self._renamed.get(label, label), (left, top, right, bottom), stays_s))
 
     def result(self, result: Result) -> None:
         self._latest = result.counts
@@ -115,6 +131,10 @@ class TotalsFile:
         keys = self._keys(counts.zones)
         places = {(f"{self._view} {place}", *rest): n for (place, *rest), n in counts.retired.items()}
         places.update({(keys[zone], *rest): n for (zone, *rest), n in counts.totals.items()})
+        for (key, measure, old), total in self._inherited.items():
+            new = key, measure, self._renamed[old]
+            places[new] = max(places.get(new, 0) - total, 0)
+            places[key, measure, old] = places.get((key, measure, old), 0) + total
         totals: dict[str, Any] = {}
         for (key, measure, label), value in places.items():
             totals.setdefault(key, {}).setdefault(measure, {})[label] = round(value, 2)

@@ -1,6 +1,7 @@
 """A detector that finds rectangles by their colour, and gives them as a real one's maps."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -39,6 +40,8 @@ class Backend:
             self._maps[f"classes{stride}"] = np.full((*shape, len(self._channels)), -9, np.float32)
             self._maps[f"boxes{stride}"] = np.zeros((*shape, 4), np.float32)
         for number, channel in enumerate(self._channels):
+            if channel is None:
+                continue
             mask = (pixels[:, :, channel] > 115) & (pixels.min(axis=2) < 60)
             for left, top, width, height, _ in cv2.connectedComponentsWithStats(mask.astype(np.uint8))[2][1:]:
                 if min(width, height) > 8:
@@ -61,6 +64,21 @@ def detector(path, labels=LABELS):
         task="detect", outputs=OUTPUTS, thresholds=[0.5] * len(labels),
     )  # fmt: skip
     return Model(path, metadata, Backend([LABELS.index(label) for label in labels]))
+
+
+def install_one_class(monkeypatch, labels, found, checkpoint_hash="0" * 64):
+    """Any model's name then opens a detector of these `labels`, which takes what is red for `found`."""
+
+    def opened(name, *_):
+        known = {
+            "labels": list(labels),
+            "thresholds": [0.5] * len(labels),
+            "checkpoint_hash": checkpoint_hash,
+        }
+        backend = Backend([0 if label == found else None for label in labels])
+        return Model(Path(name), replace(detector(name).metadata, **known), backend)
+
+    monkeypatch.setattr("smobilenet.models.open_model", opened)
 
 
 def install(monkeypatch):

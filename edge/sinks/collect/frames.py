@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.core.errors import UserError
+from edge.core.renamed import Renamed
 from edge.sinks.collect.record import DISCARDED, NAME, RETURNED, TAUGHT, WAITING, Record, read_records
 from edge.store.pictures import PictureStore
 from edge.util.capped import unless_disk_is_full
@@ -31,11 +32,11 @@ class Frames:
     The cap takes only frames that no person has touched. One that was confirmed or put back is the user's.
     """
 
-    def __init__(self, folder: Path, store: PictureStore) -> None:
+    def __init__(self, folder: Path, store: PictureStore, renamed: Renamed | None = None) -> None:
         self.folder, self.store = folder, store
         with unless_disk_is_full():
             folder.mkdir(parents=True, exist_ok=True)
-        self._records = {record.name: record for record in read_records(folder)}
+        self._records = {record.name: record.with_names(renamed or {}) for record in read_records(folder)}
         self._claim = claim(f"collect {folder.resolve()}")
         if self._claim is None:
             raise UserError(f"Another camera collects in {folder}. Give this one its own: --collect DIR")

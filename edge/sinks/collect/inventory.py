@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.core.metadata import ModelMetadata
+from edge.core.renamed import renamed_in
 from edge.data.fetched import LABELLED, OTHER_MODELS, SAVED, UNREVIEWED
 from edge.data.folders import subfolders
 from edge.data.masks import BACKGROUND
@@ -37,7 +38,10 @@ class Inventory:
     def __init__(self, places: Places, metadata: ModelMetadata | None) -> None:
         """If that model has nothing here, the one that was used last takes its place."""
         self._places = places
-        self._records = [(folder, record) for folder in places.collected for record in read_records(folder)]
+        records = [(folder, record) for folder in places.collected for record in read_records(folder)]
+        # Without a model, the frames tell whether the new names are in use.
+        labels = metadata.labels if metadata else (records and records[-1][1].classes) or []
+        self._records = [(folder, record.with_names(renamed_in(labels))) for folder, record in records]
         below = (folder for root in places.taught_roots if root.is_dir() for folder in subfolders(root))
         shots = [folder for folder in dict.fromkeys([*places.taught, *below]) if folder.is_dir()]
         self._origins = {folder: _origin(folder) for folder in shots}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import re
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 
 from edge.core.errors import say
 from edge.core.metadata import require_known_version
+from edge.core.renamed import VOC_DETECTOR, Renamed
 from edge.sinks.collect.signature import CELLS, outline, unit
 from edge.util.packing import pack, unpack
 
@@ -80,6 +81,17 @@ class Record:
 
     def file(self, folder: Path) -> Path:
         return folder / f"{self.name}.json"
+
+    def with_names(self, renamed: Renamed) -> Record:
+        """Only a frame of the shipped detector changes. Any other model's names are the user's."""
+        if self.model != VOC_DETECTOR:
+            return self
+        return replace(
+            self,
+            said=re.sub(r"\w+", lambda word: renamed.get(word[0], word[0]), self.said),
+            boxes=[{**box, "label": renamed.get(box["label"], box["label"])} for box in self.boxes or []],
+            classes=[renamed.get(label, label) for label in self.classes or []],
+        )
 
     def to_json(self) -> bytes:
         stored = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "name"}

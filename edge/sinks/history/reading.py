@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Dict
 
+from edge.core.renamed import Renamed
 from edge.sinks.history.database import (
     CLIP,
     CROSSING,
@@ -36,34 +37,34 @@ RECORDS = (
 
 
 @contextlib.contextmanager
-def reading(folder: Path) -> Iterator[History]:
-    """One that has not been written yet is empty."""
+def reading(folder: Path, renamed: Renamed | None = None) -> Iterator[History]:
+    """One that has not been written yet is empty. A `renamed` class has the events of both its names."""
     path = (folder / DATABASE).absolute()
     if path.exists():
         with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
             if version_of(database, folder):
-                yield History(database, folder)
+                yield History(database, folder, renamed or {})
                 return
     with contextlib.closing(sqlite3.connect(":memory:")) as database:
         database.executescript(SCHEMA)
-        yield History(database, folder)
+        yield History(database, folder, renamed or {})
 
 
 class History:
-    def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
-        self._ask, self._folder = database.execute, folder
+    def __init__(self, database: sqlite3.Connection, folder: Path, renamed: Renamed) -> None:
+        self._ask, self._folder, self._renamed = database.execute, folder, renamed
 
     def events(self, count: int, before: int | None = None, **filters: str | None) -> list[Record]:
         """Newest first, from below the ID `before`. The filters are `label`, `zone` and `day`."""
-        where, values = _matching(filters)
+        where, values = self._matching(filters)
         if before is not None:
             where, values = f"{where} AND events.id < ?", [*values, before]
         rows = self._ask(f"{RECORDS} WHERE {where} ORDER BY events.id DESC LIMIT ?", (*values, count))
-        return list(map(_record, rows))
+        return self._records(rows)
 
     def every(self, **filters: str | None) -> Iterator[Record]:
         """Oldest first."""
-        return self._in_order(*_matching(filters))
+        return self._in_order(*self._matching(filters))
 
     def of_run(self, name: str, from_s: float, until_s: float) -> Iterator[Record]:
         """Those that began in this stretch of its log, and the states that lasted into it."""
@@ -74,7 +75,7 @@ class History:
         """In short reads, as the WAL cannot be emptied during one."""
         asked, last = f"{RECORDS} WHERE {where} AND events.id > ? ORDER BY events.id LIMIT {ROWS_AT_ONCE}", 0
         while rows := self._ask(asked, (*values, last)).fetchall():
-            yield from map(_record, rows)
+            yield from self._records(rows)
             last = rows[-1][0]
 
     def run(self, name: str) -> dict[str, bool] | None:
@@ -105,22 +106,25 @@ class History:
         rows = self._ask(f"WITH RECURSIVE each (value) AS ({steps}) SELECT * FROM each")
         return [value for (value,) in rows if value is not None]
 
+    def labels(self) -> list[str]:
+        return sorted(set(map(self._named, self.distinct("label"))))
+
     def all_days(self, **filters: str | None) -> Seen:
-        where, values = _matching(filters)
+        where, values = self._matching(filters)
         asked = (
             f"SELECT {ALIKE}, count(*), total({SECONDS}) FROM {JOINED} WHERE {where} GROUP BY 1, 2, 3, 4, 5"
         )
-        return Seen(map(Group._make, self._ask(asked, values)))
+        return self._seen(self._ask(asked, values))
 
     def day(self, day: str, **filters: str | None) -> Seen:
         """An event counts in the hour in which it began, and a state's time is divided at midnight."""
-        where, values = _matching(filters)
+        where, values = self._matching(filters)
         groups = self._ask(
             f"SELECT {ALIKE}, count(*), total(CASE WHEN last_day = day THEN seconds END) "
             f"FROM events INDEXED BY by_day WHERE day = ? AND {where} GROUP BY 1, 2, 3, 4, 5",
             (day, *values),
         )
-        seen = Seen(map(Group._make, groups))
+        seen = self._seen(groups)
         for time, label, zone, seconds, live in self._ask(
             f"SELECT time, label, zone, {SECONDS}, live FROM events INDEXED BY overnight "
             "JOIN runs ON runs.id = run "
@@ -131,13 +135,24 @@ class History:
             start_s = (datetime.fromisoformat(time).replace(tzinfo=None) - midnight).total_seconds()
             within_s = min(start_s + seconds, DAY_S) - max(start_s, 0) if live else seconds * (start_s >= 0)
             if within_s > 0:
-                seen.add(Group("", STATE, label, zone, None, 0, within_s))
+                seen.add(Group("", STATE, self._named(label), zone, None, 0, within_s))
         return seen
 
+    def _named(self, label: str) -> str:
+        return self._renamed.get(label, label)
 
-def _matching(filters: dict[str, str | None]) -> tuple[str, list[object]]:
-    given = {column: value for column, value in filters.items() if value}
-    return " AND ".join(["1", *(f"{column} = ?" for column in given)]), list(given.values())
+    def _records(self, rows: Iterable[Sequence[Any]]) -> list[Record]:
+        return [{**each, "label": self._named(each["label"])} for each in map(_record, rows)]
+
+    def _seen(self, rows: Iterable[Sequence[Any]]) -> Seen:
+        return Seen(each._replace(label=self._named(each.label)) for each in map(Group._make, rows))
+
+    def _matching(self, filters: dict[str, str | None]) -> tuple[str, list[object]]:
+        given = {column: [value] for column, value in filters.items() if value}
+        if "label" in given:
+            given["label"] += [old for old, new in self._renamed.items() if new == filters["label"]]
+        tests = (f"{column} IN ({', '.join('?' * len(its))})" for column, its in given.items())
+        return " AND ".join(["1", *tests]), [value for its in given.values() for value in its]
 
 
 def _record(row: Sequence[Any]) -> Record:

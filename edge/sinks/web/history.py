@@ -12,6 +12,7 @@ from typing import Any
 import bottle
 
 from edge.core.errors import UserError
+from edge.core.renamed import Renamed
 from edge.imaging.drawing import GREEN, VERDICTS, colour_of
 from edge.sinks.history.best import thumbnail
 from edge.sinks.history.reading import History, reading
@@ -27,8 +28,8 @@ TYPES = {"picture": "image/jpeg", "clip": "video/mp4"}
 class HistoryRoutes:
     """`label`, `region` (a region's or a line's name) and `day` (2026-01-31, or all) filter, unless empty."""
 
-    def __init__(self, store: Store | None) -> None:
-        self._store = store
+    def __init__(self, store: Store | None, renamed: Renamed) -> None:
+        self._store, self._renamed = store, renamed
 
     def mount(self, app: bottle.Bottle) -> None:
         app.get("/history")(self.overview)
@@ -53,7 +54,7 @@ class HistoryRoutes:
         if self._store is None:
             return {"enabled": False}
         with self._history() as history:
-            labels = history.distinct("label")
+            labels = history.labels()
             return {
                 "enabled": True,
                 "pictures": self._store.pictures,
@@ -173,7 +174,7 @@ class HistoryRoutes:
 
     @contextlib.contextmanager
     def _history(self) -> Iterator[History]:
-        with _explained(), reading(self._kept().folder) as history:
+        with _explained(), reading(self._kept().folder, self._renamed) as history:
             yield history
 
 
