@@ -73,6 +73,28 @@ def test_python_38_with_tflite_runtime_213_gives_the_same_answers(models, colour
     assert summary["frames"] == 3
 
 
+def test_python_38_collects_groups_confirms_and_undoes(models, colours):
+    program = """
+import sys
+from pathlib import Path
+from edge.live.model_manager import ModelManager
+from edge.runtime.backends import RuntimeSettings
+from edge.runtime.selection import open_model
+from edge.sinks.collect.frames import Frames
+from edge.sinks.collect.review import Review
+from smobilenet.cli import main
+
+main(["camera", "--engine", "smobilenet.tflite", "--source", sys.argv[1], "--collect"])
+manager = ModelManager(open_model("smobilenet.tflite", RuntimeSettings(), []), None)
+review = Review(Frames(Path("collected"), manager.store), manager)
+review.confirm([each.name for each in review.groups()[0].frames], None, {})
+review.edit("undo", {}, None)
+print(*sorted({group.suggested for group in review.groups()}))
+"""
+    command, environment = [python_38(), "-c", program, colours], {**os.environ, "PYTHONPATH": str(CLONE)}
+    assert subprocess.check_output(command, env=environment, text=True).endswith("blue red\n")
+
+
 def test_python_38_scores_and_runs_a_segmenter(segmenter, polygons):
     def run(*words):
         command = [python_38(), "-m", "smobilenet", *words, "--json"]

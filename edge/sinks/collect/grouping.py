@@ -44,7 +44,8 @@ def grouped(
     by_model = defaultdict(list)
     for record in records:
         by_model[record.model if record.embedding is not None else None].append(record)
-    rest, ranked = by_model.pop(None, []), []
+    by_model.pop(None, None)
+    ranked: list[tuple[float, Group]] = []
     for model, its in by_model.items():
         ranked += _by_class(its, examples.get(model or "", []), doubts)
     groups = [group for _, group in sorted(ranked, key=lambda pair: -pair[0])]
@@ -71,13 +72,14 @@ def _by_class(
         # A frame that was left out of one class goes to its next best, and not into a group by itself.
         table[np.array([each.name in doubts for each in records]) & (table[:, 0] < PLAINLY_NEW), 0] = 0
         table /= table.sum(axis=1, keepdims=True)
-    best, counts = table.argmax(axis=1), Counter[object](each.label for each in examples)
+    best = table.argmax(axis=1)
     for number in np.unique(best[best > 0]).tolist():
         label, its = classes[number], table[:, number]
         order = np.argsort(-its, kind="stable").tolist()
         members = [n for n in order if best[n] == number]
         likely = [n for n in members if its[n] > LIKELY] or members
-        first = likely[: min(max(FRAMES_AN_EXAMPLE * counts[label], SMALLEST_LIMIT), LARGEST_GROUP)]
+        count = sum(each.label == label for each in examples)
+        first = likely[: min(max(FRAMES_AN_EXAMPLE * count, SMALLEST_LIMIT), LARGEST_GROUP)]
         # One tap takes in a stray frame, where unticking it from a wrong group may have to be repeated.
         possible = [records[n] for n in order if n not in likely and its[n] > POSSIBLE and first == likely]
         maybe = [record for record in possible if label not in doubts.get(record.name, {})]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Mapping, Optional
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from edge.core.protocols import Example
 from edge.sinks.collect.record import Record
 
 # For each frame by name, what is left of a class's chance once a person has not given it that class.
-Doubts = Mapping[str, Mapping["str | None", float]]
+Doubts = Mapping[str, Mapping[Optional[str], float]]
 RIDGE, SHARPNESS, ROUNDS = 1.0, 9.0, 8
 # How much a guess counts beside a label.
 GUESS_WEIGHT = 0.7
@@ -39,7 +40,8 @@ def chances(
         odds = np.exp(SHARPNESS * (scores + start)) * left
         return odds / odds.sum(axis=1, keepdims=True)
 
-    kernel, count = _kernel([each.embedding for each in (*examples, *records)]), len(examples)
+    count = len(examples)
+    kernel = _kernel([each.embedding for each in examples] + [each.embedding for each in records])
     weights = np.linalg.inv(kernel[:count, :count] + RIDGE * np.eye(count)) @ given
     guesses = probabilities(kernel[count:, :count] @ weights)
     inverse = np.linalg.inv(kernel + np.diag([RIDGE] * count + [RIDGE / GUESS_WEIGHT] * len(records)))[count:]
