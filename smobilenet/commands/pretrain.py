@@ -15,7 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_out(parser, "pretrained-from-boxes")
     add_seed(parser)
     parser.add_argument("--epochs", type=number(int, 1), default=40, metavar="N", help="default: %(default)s")
-    add_batch(parser, default=16)
+    add_batch(parser, default=32)
+    parser.add_argument(
+        "--from-imagenet",
+        action="store_true",
+        help="start from the ImageNet weights, not the shipped detector",
+    )
     add_resume(parser)
 
 
@@ -27,7 +32,13 @@ def run(arguments: argparse.Namespace) -> int:
     roots = labelled_only(arguments.data)
     with distributed.joined():
         path, _, figures, text = pretrain(
-            roots, arguments.out, arguments.epochs, arguments.batch, arguments.seed, arguments.resume
+            roots,
+            arguments.out,
+            arguments.epochs,
+            arguments.batch,
+            arguments.seed,
+            arguments.resume,
+            arguments.from_imagenet,
         )
         report(arguments, {"checkpoint": str(path), **figures}, text)
     return 0

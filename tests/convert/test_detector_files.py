@@ -12,12 +12,12 @@ from edge.tasks.detect.decode import OUTPUTS
 from tests.fakes.tensorrt import VERSIONS
 from tests.helpers import squares
 from training.engine.torch_backend import TorchBackend
-from training.tasks.detect.pretrained import from_voc
+from training.tasks.detect.pretrained import from_coco
 
 
 @pytest.mark.parametrize("size", [(32, 32), (160, 96), (64, 128)])
 def test_both_writers_match_torch(size):
-    network, pixels = from_voc(["cat", "thing", "person"]).eval(), np.asarray(squares(0, size)[0])
+    network, pixels = from_coco(["cat", "thing", "person"]).eval(), np.asarray(squares(0, size)[0])
     with torch.no_grad():
         graph, reference = trace(network, InputSpec(*size)), TorchBackend(network)
     reference.run({"picture": pixels})

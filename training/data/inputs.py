@@ -24,12 +24,20 @@ class Inputs:
         """`size` is the width and height. `grey_share` of the augmented samples lose their colour."""
         self.size, self.size_px, self.grey_bits, self.grey_share = size, max(size), grey_bits, grey_share
         self.most_bytes, self.haze_share = KEPT_BYTES, 0.0
-        self._kept: dict[Path, tuple[np.ndarray, Image.Image]] = {}
+        self._plain: dict[Path, np.ndarray] = {}
+        self._sources: dict[Path, Image.Image] = {}
         self._kept_bytes = 0
 
     def plain(self, path: Path) -> np.ndarray:
         """Exactly as the board would make it."""
-        return self._read(path)[0]
+        if path in self._plain:
+            return self._plain[path]
+        picture = load_picture(path, self.grey_bits)
+        pixels = stretch(picture, *self.size)
+        if self._has_room(pixels.nbytes):
+            self._plain[path] = pixels
+            self._as_source(path, picture)
+        return pixels
 
     def augmented(
         self, path: Path, rng: np.random.Generator, strength: float = 1.0, size_px: int | None = None
@@ -47,17 +55,18 @@ class Inputs:
 
     def source(self, path: Path) -> Image.Image:
         """Large enough for augmented samples of `size_px` or less."""
-        return self._read(path)[1]
+        return self._sources.get(path) or self._as_source(path, load_picture(path, self.grey_bits))
 
-    def _read(self, path: Path) -> tuple[np.ndarray, Image.Image]:
-        if path in self._kept:
-            return self._kept[path]
-        picture = load_picture(path, self.grey_bits)
-        pixels = stretch(picture, *self.size)
+    def _as_source(self, path: Path, picture: Image.Image) -> Image.Image:
         scale = max(side * KEPT_SCALE / own for side, own in zip(self.size, picture.size))
         picture.thumbnail((math.ceil(picture.width * scale), math.ceil(picture.height * scale)))
-        if self._kept_bytes < self.most_bytes:
-            self._kept[path] = pixels, picture
-            # Pillow pads each pixel to four bytes.
-            self._kept_bytes += pixels.nbytes + 4 * picture.width * picture.height
-        return pixels, picture
+        # Pillow pads each pixel to four bytes.
+        if path not in self._sources and self._has_room(4 * picture.width * picture.height):
+            self._sources[path] = picture
+        return picture
+
+    def _has_room(self, count: int) -> bool:
+        """If there is room for so many bytes, they are counted as kept."""
+        room = self._kept_bytes < self.most_bytes
+        self._kept_bytes += count * room
+        return room

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from edge.core.errors import UserError
@@ -20,7 +20,7 @@ from training.engine.resume import ResumeState
 from training.models.network import device_of, is_finite, quicken
 
 Row = dict[str, float]
-SAVE_EVERY_S = 20
+SAVE_EVERY_S, READ_EVERY_STEPS = 20, 10
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,18 @@ def learn(
     done, steps = optimiser.done, optimiser.steps
     batches = prefetch(spec.batch, range(done, steps))
     bar = progress(batches, spec.title, total=steps, initial=done, unit="step", disable=not steps)
+    losses: list[Tensor] = []
     for batch in bar:
         with mixed_precision(device):
-            loss = shared_model(*(tensor.to(device) for tensor in batch))
+            loss = shared_model(*(tensor.to(device, non_blocking=True) for tensor in batch))
         optimiser.minimise(loss)
-        history.losses_since_row.append(loss.item())
-        if not math.isfinite(history.losses_since_row[-1]):
+        losses.append(loss.detach())
+        # Reading a loss waits for a GPU, which would then have no next step to work on.
+        if len(losses) < READ_EVERY_STEPS and optimiser.done not in row_steps:
+            continue
+        history.losses_since_row += torch.stack(losses).tolist()
+        losses.clear()
+        if not np.isfinite(history.losses_since_row[-READ_EVERY_STEPS:]).all():
             raise _diverged(optimiser)
         history.seconds = time.monotonic() - started_at
         bar.set_postfix(loss=f"{np.mean(history.losses_since_row[-50:]):.3f}", refresh=False)

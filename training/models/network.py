@@ -144,12 +144,18 @@ class Bottleneck(nn.Module):
     """1x1 expand, 3x3 depthwise, linear 1x1. A fused one has a plain 3x3 in place of the first two."""
 
     def __init__(
-        self, in_channels: int | None, hidden: int, out_channels: int, stride: int, fused: bool = False
+        self,
+        in_channels: int | None,
+        hidden: int,
+        out_channels: int,
+        stride: int,
+        fused: bool = False,
+        kernel: int = 3,
     ) -> None:
         """With no `in_channels` it takes the hidden channels as they come, and expands nothing."""
         super().__init__()
         self.expand = ConvUnit(in_channels, hidden, *((3, stride) if fused else ())) if in_channels else None
-        self.depthwise = None if fused else ConvUnit(hidden, hidden, 3, stride, groups=hidden)
+        self.depthwise = None if fused else ConvUnit(hidden, hidden, kernel, stride, groups=hidden)
         self.project = ConvUnit(hidden, out_channels, linear=True)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -168,9 +174,9 @@ def bottleneck_of(block: nn.Module) -> Bottleneck:
 class ResidualBlock(nn.Module):
     """MobileNetV2's block with a shortcut."""
 
-    def __init__(self, channels: int, hidden: int) -> None:
+    def __init__(self, channels: int, hidden: int, kernel: int = 3) -> None:
         super().__init__()
-        self.branch = Bottleneck(channels, hidden, channels, 1)
+        self.branch = Bottleneck(channels, hidden, channels, 1, kernel=kernel)
 
     def forward(self, x: Tensor) -> Tensor:
         return x + self.branch(x)

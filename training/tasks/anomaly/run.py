@@ -28,7 +28,7 @@ from training.models.extractor import FeatureExtractor
 from training.tasks.anomaly.dataset import read_dataset
 from training.tasks.anomaly.report import training_report
 from training.tasks.describe import describe
-from training.tasks.detect.pretrained import from_voc
+from training.tasks.detect.pretrained import from_coco
 from training.tasks.protocol import Summary, Timer, TrainSettings
 
 PHOTOS_AT_ONCE = 4
@@ -38,7 +38,7 @@ VERIFIED_PHOTOS = 100
 
 def pretrained_extractor() -> FeatureExtractor:
     """The shipped detector's backbone, whose features show small defects better than the classifier's."""
-    detector = from_voc([GOOD])
+    detector = from_coco([GOOD])
     network = FeatureExtractor(detector.arch, detector.layout)
     network.load_state_dict(detector.state_dict(), strict=False)
     return network.eval()

@@ -18,7 +18,10 @@ MOST_LOG_REACH = 6.0
 
 
 def detection_loss(class_maps: Sequence[Tensor], box_maps: Sequence[Tensor], truth: Tensor) -> Tensor:
-    """`truth` has each picture's boxes as `augment_boxes` gives them, padded with rows of zeros."""
+    """`truth` has a row for each box of the batch: its picture's number, then as `augment_boxes` gives it.
+
+    No shape depends on a value, so a GPU is never waited for.
+    """
     logits, reach = (
         torch.cat([x.permute(0, 2, 3, 1).flatten(1, 2) for x in maps], 1).float()
         for maps in (class_maps, box_maps)
@@ -26,14 +29,13 @@ def detection_loss(class_maps: Sequence[Tensor], box_maps: Sequence[Tensor], tru
     centres, strides = _cells(class_maps)
     reach = reach.clamp(max=MOST_LOG_REACH).exp() * strides
     boxes = torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], -1)
+    pictures, classes, true_boxes = truth[:, :1].long(), truth[:, 5:6].long(), truth[:, None, 1:5]
     with torch.no_grad():
-        each = [_assign(*picture, centres) for picture in zip(logits, boxes, truth)]
-        targets, counted, wanted = (torch.stack(parts) for parts in zip(*each))
-        weights = targets.sum(-1)
-        chosen = weights > 0
-    class_loss = F.binary_cross_entropy_with_logits(logits, targets, counted, reduction="sum")
-    box_loss = (weights[chosen] * (1 - _iou(boxes[chosen], wanted[chosen], generalised=True))).sum()
-    return (class_loss + BOX_WEIGHT * box_loss) / weights.sum().clamp(min=len(truth) / 4)
+        cells, quality, counted = _assign(logits, boxes, truth, centres)
+    # Binary cross-entropy is softplus(logit) - target * logit, and all but a few of the targets are 0.
+    class_loss = (F.softplus(logits) * counted).sum() - (quality * logits[pictures, cells, classes]).sum()
+    box_loss = (quality * (1 - _iou(boxes[pictures, cells], true_boxes, generalised=True))).sum()
+    return (class_loss + BOX_WEIGHT * box_loss) / quality.sum().clamp(min=len(logits) / 4)
 
 
 def _cells(maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
@@ -60,30 +62,30 @@ def _iou(first: Tensor, second: Tensor, generalised: bool = False) -> Tensor:
 
 
 def _assign(logits: Tensor, boxes: Tensor, truth: Tensor, centres: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """For one picture's cells: the target scores, which of them count, and the box that each learns."""
-    targets, counted = torch.zeros_like(logits), torch.ones_like(logits)
-    truth = truth[truth[:, 2] > 0]
-    x, y = centres.T
-    left, top, right, bottom, classes, counts = truth.T[:, :, None]
+    """Each box's best cells, the score that each aims at (0 if another box won it), and which logits count."""
+    pictures, left, top, right, bottom, classes, counts = truth.T[:, :, None]
+    pictures, classes, counts, (x, y) = pictures.long(), classes.long(), counts.bool(), centres.T
     inside = (left < x) & (x < right) & (top < y) & (y < bottom)
-    classes, counts = classes[:, 0].long(), counts[:, 0].bool()
-    rows, cells = inside[~counts].nonzero().T
-    counted[cells, classes[~counts][rows]] = 0
-    if not counts.any():
-        return targets, counted, torch.zeros_like(boxes)
-
-    true_boxes, classes, inside = truth[counts, :4], classes[counts], inside[counts]
     # A box that is smaller than a cell may hold no centre.
-    nearest = torch.cdist((true_boxes[:, :2] + true_boxes[:, 2:]) / 2, centres).argmin(1, keepdim=True)
-    inside.scatter_(1, nearest, True)
-    overlaps = _iou(true_boxes[:, None], boxes).clamp(min=0.01) * inside
-    alignment = logits.T[classes].sigmoid().clamp(min=1e-4) ** SCORE_POWER * overlaps**IOU_POWER
-    best = alignment.topk(min(CELLS_A_BOX, len(centres)), 1).indices
-    claims = torch.zeros_like(overlaps).scatter_(1, best, overlaps.gather(1, best))
-    overlap, owner = claims.max(0)
-    owned = torch.zeros_like(claims).scatter_(0, owner[None], overlap[None])
-    alignment = alignment * (owned > 0)
+    near = ((2 * x - left - right).abs() <= STRIDES[0]) & ((2 * y - top - bottom).abs() <= STRIDES[0])
+    overlaps = _iou(truth[:, None, 1:5], boxes[pictures[:, 0]]).clamp(min=0.01) * ((inside | near) & counts)
+    scores = logits[pictures[:, 0], :, classes[:, 0]].sigmoid().clamp(min=1e-4)
+    alignment, cells = (scores**SCORE_POWER * overlaps**IOU_POWER).topk(min(CELLS_A_BOX, len(centres)), 1)
+    overlaps, places = overlaps.gather(1, cells), pictures * len(centres) + cells
+
+    def most_in_cell(values: Tensor) -> Tensor:
+        by_cell = values.new_zeros(len(logits) * len(centres))
+        return by_cell.scatter_reduce_(0, places.flatten(), values.flatten(), "amax")[places]
+
+    # A cell goes to the box that it overlaps most, and of equal ones to the last.
+    claims = (overlaps == most_in_cell(overlaps)) * torch.arange(1, len(truth) + 1, device=x.device)[:, None]
+    owned = (overlaps > 0) & (claims > 0) & (claims == most_in_cell(claims))
+    alignment, overlaps = alignment * owned, overlaps * owned
     # A box's best cell aims at the best IoU that it has reached, and the others at less.
-    quality = (alignment / alignment.amax(1, True).clamp(min=1e-30) * owned.amax(1, True)).sum(0)
-    targets.scatter_(1, classes[owner, None], quality[:, None])
-    return targets, counted.maximum((targets > 0).float()), true_boxes[owner]
+    quality = alignment / alignment.amax(1, True).clamp(min=1e-30) * overlaps.amax(1, True)
+
+    # Inside an ignored box its class is not scored, except in the cells that learn another of that class.
+    votes, every = torch.zeros_like(logits), torch.arange(len(centres), device=x.device)
+    votes.index_put_((pictures, every, classes), -(inside & ~counts).float(), accumulate=True)
+    votes.index_put_((pictures, cells, classes), owned * float(len(truth)), accumulate=True)
+    return cells, quality, votes.add_(1).clamp_(0, 1)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import safetensors.torch
 import torch
 
-from edge.core.pretrained import DETECTOR_FOLDER, VOC_CLASSES
+from edge.core.pretrained import COCO_CLASSES, DETECTOR_FOLDER, VOC_TO_COCO
 from edge.data.names import class_key
 from training.models.detector import Detector
 from training.models.network import whole_layout
@@ -26,11 +26,12 @@ def from_imagenet(classes: int) -> Detector:
     return detector
 
 
-def from_voc(labels: Sequence[str]) -> Detector:
+def from_coco(labels: Sequence[str]) -> Detector:
     """A class that the shipped detector knows starts as that. Any other starts as the mean of them all."""
     weights, detector = shipped(DETECTOR_WEIGHTS, safetensors.torch.load), _untrained(len(labels))
-    known = {class_key(label): number for number, label in enumerate(VOC_CLASSES)}
-    rows = [known.get(class_key(label), len(known)) for label in labels]
+    known = {class_key(label): number for number, label in enumerate(COCO_CLASSES)}
+    known |= {voc: known[class_key(coco)] for voc, coco in VOC_TO_COCO.items()}
+    rows = [known.get(class_key(label), len(COCO_CLASSES)) for label in labels]
     for name, values in weights.items():
         if name.startswith("classes.") and values.dim():
             weights[name] = torch.cat([values, values.float().mean(0, keepdim=True)])[rows]

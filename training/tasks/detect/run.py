@@ -17,7 +17,7 @@ from training.models.detector import Detector
 from training.tasks.describe import describe
 from training.tasks.detect.dataset import BoxDataset, read_dataset
 from training.tasks.detect.evaluation import validate
-from training.tasks.detect.pretrained import from_voc
+from training.tasks.detect.pretrained import from_coco
 from training.tasks.detect.report import summary, training_report
 from training.tasks.detect.trainer import Recipe, Trainer
 from training.tasks.protocol import Summary, Timer, TrainSettings
@@ -29,7 +29,7 @@ SCORES = {"val_map50": "validation mAP50"}
 def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Timer) -> Summary:
     data = read_dataset(roots, settings.size_px, settings.seed, settings.grey)
     return train_from(
-        from_voc(data.labels), data, roots, out, settings, Recipe(settings.epochs, settings.batch)
+        from_coco(data.labels), data, roots, out, settings, Recipe(settings.epochs, settings.batch)
     )
 
 

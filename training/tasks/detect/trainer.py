@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from edge.data import Sample
 from edge.tasks.detect.metrics import Matches, mean_average_precision
@@ -32,8 +31,6 @@ from training.tasks.detect.loss import detection_loss
 DEFAULT_PIXELS, LEAST_EPOCHS, MOST_EPOCHS, ENOUGH_SAMPLES = 1.9e9, 3, 80, 6000
 # The last steps see no mosaics, and the whole input size.
 MOSAIC_SHARE, MOSAIC_UNTIL = 0.4, 0.85
-# The pictures of a class that is rarer than this are repeated, as in LVIS's repeat factor sampling.
-RARE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,10 @@ class Recipe:
     first_scale: float = 1.0
     # Whether a mirror image is known to be of the same class.
     symmetric: bool = False
+    # The pictures of a class that is rarer than this are repeated, as in LVIS's repeat factor sampling.
+    rare_share: float = 0.1
+    # Whether each folder of pictures is drawn equally often, whatever its size.
+    even_folders: bool = False
 
     def steps(self, data: BoxDataset) -> int:
         count, by_pixels = len(data.train), DEFAULT_PIXELS / math.prod(data.inputs.size)
@@ -61,13 +62,13 @@ class _Objective(Objective):
 
     def __init__(self, network: Detector, symmetric: bool) -> None:
         mirror_classes = network.classes if symmetric else copy.deepcopy(network.classes)
-        super().__init__(network, [network.neck], [network.classes, network.boxes, mirror_classes])
+        super().__init__(network, [network.paths()], [network.classes, network.boxes, mirror_classes])
         self.mirror_classes = mirror_classes
         network.before(FIRST_TRAINED_STAGE).requires_grad_(False)
 
     def forward(self, pixels: Tensor, truth: Tensor, is_mirrored: Tensor) -> Tensor:
         network = self.network
-        levels = network.neck.levels(stage_maps(network, pixels), run_layer)
+        levels = network.levels(stage_maps(network, pixels), run_layer)
         classes = [
             plain(x) if plain is mirror else mirror(x).where(is_mirrored.view(-1, 1, 1, 1), plain(x))
             for plain, mirror, x in zip(network.classes, self.mirror_classes, levels)
@@ -83,9 +84,11 @@ class Trainer(DenseTrainer[Sample]):
     def order(self, samples: Sequence[Sample], count: int, rng: np.random.Generator) -> list[Sample]:
         """In shuffled passes."""
         pictures = Counter(label for sample in samples for label in {box.label for box in sample.boxes})
-        repeats = {label: round(math.sqrt(RARE_SHARE * len(samples) / n)) for label, n in pictures.items()}
+        rare = self.recipe.rare_share * len(samples)
+        repeats = {label: round(math.sqrt(rare / n)) for label, n in pictures.items()}
         pool = [sample for sample in samples for _ in range(max(1, repeats.get(sample.target, 1)))]
-        return [pool[number] for number in balanced_order(np.zeros(len(pool)), count, rng)]
+        strata = np.array([str(sample.path.parent) * self.recipe.even_folders for sample in pool])
+        return [pool[number] for number in balanced_order(strata, count, rng)]
 
     def measure(self, samples: Sequence[Sample]) -> Row:
         matches = matches_of(detect(self.network, self.data, samples), self.data, samples)
@@ -96,8 +99,8 @@ class Trainer(DenseTrainer[Sample]):
     ) -> list[Tensor]:
         samples = [self._sample(order, number, progress / MOSAIC_UNTIL, rng) for number, rng in rngs.items()]
         pixels, boxes, is_mirrored = zip(*samples)
-        truth = pad_sequence([torch.from_numpy(rows) for rows in boxes], batch_first=True)
-        return [torch.from_numpy(np.stack(pixels)), truth, torch.tensor(is_mirrored)]
+        truth = np.concatenate([np.insert(rows, 0, picture, 1) for picture, rows in enumerate(boxes)])
+        return [torch.from_numpy(np.stack(pixels)), torch.from_numpy(truth), torch.tensor(is_mirrored)]
 
     def _sample(
         self, order: Sequence[Sample], number: int, progress: float, rng: np.random.Generator

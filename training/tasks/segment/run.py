@@ -17,7 +17,7 @@ from training.engine.checkpoint import checkpoint_bytes
 from training.engine.device import choose_device
 from training.models.segmenter import Segmenter
 from training.tasks.describe import describe
-from training.tasks.detect.pretrained import from_voc
+from training.tasks.detect.pretrained import from_coco
 from training.tasks.protocol import Summary, Timer, TrainSettings
 from training.tasks.run_folder import RunFolder
 from training.tasks.segment.dataset import read_dataset
@@ -31,7 +31,7 @@ SCORES = {"val_miou": "validation mIoU"}
 
 def from_detector(classes: int) -> Segmenter:
     """With the shipped detector's backbone and neck."""
-    detector = from_voc(["object"])
+    detector = from_coco(["object"])
     network = Segmenter(detector.arch, classes, detector.layout)
     network.stem, network.stages, network.neck = detector.stem, detector.stages, detector.neck
     return network
