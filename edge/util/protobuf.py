@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 VARINT, BYTES = 0, 2
@@ -36,6 +36,18 @@ def field(number: int, payload: bytes) -> bytes:
 
 def integer(number: int, value: int) -> bytes:
     return _as_varint(number << 3 | VARINT) + _as_varint(value)
+
+
+def changed(message: bytes, path: Sequence[int], change: Callable[[bytes], bytes]) -> bytes:
+    """With `change` made to every message that these fields' numbers lead to."""
+    if not path:
+        return change(message)
+    return b"".join(
+        field(each.number, changed(bytes(each.payload), path[1:], change))
+        if each.number == path[0]
+        else each.whole
+        for each in fields(message)
+    )
 
 
 def _varint(message: memoryview, position: int) -> tuple[int, int]:

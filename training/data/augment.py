@@ -10,6 +10,8 @@ import math
 import numpy as np
 from PIL import Image
 
+from edge.imaging.opencv import import_opencv
+
 WHOLE_PICTURE_SHARE = 0.25
 # Width over height of the frames that a crop may take: a portrait phone photo to a wide camera.
 FRAME_SHAPES = (3 / 4, 16 / 9)
@@ -54,8 +56,8 @@ def photometric(pixels: np.ndarray, rng: np.random.Generator, strength: float) -
     """Another exposure, contrast and, slightly, white balance."""
     gains = np.exp(strength * (rng.uniform(-0.35, 0.3) + rng.uniform(-0.04, 0.04, 3)))
     levels = (np.arange(256) / 255) ** math.exp(strength * rng.uniform(-0.2, 0.2))
-    table = (255 * gains[:, None] * levels).clip(0, 255).round().astype(np.uint8)
-    return np.asarray(Image.fromarray(pixels).point(table.ravel().tolist()))
+    table = (255 * gains * levels[:, None, None]).clip(0, 255).round().astype(np.uint8)
+    return import_opencv().LUT(pixels, table)
 
 
 def hazed(pixels: np.ndarray, share: float, level: float) -> np.ndarray:
@@ -65,8 +67,15 @@ def hazed(pixels: np.ndarray, share: float, level: float) -> np.ndarray:
 
 def greyed(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """In a random mix of the channels, as an infrared camera sees colours as other greys than we do."""
-    mix = rng.dirichlet((3, 4, 1.5)).astype(np.float32)
-    return np.repeat((np.einsum("hwc,c", pixels, mix) + 0.5).astype(np.uint8)[..., None], 3, axis=2)
+    return import_opencv().transform(pixels, np.tile(rng.dirichlet((3, 4, 1.5)), (3, 1)))
+
+
+def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Several times as quick as Pillow, and a little sharper or softer by the scale, as cameras are too."""
+    cv2 = import_opencv()
+    if pixels.shape[1] > 1.5 * size[0] and pixels.shape[0] > 1.5 * size[1]:
+        pixels = cv2.resize(resized(pixels, (2 * size[0], 2 * size[1])), size, interpolation=cv2.INTER_AREA)
+    return cv2.resize(pixels, size)
 
 
 def random_box(

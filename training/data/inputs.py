@@ -25,7 +25,7 @@ class Inputs:
         self.size, self.size_px, self.grey_bits, self.grey_share = size, max(size), grey_bits, grey_share
         self.most_bytes, self.haze_share = KEPT_BYTES, 0.0
         self._plain: dict[Path, np.ndarray] = {}
-        self._sources: dict[Path, Image.Image] = {}
+        self._sources: dict[Path, np.ndarray] = {}
         self._kept_bytes = 0
 
     def plain(self, path: Path) -> np.ndarray:
@@ -55,15 +55,20 @@ class Inputs:
 
     def source(self, path: Path) -> Image.Image:
         """Large enough for augmented samples of `size_px` or less."""
-        return self._sources.get(path) or self._as_source(path, load_picture(path, self.grey_bits))
+        return Image.fromarray(self.source_pixels(path))
 
-    def _as_source(self, path: Path, picture: Image.Image) -> Image.Image:
+    def source_pixels(self, path: Path) -> np.ndarray:
+        if path in self._sources:
+            return self._sources[path]
+        return self._as_source(path, load_picture(path, self.grey_bits))
+
+    def _as_source(self, path: Path, picture: Image.Image) -> np.ndarray:
         scale = max(side * KEPT_SCALE / own for side, own in zip(self.size, picture.size))
         picture.thumbnail((math.ceil(picture.width * scale), math.ceil(picture.height * scale)))
-        # Pillow pads each pixel to four bytes.
-        if path not in self._sources and self._has_room(4 * picture.width * picture.height):
-            self._sources[path] = picture
-        return picture
+        pixels = np.asarray(picture)
+        if path not in self._sources and self._has_room(pixels.nbytes):
+            self._sources[path] = pixels
+        return pixels
 
     def _has_room(self, count: int) -> bool:
         """If there is room for so many bytes, they are counted as kept."""

@@ -58,3 +58,17 @@ class _Depthwise(torch.autograd.Function):
                     channels,
                 )
         return by_x, by_weight, given.sum((0, 2, 3)) if ctx.needs_input_grad[2] else None, None
+
+
+class Relu6(torch.autograd.Function):
+    """In place. Torch's own would keep a copy of its input, though its output tells as much."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        y = x.detach().clamp_(0, 6)
+        ctx.save_for_backward(y)
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, given: Tensor) -> Tensor:
+        return torch.ops.aten.hardtanh_backward(given, *ctx.saved_tensors, 0, 6)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from training.models.convolve import convolve
+from training.models.convolve import Relu6, convolve
 
 
 class Stage(NamedTuple):
@@ -114,6 +114,9 @@ class ConvUnit(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.before_activation(x)
+        if not torch.jit.is_scripting():  # noqa: SIM102
+            if self.quick and x.requires_grad and not self.linear:
+                return Relu6.apply(x)
         return x if self.linear else F.relu6(x, inplace=not x.requires_grad)
 
 

@@ -26,7 +26,7 @@ FEW_BOXES = 20
 class BoxDataset(Dataset):
     def labelled(self, sample: Sample) -> Labelled:
         rows = [(*box[1:5], self.labels.index(box.label), box.counts) for box in sample.boxes]
-        return self.inputs.source(sample.path), np.array(rows).reshape(-1, 6)
+        return self.inputs.source_pixels(sample.path), np.array(rows).reshape(-1, 6)
 
     def counts(self) -> dict[str, int]:
         found = box_counts(self.train + self.val)

@@ -15,6 +15,7 @@ CELLS_A_BOX, SCORE_POWER, IOU_POWER = 10, 0.5, 6
 BOX_WEIGHT = 2.5
 # Keeps the exponential finite.
 MOST_LOG_REACH = 6.0
+NO_LOSS_LOGIT = -30.0
 
 
 def detection_loss(class_maps: Sequence[Tensor], box_maps: Sequence[Tensor], truth: Tensor) -> Tensor:
@@ -31,9 +32,19 @@ def detection_loss(class_maps: Sequence[Tensor], box_maps: Sequence[Tensor], tru
     boxes = torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], -1)
     pictures, classes, true_boxes = truth[:, :1].long(), truth[:, 5:6].long(), truth[:, None, 1:5]
     with torch.no_grad():
-        cells, quality, counted = _assign(logits, boxes, truth, centres)
-    # Binary cross-entropy is softplus(logit) - target * logit, and all but a few of the targets are 0.
-    class_loss = (F.softplus(logits) * counted).sum() - (quality * logits[pictures, cells, classes]).sum()
+        x, y = centres.T
+        left, top, right, bottom = truth.T[1:5, :, None]
+        inside, counts = (left < x) & (x < right) & (top < y) & (y < bottom), truth[:, 6:].bool()
+        cells, owned, quality = _assign(logits, boxes, truth, centres, inside)
+    class_loss = F.binary_cross_entropy_with_logits(
+        logits[pictures, cells, classes], quality, owned.float(), reduction="sum"
+    )
+    # All other logits aim at 0, except an ignored box's class inside it. The rest are moved to where that
+    # costs nothing, which is quicker than a mask.
+    every = torch.arange(len(centres), device=x.device)
+    logits.index_put_((pictures, every, classes), (inside & ~counts) * NO_LOSS_LOGIT, accumulate=True)
+    logits.index_put_((pictures, cells, classes), owned * NO_LOSS_LOGIT, accumulate=True)
+    class_loss = class_loss + F.softplus(logits).sum()
     box_loss = (quality * (1 - _iou(boxes[pictures, cells], true_boxes, generalised=True))).sum()
     return (class_loss + BOX_WEIGHT * box_loss) / quality.sum().clamp(min=len(logits) / 4)
 
@@ -61,11 +72,12 @@ def _iou(first: Tensor, second: Tensor, generalised: bool = False) -> Tensor:
     return shared / union + union / (area(a_high.maximum(b_high) - a_low.minimum(b_low)) + 1e-7) - 1
 
 
-def _assign(logits: Tensor, boxes: Tensor, truth: Tensor, centres: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Each box's best cells, the score that each aims at (0 if another box won it), and which logits count."""
+def _assign(
+    logits: Tensor, boxes: Tensor, truth: Tensor, centres: Tensor, inside: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Each box's best cells, whether it won each of them from other boxes, and the score that each aims at."""
     pictures, left, top, right, bottom, classes, counts = truth.T[:, :, None]
     pictures, classes, counts, (x, y) = pictures.long(), classes.long(), counts.bool(), centres.T
-    inside = (left < x) & (x < right) & (top < y) & (y < bottom)
     # A box that is smaller than a cell may hold no centre.
     near = ((2 * x - left - right).abs() <= STRIDES[0]) & ((2 * y - top - bottom).abs() <= STRIDES[0])
     overlaps = _iou(truth[:, None, 1:5], boxes[pictures[:, 0]]).clamp(min=0.01) * ((inside | near) & counts)
@@ -83,9 +95,4 @@ def _assign(logits: Tensor, boxes: Tensor, truth: Tensor, centres: Tensor) -> tu
     alignment, overlaps = alignment * owned, overlaps * owned
     # A box's best cell aims at the best IoU that it has reached, and the others at less.
     quality = alignment / alignment.amax(1, True).clamp(min=1e-30) * overlaps.amax(1, True)
-
-    # Inside an ignored box its class is not scored, except in the cells that learn another of that class.
-    votes, every = torch.zeros_like(logits), torch.arange(len(centres), device=x.device)
-    votes.index_put_((pictures, every, classes), -(inside & ~counts).float(), accumulate=True)
-    votes.index_put_((pictures, cells, classes), owned * float(len(truth)), accumulate=True)
-    return cells, quality, votes.add_(1).clamp_(0, 1)
+    return cells, owned, quality

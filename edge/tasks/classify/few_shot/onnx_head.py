@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-
 from edge.tasks.classify.postprocess import Head
 from edge.util import protobuf
 
@@ -33,19 +31,7 @@ def with_head(model: bytes, head: Head) -> bytes:
         if not any(f.number == VALUE_NAME and f.payload == b"logits" for f in protobuf.fields(message)):
             return message
         dims = (protobuf.field(SHAPE_DIM, protobuf.integer(DIM_VALUE, side)) for side in (1, len(head.bias)))
-        return _changed(message, VALUE_SHAPE, lambda _: b"".join(dims))
+        return protobuf.changed(message, VALUE_SHAPE, lambda _: b"".join(dims))
 
-    model = _changed(model, (MODEL_GRAPH, GRAPH_INITIALIZER), initializer)
-    return _changed(model, (MODEL_GRAPH, GRAPH_OUTPUT), output)
-
-
-def _changed(message: bytes, path: Sequence[int], change: Callable[[bytes], bytes]) -> bytes:
-    """With `change` made to every message that these fields' numbers lead to."""
-    if not path:
-        return change(message)
-    return b"".join(
-        protobuf.field(field.number, _changed(bytes(field.payload), path[1:], change))
-        if field.number == path[0]
-        else field.whole
-        for field in protobuf.fields(message)
-    )
+    model = protobuf.changed(model, (MODEL_GRAPH, GRAPH_INITIALIZER), initializer)
+    return protobuf.changed(model, (MODEL_GRAPH, GRAPH_OUTPUT), output)

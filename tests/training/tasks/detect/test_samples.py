@@ -15,7 +15,7 @@ from training.tasks.detect.loss import detection_loss
 def test_boxes_move_with_their_pixels(seed):
     picture = Image.new("RGB", (300, 200), "blue")
     picture.paste("red", (90, 40, 180, 140))
-    labelled, rng = (picture, np.array([[0.3, 0.2, 0.6, 0.7, 1, 1]])), np.random.default_rng(seed)
+    labelled, rng = (np.asarray(picture), np.array([[0.3, 0.2, 0.6, 0.7, 1, 1]])), np.random.default_rng(seed)
     pixels, boxes = augment_boxes(labelled, (lambda: labelled) if seed % 2 else None, (128, 96), rng)
     pixels, boxes = mirrored(pixels, boxes) if seed % 3 else (pixels, boxes)
     red, inside = pixels[..., 0] > pixels[..., 2] + 60.0, np.zeros((96, 128), bool)
@@ -28,7 +28,7 @@ def gradients(*truth):
     classes, boxes = (
         [torch.zeros(1, n, 64 // s, 64 // s, requires_grad=True) for s in (8, 16, 32)] for n in (2, 4)
     )
-    loss = detection_loss(classes, boxes, torch.tensor(truth).float().view(1, -1, 6))
+    loss = detection_loss(classes, boxes, torch.tensor([(0, *box) for box in truth]).float().view(-1, 7))
     loss.backward()
     assert loss.isfinite()
     return classes[0].grad[0], sum(x.grad.abs().sum() for x in boxes)
