@@ -1,4 +1,4 @@
-"""Makes the files of `pretrained-anomaly` again, which is needed when the shipped detector changes.
+"""Makes the model files of `pretrained-anomaly` again from its weights.
 
 python -m benchmarks.extractor VARIED_PHOTOS
 """

@@ -15,7 +15,6 @@ from edge.data.find import find_dataset
 from edge.util.files import sha256
 from training.data.dataset import fingerprint
 from training.models.pretrained import SHIPPED_WEIGHTS
-from training.tasks.classify.run import UNPRUNED_FOLDER
 
 WORK = Path("bench")
 
@@ -41,13 +40,11 @@ def trained(data: Path | list[Path], out: Path, *options: object) -> Path:
             "threads": torch.get_num_threads(),
         }
         (out / "train.json").write_text(json.dumps({**printed, **took}))
-    for checkpoint in (*out.glob(f"{UNPRUNED_FOLDER}/smobilenet.pt"), out / "smobilenet.pt"):
-        if not checkpoint.with_suffix(".tflite").exists():
-            smobilenet("convert", checkpoint)
+    if not (out / "smobilenet.tflite").exists():
+        smobilenet("convert", out / "smobilenet.pt")
     return out
 
 
-def default_and_fastest(root: Path, seed: int, work: Path = WORK) -> tuple[Path, Path]:
-    """One run gives both, as `--fastest` keeps the default model that it starts from."""
-    out = trained(root, model_folder(root, f"fastest-seed{seed}", work), "--seed", seed, "--fastest")
-    return out / UNPRUNED_FOLDER, out
+def classifier(root: Path, seed: int, *options: str, work: Path = WORK) -> Path:
+    out = model_folder(root, f"seed{seed}{''.join(options)}", work)
+    return trained(root, out, "--seed", seed, *options)

@@ -1,6 +1,6 @@
 """What the default models score, what "unknown" catches and costs, and what teaching achieves.
 
-python -m benchmarks.unknown FLOWERS BEANS PARKING IMAGENET_VAL
+python -m benchmarks.unknown FLOWERS BEANS PARKING IMAGENET_VAL [SEEDS]
 
 The trained models are kept in bench/, so an interrupted run resumes.
 """
@@ -19,7 +19,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import publish, smobilenet
-from benchmarks.trained import default_and_fastest, model_folder, trained
+from benchmarks.trained import classifier, model_folder, trained
 from edge.core.errors import say
 from edge.core.pretrained import imagenet_names
 from edge.data import Sample, Skipped
@@ -137,22 +137,17 @@ def teaching(root: Path, labels: Sequence[str]) -> dict[str, Any]:
     return {"from_pretrained": [teach("pretrained", shots, root) for shots in draws], "one_more_class": added}
 
 
-def main(flowers: Path, beans: Path, parking: Path, imagenet: Path) -> None:
+def main(flowers: Path, beans: Path, parking: Path, imagenet: Path, seeds: int = 3) -> None:
     plants = {name for number, name in enumerate(imagenet_names()) if number in PLANTS}
     unrelated = [p for p in find_dataset(imagenet, Skipped())["train"].photos if p.target not in plants]
     # The last class of each: neither was picked for its result.
     classes = {flowers: ["tulips"], beans: ["healthy"]}
-    rows = []
-    for seed in SEEDS:
-        for root, pruned_seeds in {parking: 0, flowers: 3, beans: 2}.items():
-            folders: Sequence[Path] = (
-                default_and_fastest(root, seed)
-                if seed < pruned_seeds
-                else [trained(root, model_folder(root, f"default-seed{seed}"), "--seed", seed)]
-            )
-            rows += [rejection(root, unrelated, seed, *its) for its in zip(("default", "--fastest"), folders)]
-    folder = trained(flowers, model_folder(flowers, "grey"), "--grey")
-    rows.append(rejection(flowers, unrelated, 0, "--grey", folder))
+    models = [(root, seed, "") for root in (parking, flowers, beans) for seed in range(seeds)]
+    models += [(root, seed, "--fastest") for root in (flowers, beans) for seed in range(seeds)]
+    rows = [
+        rejection(root, unrelated, seed, option or "default", classifier(root, seed, *option.split()))
+        for root, seed, option in [*models, (flowers, 0, "--grey")]
+    ]
     figures = {
         "unrelated_photos": len(unrelated),
         "rejection": rows,
@@ -163,4 +158,5 @@ def main(flowers: Path, beans: Path, parking: Path, imagenet: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    flowers, beans, parking, imagenet = map(Path, sys.argv[1:5])
+    main(flowers, beans, parking, imagenet, *map(int, sys.argv[5:]))

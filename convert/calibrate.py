@@ -42,8 +42,10 @@ def calibration_samples(pictures: Sequence[np.ndarray]) -> list[np.ndarray]:
 
 def calibrate(graph: Graph, samples: Sequence[np.ndarray]) -> dict[str, Statistics]:
     measured: dict[str, Statistics] = {}
-    for start in range(0, len(samples), BATCH):
-        batch = np.stack(samples[start : start + BATCH])
+    sizes = [list(its) for _, its in itertools.groupby(sorted(samples, key=len), len)]
+    for batch in (
+        np.stack(its[start : start + BATCH]) for its in sizes for start in range(0, len(its), BATCH)
+    ):
         for name, tensor in execute(graph, batch):
             rows = tensor.movedim(1, -1).reshape(-1, tensor.shape[1])
             low, high = rows.amin(0).numpy(), rows.amax(0).numpy()

@@ -10,7 +10,7 @@ import numpy as np
 from torch import nn
 
 from edge.core.metadata import InputSpec
-from training.models.detector import Merge
+from training.models.detector import Merge, Sum
 from training.models.network import (
     PIXEL_MEAN,
     PIXEL_STD,
@@ -111,6 +111,10 @@ class _Tracer:
         if isinstance(block, ResidualBlock):
             inputs = [x[0].tensor, self._block(name, block.branch, x)[0].tensor]
             return self._add(Node("add", f"{name}.sum", inputs, self.graph.shape(inputs[0])))
+        if isinstance(block, Sum):
+            return self._add(
+                Node("add", name, [x[0].tensor, more[0][0].tensor], self.graph.shape(x[0].tensor))
+            )
         if isinstance(block, Merge):
             shape = self.graph.shape(x[0].tensor)
             doubled = self._add(Node("upsample", f"{name}.doubled", [more[0][0].tensor], shape))

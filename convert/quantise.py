@@ -74,16 +74,21 @@ def _equalise(graph: Graph, measured: dict[str, Statistics]) -> None:
     """
     # Each such tensor now holds gain * x + shift.
     moved: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+    # What is added together must be stretched alike.
+    addends = {node.inputs[1]: node.inputs[0] for node in graph.nodes.values() if node.kind == "add"}
     for node in graph.nodes.values():
         sources = [moved[name] for name in node.inputs if name in moved]
         if sources and node.kind == "conv":
             gain, shift = sources[0]
             node.weight = node.weight / gain[:, None, None]
             node.bias = node.bias - node.weight[:, :, 0, 0] @ shift
-        seen = measured[node.name]
+        seen, addend = measured[node.name], addends.get(node.name)
+        if addend and addend not in moved:
+            continue
         if node.kind == "conv" and not node.relu6 and node.name not in graph.outputs:
-            gain, shift = _gain_for(graph, node, measured, moved), -(seen.low + seen.high) / 2
-            shift *= gain
+            span = seen.high - seen.low
+            gain = moved[addend][0] if addend else 16 / np.maximum(span, max(span.max() / 8, 1e-3))
+            shift = -(seen.low + seen.high) / 2 * gain
             node.weight, node.bias = (node.weight * gain[:, None, None, None], node.bias * gain + shift)
         elif node.kind == "slice":
             gain, shift = (values[node.start : node.start + node.shape[-1]] for values in sources[0])
@@ -95,16 +100,6 @@ def _equalise(graph: Graph, measured: dict[str, Statistics]) -> None:
             continue
         moved[node.name] = gain, shift
         measured[node.name] = Statistics(*(v * gain + shift for v in (seen.low, seen.high, seen.mean)))
-
-
-def _gain_for(
-    graph: Graph, node: Node, measured: dict[str, Statistics], moved: dict[str, tuple[np.ndarray, np.ndarray]]
-) -> np.ndarray:
-    for other in graph.nodes.values():
-        if other.kind == "add" and other.inputs[1] == node.name:
-            return moved[other.inputs[0]][0]  # What is added together must be stretched alike.
-    span = measured[node.name].high - measured[node.name].low
-    return 16 / np.maximum(span, max(span.max() / 8, 1e-3))
 
 
 def _choose_grids(graph: Graph, measured: dict[str, Statistics]) -> dict[str, Grid]:

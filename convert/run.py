@@ -13,16 +13,15 @@ from convert.photos import choose_photos
 from convert.quantise import Quantised, quantise
 from convert.tflite import write_float16, write_float32, write_int8
 from convert.tune import tune
-from convert.verify import Verifier
+from convert.verify import Verifier, self_test_of, shrunk
 from edge.core.errors import UserError, say
 from edge.core.metadata import ModelMetadata
 from edge.runtime.backends import RuntimeSettings
-from edge.runtime.backends.cpu import CPU_BACKENDS
+from edge.runtime.backends.cpu import CPU_BACKENDS, on_cpu
 from edge.runtime.backends.trt.cache import onnx_files, open_engine
 from edge.runtime.model import Model, time_in_turn
 from edge.runtime.model_file import append_to_onnx, append_to_tflite, sidecar_path
 from edge.runtime.selection import VARIANT_SUFFIXES, tensorrt_problem
-from edge.runtime.self_test import reference_outputs, reference_picture
 from edge.util.cores import available_cores
 from edge.util.files import keep_in_runs, write_whole
 from edge.util.read_ahead import read_ahead
@@ -83,12 +82,13 @@ def _best_int8(
     graph: Graph, metadata: ModelMetadata, photos: ConversionPhotos, verifier: Verifier
 ) -> tuple[Quantised, Verdict]:
     def verdict(quantised: Quantised) -> Verdict:
-        backend = CPU_BACKENDS[".tflite"](write_int8(quantised), available_cores())
-        with closing(Model(Path(), replace(metadata, precision="int8"), backend)) as model:
+        int8 = replace(metadata, precision="int8")
+        with closing(on_cpu(Path("int8.tflite"), write_int8(quantised), int8, available_cores())) as model:
             return verifier.of(model)
 
     pictures = list(photos.calibration.values())
-    rounded = quantise(graph, pictures)
+    small = metadata.small
+    rounded = quantise(graph, pictures + [shrunk(pixels, small) for pixels in pictures[::2] if small])
     before = verdict(rounded)
     if not before.doubtful:
         return rounded, before
@@ -116,17 +116,16 @@ def _write_variants(
         (".fp16.onnx", "float16", write_onnx(graph, "float16"), append_to_onnx),
         (".int8.onnx", "int8", write_onnx_int8(int8), append_to_onnx),
     )
-    trials, models = [], []
-    for suffix, precision, bare, _ in variants:
-        path = stem.with_suffix(suffix)
-        trials.append(
-            Model(path, replace(described, precision=precision), CPU_BACKENDS[path.suffix](bare, 1))
-        )
+    trials = [
+        on_cpu(stem.with_suffix(suffix), bare, replace(described, precision=precision), 1)
+        for suffix, precision, bare, _ in variants
+    ]
+    models = []
     # Side by side on a thread each, as the threads of one model spend much of their time waiting.
     verdicts = [its_verdict, *read_ahead(verifier.of, trials[1:], available_cores())]
     for (*_, bare, append), trial, verdict in zip(variants, trials, verdicts):
         with closing(trial):
-            check = reference_outputs(trial.outputs(reference_picture(described.input)))
+            check = self_test_of(trial)
         path, metadata = trial.path, replace(trial.metadata, check=check, **verdict.recalibrated)
         write_whole(path, content := append(bare, metadata))
         models.append((Model(path, metadata, CPU_BACKENDS[path.suffix](content, available_cores())), verdict))

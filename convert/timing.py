@@ -13,7 +13,7 @@ from convert.tflite import write_float32, write_int8
 from edge.core.metadata import InputSpec, ModelMetadata
 from edge.runtime.backends.cpu import CPU_BACKENDS
 from edge.runtime.model import Model, time_in_turn
-from training.models.network import Backbone, Network
+from training.models.network import Backbone
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,3 @@ def for_timing(network: Backbone, spec: InputSpec, kind: str, precision: str) ->
         content = write_int8(quantise_for_timing(graph)) if precision == "int8" else write_float32(graph)
     metadata = ModelMetadata([], spec, network.arch, "", "", False, precision)
     return Model(Path(), metadata, CPU_BACKENDS[kind](content, 1))
-
-
-def time_in_int8(networks: Sequence[tuple[Network, InputSpec]]) -> list[float]:
-    return time_in_turn([for_timing(*each, ".tflite", "int8") for each in networks], rounds=20)

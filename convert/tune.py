@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from convert.calibrate import compute, execute
 from convert.graph import INPUT
 from convert.quantise import Quantised, Weights
-from training.compress.distillation import distillation_loss
 from training.data.augment import augment
+from training.engine.distillation import distillation_loss
 from training.engine.loop import TrainingSpec, learn
 from training.engine.optimise import ScheduledOptimiser
 
@@ -47,6 +47,8 @@ class _Simulation(nn.Module):
             layers[name] = _rounded(levels.clamp(-127, 127)), _rounded(bias), unit
         return layers
 
+    # bfloat16 would round more than int8 does.
+    @torch.autocast("cpu", enabled=False)
     def forward(self, pixels: Tensor) -> Tensor:
         start, layers = self._start, self._integers()
         tensors = {INPUT: pixels.float().permute(0, 3, 1, 2)}

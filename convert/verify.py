@@ -5,8 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
+from edge.core.metadata import ModelMetadata
+from edge.data import Sample
+from edge.imaging.preprocessing import stretch
 from edge.runtime.model import Model
-from edge.runtime.self_test import DEVIATION_LIMITS
+from edge.runtime.self_test import DEVIATION_LIMITS, reference_outputs, reference_picture
 from training.engine.checkpoint import Checkpoint
 from training.engine.torch_backend import as_model, batched_outputs, stacked_outputs
 from training.tasks import TASKS
@@ -19,10 +25,34 @@ class Verifier:
         self._wanted = batched_outputs(checkpoint, list(self._inputs))
         task = TASKS[checkpoint.metadata.task]
         self._reference = task.reference(as_model(Path(), checkpoint), self._wanted, photos)
+        self._small = None
+        if small := checkpoint.metadata.small:
+            # It answers only where it is sure, so its deviation counts, and its accuracy does not.
+            inputs = {Sample(each.path, ""): shrunk(x, small) for each, x in photos.validation.items()}
+            self._small = Verifier(replace(checkpoint, metadata=small), ConversionPhotos({}, inputs))
 
     def of(self, model: Model) -> Verdict:
         got = stacked_outputs(model, self._inputs)
-        return judge(self._reference, got, model.task.deviation(got, self._wanted), model.metadata.precision)
+        deviation = model.task.deviation(got, self._wanted)
+        verdict = judge(self._reference, got, deviation, model.metadata.precision)
+        if not (self._small and model.small and model.metadata.cascade):
+            return verdict
+        small = self._small.of(model.small)
+        cascade = {**model.metadata.cascade, **small.recalibrated, "check": self_test_of(model.small)}
+        return replace(
+            verdict,
+            failure=verdict.failure or (small.failure and f"at {cascade['size_px']} px {small.failure}"),
+            doubtful=verdict.doubtful or small.doubtful,
+            recalibrated={**verdict.recalibrated, "cascade": cascade},
+        )
+
+
+def shrunk(pixels: np.ndarray, small: ModelMetadata) -> np.ndarray:
+    return stretch(Image.fromarray(pixels), small.input.side_px)
+
+
+def self_test_of(model: Model) -> dict[str, list[float]]:
+    return reference_outputs(model.outputs(reference_picture(model.metadata.input)))
 
 
 def judge(reference: Reference, got: Outputs, deviation: float, precision: str) -> Verdict:

@@ -18,7 +18,6 @@ from edge.core.protocols import Outcome
 from edge.core.results import Prediction, Thresholds
 from edge.data import Part, Sample, Skipped, load_photos
 from edge.data.provenance import has_learned, knows_all_photos
-from edge.imaging.preprocessing import preprocess
 from edge.runtime.model import Model
 from edge.util.files import as_given
 from edge.util.intervals import units_of
@@ -49,11 +48,11 @@ class Scoring:
     def _predicted(self, skipped: Skipped) -> Iterator[tuple[Sample, Prediction]]:
         metadata, (photos, origin) = self.model.metadata, self._part
 
-        def prepare(path: Path, picture: Image.Image) -> tuple[ModelInput, bool]:
-            return preprocess(picture, metadata.input), has_learned(metadata, path, picture)
+        def prepare(path: Path, picture: Image.Image) -> tuple[Image.Image, ModelInput, bool]:
+            return picture, self.model.prepare(picture), has_learned(metadata, path, picture)
 
-        for photo, (model_input, known) in load_photos(photos, skipped, metadata.grey_bits, prepare):
-            prediction = self.model.predict_from(model_input, self._thresholds)
+        for photo, (picture, prepared, known) in load_photos(photos, skipped, metadata.grey_bits, prepare):
+            prediction = self.model.predict(picture, self._thresholds, prepared)
             self.count += 1
             if known:
                 self.learned.add(photo)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from benchmarks.rivals.networks import RIVALS, fine_tuned
 from benchmarks.rivals.runtimes import RUNTIMES, open_rival
-from benchmarks.trained import default_and_fastest, work_folder
+from benchmarks.trained import classifier, work_folder
 from edge.core.errors import UserError, say
+from edge.core.frame import ModelInput, Transform
+from edge.core.results import Thresholds
 from edge.data import Skipped
 from edge.data.find import find_dataset
 from edge.imaging.loading import load_picture
@@ -22,6 +24,7 @@ from edge.imaging.preprocessing import stretch
 from edge.runtime.backends import RuntimeSettings
 from edge.runtime.backends.cpu import open_file
 from edge.runtime.model import Model
+from edge.tasks.classify.prediction import Classification
 from training.experiments.compare.contenders import MOBILENET_V2, Contender
 from training.models.summary import count
 from training.tasks.classify.dataset import class_numbers
@@ -38,15 +41,33 @@ INT8_ALLOWANCE = 0.02
 MOST_PHOTOS = 400
 
 
+class Run(NamedTuple):
+    model: Model
+    pixels: np.ndarray
+
+    def prediction(self) -> Classification:
+        given = ModelInput(self.pixels, Transform(0, 0, *self.pixels.shape[:2]))
+        return cast(Classification, self.model.predict_from(given, Thresholds()))
+
+    def best(self) -> int:
+        """A small input has a classifier of its own, outside the graph."""
+        ours = self.model.metadata.rejection is not None
+        return int((self.prediction().scores if ours else self.model.outputs(self.pixels)["logits"]).argmax())
+
+
+def _cascade(small: Run, large: Run) -> list[Run]:
+    first, cascade = small.prediction(), large.model.cascade()
+    return [small] if cascade and cascade.answer(first, large.prediction) is first else [small, large]
+
+
 @dataclass
 class Entry:
     name: str
     sizes_px: list[int]
     # By seed and test photo: whether the prediction was correct.
     right: np.ndarray
-    # By runtime, a way to open each differently shaped model on so many threads.
+    # By runtime, a way to open each model that may differ in speed, on so many threads.
     variants: dict[str, list[Callable[[int], Model]]]
-    folders: Sequence[Path]
     notes: dict[str, object] = field(default_factory=dict)
 
     @property
@@ -70,44 +91,35 @@ class Field:
             "test": [photo.path for photo in test],
             "train": _some([photo.path for photo in train]),
         }
+        self.rival = cache(self._rival)
         self._inputs = cache(lambda role, size_px: [stretch(load_picture(p), size_px) for p in paths[role]])
 
+    def runs(self, model: Model) -> list[list[Run]]:
+        """For each test photo, the runs that `model` needs for it. The last gives the answer."""
+        large = [Run(model, x) for x in self._inputs("test", model.metadata.input.side_px)]
+        if not model.small:
+            return [[run] for run in large]
+        small = [Run(model.small, x) for x in self._inputs("test", model.small.metadata.input.side_px)]
+        return [_cascade(*pair) for pair in zip(small, large)]
+
     def _right(self, model: Model) -> np.ndarray:
-        return (
-            np.array(
-                [
-                    model.outputs(x)["logits"].argmax()
-                    for x in self._inputs("test", model.metadata.input.side_px)
-                ]
-            )
-            == self._truth
-        )
+        return np.array([its[-1].best() for its in self.runs(model)]) == self._truth
 
-    def ours(self) -> list[Entry]:
-        """The default model, and what --fastest makes of it. Both are scored in int8."""
-        folders = zip(*(default_and_fastest(self._root, seed, self._work) for seed in self._seeds))
-        default, fastest = map(self._our_entry, (DEFAULT, FASTEST), folders)
-        default.variants = {runtime: openers[:1] for runtime, openers in default.variants.items()}
-        runs = [json.loads((folder / "train.json").read_text()) for folder in fastest.folders]
-        fastest.notes["searches"] = [
-            {key: run[key] for key in ("seconds", "threads", "tried")} for run in runs
-        ]
-        return [default, fastest]
+    def ours(self, name: str) -> Entry:
+        """Scored in int8."""
 
-    def _our_entry(self, name: str, folders: Sequence[Path]) -> Entry:
         def opened(path: Path, threads: int) -> Model:
             return open_file(path, RuntimeSettings(threads))
 
-        int8, float32 = ([opened(folder / file, 1) for folder in folders] for file in OUR_FILES[:2])
+        folders = [classifier(self._root, seed, *name.split()[1:], work=self._work) for seed in self._seeds]
+        int8 = [opened(folder / OUR_FILES[0], 1) for folder in folders]
         variants: dict[str, list[Callable[[int], Model]]] = {
             opened(folders[0] / file, 1).runtime: [partial(opened, folder / file) for folder in folders]
             for file in OUR_FILES
         }
-        notes: dict[str, object] = {
-            "float32_top1_by_seed": [self._right(model).mean() for model in float32],
-        }
-        sizes_px = [model.metadata.input.side_px for model in int8]
-        return Entry(name, sizes_px, np.array([self._right(m) for m in int8]), variants, folders, notes)
+        notes: dict[str, object] = {"runs_a_photo": [np.mean([*map(len, self.runs(m))]) for m in int8]}
+        sizes_px = [each.metadata.input.side_px for model in int8 for each in (model.small, model) if each]
+        return Entry(name, sizes_px, np.array([self._right(model) for model in int8]), variants, notes)
 
     def rivals(self, names: Sequence[str], sizes_px: Sequence[int], top1: float) -> list[Entry]:
         """Each one's sizes are bisected, until no other could be the quickest to reach `top1`."""
@@ -126,7 +138,7 @@ class Field:
                 left = [(other, px) for other, px in left if other is not rival or px > size_px]
         return [tried[each] for each in macs if each in tried]
 
-    def rival(self, rival: Contender, size_px: int) -> Entry:
+    def _rival(self, rival: Contender, size_px: int) -> Entry:
         work = self._rivals_work
         networks = [fine_tuned(rival, self._root, len(self._labels), size_px, s, work) for s in self._seeds]
         test = self._inputs("test", size_px)
@@ -151,7 +163,7 @@ class Field:
             "seed_0_top1_by_runtime": scores,
             "left_out": sorted(scores.keys() - variants),
         }
-        return Entry(rival.name, [size_px], right, variants, [folder], notes)
+        return Entry(rival.name, [size_px], right, variants, notes)
 
 
 def _some(paths: list[Path]) -> list[Path]:

@@ -54,7 +54,12 @@ def _against(task: str, rival: str, timed: Iterable[tuple[str, str, str, float]]
 def headline_speed(flowers: Any, yolo: Any, lraspp: Any, anomalies: Any) -> Rows:
     names = {"smobilenet": OURS, "mobilenetv2": "MobileNetV2"}
     classifiers = [
-        (names[row["network"]], "{0}x{0}".format(*row["sizes_px"]), runtime, ms)
+        (
+            names[row["network"]],
+            " and ".join(f"{px}x{px}" for px in sorted(set(row["sizes_px"]))),
+            runtime,
+            ms,
+        )
         for row in flowers["rows"]
         if row["network"] in names
         for runtime, ms in row["one_thread_ms"].items()

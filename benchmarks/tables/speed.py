@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from itertools import product
+from math import nan
 from typing import Any
 
 from benchmarks.tables.cells import Rows, data_name, mean_share, points
+
+INT8 = "LiteRT int8"
 
 
 def training_time(figures: Any) -> Rows:
@@ -79,7 +83,7 @@ def _least_ms(row: dict[str, Any], runtimes: str = "") -> float | None:
 
 
 def rivals(figures: Any) -> Rows:
-    titles = ["top-1", "points against the default", "LiteRT int8, ms", "LiteRT float32, ms", "quickest, ms"]
+    titles = ["top-1", "points against the default", "LiteRT int8, ms", "its worst photo, ms", "quickest, ms"]
     rows: Rows = [[figures["data"], "px", *titles]]
     for row in figures["rows"]:
         times_ms = row["one_thread_ms"]
@@ -90,7 +94,7 @@ def rivals(figures: Any) -> Rows:
                 sizes_of(row),
                 mean_share([{"top1": top1} for top1 in row["top1_by_seed"]], "top1"),
                 points(row["against_default"]) if row["against_default"] else "",
-                *(f"{times_ms[r]:.2f}" if r in times_ms else "" for r in ("LiteRT int8", "LiteRT float32")),
+                *(f"{ms[INT8]:.2f}" if INT8 in ms else "" for ms in (times_ms, row["worst_ms"])),
                 f"{times_ms[best]:.2f}, {best}",
             ]
         )
@@ -98,19 +102,13 @@ def rivals(figures: Any) -> Rows:
 
 
 def leads(figures: Any) -> Rows:
-    _default, fastest, *others = figures["rows"]
-    enough = min(fastest["top1"], max(row["top1"] for row in others))
-    rows: Rows = [["runtimes", "the quickest rival that is as accurate", "its time over that of `--fastest`"]]
-    for title, runtimes in {"any": "", "any float32": "float32", "LiteRT int8": "LiteRT int8"}.items():
-        timed = [
-            (ms, n)
-            for n, row in enumerate(others)
-            if row["top1"] >= enough and (ms := _least_ms(row, runtimes))
-        ]
-        if timed and (ours_ms := _least_ms(fastest, runtimes)):
-            ms, number = min(timed)
-            name = f"{others[number]['network']} at {sizes_of(others[number])} px"
-            rows.append(
-                [title, name + ", though less accurate" * (enough < fastest["top1"]), f"{ms / ours_ms:.2f}"]
-            )
+    default, fastest, *others = figures["rows"]
+    rows: Rows = [["model", "runtimes", "the quickest rival that is as accurate", "its time over ours"]]
+    for ours, (title, runtimes) in product((default, fastest), {INT8: INT8, "any": ""}.items()):
+        timed = [(ms, n) for n, row in enumerate(others) if (ms := _least_ms(row, runtimes))]
+        enough = min(ours["top1"], max(others[n]["top1"] for _, n in timed))
+        ms, number = min((ms, n) for ms, n in timed if others[n]["top1"] >= enough)
+        name = f"{others[number]['network']} at {sizes_of(others[number])} px"
+        name += ", though less accurate" * (enough < ours["top1"])
+        rows.append([ours["network"], title, name, f"{ms / (_least_ms(ours, runtimes) or nan):.2f}"])
     return rows

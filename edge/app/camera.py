@@ -147,6 +147,8 @@ def main() -> int:
 def _introduce(model: Model, notes: list[str]) -> None:
     metadata = model.metadata
     size = f"{metadata.input.side_px} px{', pruned' * metadata.pruned}"
+    if model.small:
+        size = f"{model.small.metadata.input.side_px} px, and when unsure at {size}"
     say(f"Running {model.path} on {model.runtime}, at {size}")
     say(f"Trained on {metadata.provenance}. {model.postprocessor.description}")
     for note in filter(None, [*notes, stale_warning(model.path, metadata)]):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +67,9 @@ class ModelMetadata:
     # As the task stores them.
     rejection: dict[str, Any] | None = None
     head: dict[str, Any] | None = None
+    # For a classifier that first runs on a small input: its `size_px`, the fields that differ at that size,
+    # and the `margin` by which its best score must lead.
+    cascade: dict[str, Any] | None = None
     # By class: a detector's least score of a box, or the share above which a segmenter's class is present.
     thresholds: list[float] | None = None
     # The classes of its masks that a segmenter was told to leave out.
@@ -86,6 +89,14 @@ class ModelMetadata:
     @property
     def provenance(self) -> str:
         return f"{self.trained_on} (synthetic)" if self.synthetic else self.trained_on
+
+    @property
+    def small(self) -> ModelMetadata | None:
+        """Of the same network at its cascade's small input."""
+        if not self.cascade:
+            return None
+        own: dict[str, Any] = {key: self.cascade.get(key) for key in ("head", "rejection", "check")}
+        return replace(self, input=InputSpec.square(self.cascade["size_px"]), cascade=None, **own)
 
     @staticmethod
     def from_stored(stored: dict[str, Any]) -> ModelMetadata:

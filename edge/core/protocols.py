@@ -70,6 +70,12 @@ class Postprocessor(Protocol):
     def heat(self, output: Outputs, prediction: Any) -> np.ndarray | None: ...
 
 
+class Cascade(Protocol):
+    """Decides whether a model's prediction from its small input will do."""
+
+    def answer(self, small: Any, large: Callable[[], Any], captured_s: float | None = None) -> Prediction: ...
+
+
 class Smoother(Protocol):
     def update(self, prediction: Any, captured_s: float) -> Prediction: ...
 
@@ -179,6 +185,10 @@ class Task(Protocol):
     @property
     def counter(self) -> Callable[[CountSettings, bool], Counter] | None:
         """Takes the settings, and whether the source is continuous. None if the task finds no objects."""
+
+    @property
+    def cascade(self) -> Callable[[ModelMetadata], Cascade] | None:
+        """None if the task's models have only one input size."""
 
     def postprocessor(self, metadata: ModelMetadata) -> Postprocessor: ...
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 
 import numpy as np
 
 from edge.core.counts import Region, Zones
-from edge.core.frame import Frame
-from edge.core.protocols import Counter, Smoother, Source
+from edge.core.frame import Frame, Picture
+from edge.core.protocols import Cascade, Counter, Smoother, Source
 from edge.core.regions import ByRegion
 from edge.core.results import Prediction, Result, Thresholds
 from edge.imaging.cutting import cut
@@ -27,6 +28,7 @@ class _Watched:
 
     smoother: Smoother
     motion: Motion | None
+    cascade: Cascade | None
     # None if the model must run on the next frame.
     latest: Prediction | None = None
     heat: np.ndarray | None = None
@@ -51,6 +53,7 @@ class Predictor:
         self.zones = counter.zones if counter else Zones(regions=tuple(regions))
         self._ran_last: _Watched | None = None
         self._file: str | None = None
+        self._inference_s = 0.0
         self.use(model)
 
     def use(self, model: Model) -> None:
@@ -73,7 +76,7 @@ class Predictor:
 
     def _watch(self, region: Region | None) -> _Watched:
         smoother = self.model.task.smoother(self._source.continuous)
-        return _Watched(smoother, Motion(region) if self._on_motion else None)
+        return _Watched(smoother, Motion(region) if self._on_motion else None, self.model.cascade())
 
     @property
     def still(self) -> bool:
@@ -91,17 +94,20 @@ class Predictor:
                 counter.cut(continuous=not frame.is_photo)
         cells = grid(frame.picture, self._regions) if self._on_motion else np.empty(0)
         results: list[Result] = []
-        decoded, inference_s, done_s = [], 0.0, 0.0
+        decoded, self._inference_s, done_s = [], 0.0, 0.0
         for (region, watched), part in zip(self._watched.items(), cut(frame, self._regions)):
             regardless = watched.latest is None or bool(counter and counter.undecided)
             if watched.motion is None or watched.motion.needs_inference(cells, frame.captured_s, regardless):
-                model_input = preprocess(part.picture, model.metadata.input)
-                start_s = perf_counter()
-                model.run(model_input.pixels)
-                inference_s += perf_counter() - start_s
-                watched.latest = model.postprocessor.decode(output, model_input, self.thresholds)
+                # A heat map needs the large input.
+                cascade = None if with_heat else watched.cascade
+                large = partial(self._run, model, part.picture)
+                if cascade and model.small:
+                    captured_s = frame.captured_s if self._source.continuous else None
+                    watched.latest = cascade.answer(self._run(model.small, part.picture), large, captured_s)
+                else:
+                    watched.latest = large()
                 decoded.append(watched.latest)
-                watched.heat, self._ran_last, done_s = None, watched, perf_counter()
+                watched.heat, self._ran_last, done_s = None, None if cascade else watched, perf_counter()
                 ran()
             # A still picture repeats its last prediction, so that events settle as if none were skipped.
             smoothed = watched.smoother.update(watched.latest, frame.captured_s)
@@ -110,10 +116,17 @@ class Predictor:
                 watched.heat = model.postprocessor.heat(output, smoothed)
             results.append(Result(part, smoothed, region.name if region else None, watched.heat))
         if decoded:
-            period.add_frame(decoded, (done_s - frame.captured_s) * 1000, inference_s * 1000)
+            period.add_frame(decoded, (done_s - frame.captured_s) * 1000, self._inference_s * 1000)
         else:
             period.skipped += 1
         if counter:
             self._clock.advance(frame)
             return results[0]._replace(counts=counter.update(results[0].prediction, self._clock.now_s))
         return Result(frame, ByRegion(dict(zip(self._regions, results)))) if self._regions else results[0]
+
+    def _run(self, model: Model, picture: Picture) -> Prediction:
+        model_input = preprocess(picture, model.metadata.input)
+        start_s = perf_counter()
+        model.run(model_input.pixels)
+        self._inference_s += perf_counter() - start_s
+        return model.postprocessor.decode(model.backend.output, model_input, self.thresholds)

@@ -14,7 +14,7 @@ import numpy as np
 from edge.core.errors import UserError
 from edge.core.frame import ModelInput, Picture, Transform
 from edge.core.metadata import ModelMetadata
-from edge.core.protocols import Backend, Postprocessor, Task
+from edge.core.protocols import Backend, Cascade, Postprocessor, Task
 from edge.core.results import Prediction, Thresholds
 from edge.imaging.preprocessing import preprocess
 from edge.runtime.self_test import DEVIATION_LIMITS, reference_picture, sampled
@@ -35,6 +35,8 @@ class Model:
     backend: Backend
     # Stands in for the task's own postprocessor after few-shot learning.
     adapted: Postprocessor | None = None
+    # The same graph for its cascade's small input. A GPU has none, as it would hardly be quicker.
+    small_backend: Backend | None = None
 
     @property
     def runtime(self) -> str:
@@ -51,6 +53,15 @@ class Model:
     @cached_property
     def postprocessor(self) -> Postprocessor:
         return self.adapted or self.task.postprocessor(self.metadata)
+
+    @cached_property
+    def small(self) -> Model | None:
+        metadata = self.metadata.small
+        return Model(self.path, metadata, self.small_backend) if metadata and self.small_backend else None
+
+    def cascade(self) -> Cascade | None:
+        """A new one, which remembers nothing."""
+        return self.task.cascade(self.metadata) if self.small and self.task.cascade else None
 
     @property
     def name(self) -> str:
@@ -71,8 +82,22 @@ class Model:
         self.run(pixels)
         return {name: self.backend.output(name) for name in self.metadata.outputs}
 
-    def predict(self, picture: Picture, thresholds: Thresholds = Thresholds()) -> Prediction:  # noqa: B008
-        return self.predict_from(preprocess(picture, self.metadata.input), thresholds)
+    def prepare(self, picture: Picture) -> ModelInput:
+        """The input that `predict` needs first. Any thread may make it."""
+        return preprocess(picture, (self.small or self).metadata.input)
+
+    def predict(
+        self,
+        picture: Picture,
+        thresholds: Thresholds = Thresholds(),  # noqa: B008 - It is immutable.
+        prepared: ModelInput | None = None,
+    ) -> Prediction:
+        first = (self.small or self).predict_from(prepared or self.prepare(picture), thresholds)
+        if cascade := self.cascade():
+            return cascade.answer(
+                first, lambda: self.predict_from(preprocess(picture, self.metadata.input), thresholds)
+            )
+        return first
 
     def predict_from(self, model_input: ModelInput, thresholds: Thresholds) -> Prediction:
         self.run(model_input.pixels)
@@ -107,6 +132,8 @@ class Model:
             if not all(np.isfinite(values).all() for values in got.values()):
                 raise FailedSelfTest(f"{self.path.name} on {self.runtime} gives outputs that are not finite.")
             self._try_decoding(reference)
+            if self.small:
+                self.small.verified()
         except BaseException:
             self.close()
             raise
@@ -124,6 +151,8 @@ class Model:
 
     def close(self) -> None:
         self.backend.close()
+        if self.small_backend:
+            self.small_backend.close()
 
 
 def time_in_turn(models: Sequence[Model], rounds: int, runs: int = 5, settle_s: float = 0.2) -> list[float]:

@@ -56,9 +56,10 @@ def run(arguments: argparse.Namespace) -> int:
     if metadata.photos or metadata.digests:
         # Format 2 knows so few of its photos that each one counts.
         seen = len(new.learned) > (min(STRAY_SHARE * new.count, STRAY_DUPLICATES) if metadata.photos else 0)
-    chose = ours and metadata.pruned and "val" in (role, role_of(arguments.data.resolve().name))
+    tuned = metadata.pruned or metadata.cascade is not None
+    chose = ours and tuned and "val" in (role, role_of(arguments.data.resolve().name))
     lines += ["These seem to include training photos, which makes the score too good. Use new ones."] * seen
-    lines += ["These photos also selected the pruned network, which flatters it a little."] * chose
+    lines += ["These photos also set how much time the model saves, which flatters it a little."] * chose
     extra = {
         "runtime": model.runtime,
         "looks_like_training_photos": seen,

@@ -25,7 +25,6 @@ from edge.core.results import Result
 from edge.imaging.cutting import cut, needed_px
 from edge.imaging.loading import FULL_SIZE, MAX_INPUT_PX, is_video, load_pictures, upright_rgb
 from edge.imaging.original import in_original_pixels
-from edge.imaging.preprocessing import preprocess
 from edge.live import zones
 from edge.live.counts import as_json, caption
 from edge.live.figures import Period
@@ -172,12 +171,11 @@ class _Judge:
         if self._framing != Framing():
             frame = frame._replace(picture=self._framing.apply(frame.picture))
         crops = cut(frame, self._regions)
-        return _Prepared(
-            frame, [(each, preprocess(each.picture, self._model.metadata.input)) for each in crops]
-        )
+        return _Prepared(frame, [(each, self._model.prepare(each.picture)) for each in crops])
 
     def _result(self, prepared: _Prepared) -> Result:
-        found = [Result(part, self._model.predict_from(x, self._thresholds)) for part, x in prepared.inputs]
+        predict = self._model.predict
+        found = [Result(part, predict(part.picture, self._thresholds, x)) for part, x in prepared.inputs]
         if self._regions:
             named = {region: each._replace(region=region.name) for region, each in zip(self._regions, found)}
             return Result(prepared.frame, ByRegion(named))

@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     parser.add_argument(
         "--fastest", action="store_true",
-        help="then prune and shrink the input as far as the accuracy allows; takes about 3 times as long",
+        help="let a small input answer more often, for up to a point of accuracy",
     )  # fmt: skip
     parser.add_argument(
         "--grey", "--gray", action="store_true",
@@ -62,7 +62,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     stem = stem_and_size(arguments, arguments.arch)[0]
     require_training_packages()
-    from convert.timing import time_in_int8
     from training.engine import distributed
     from training.tasks import train
     from training.tasks.protocol import TrainSettings
@@ -73,9 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.unlabelled, arguments.ignore,
     )  # fmt: skip
     with distributed.joined():
-        path, metadata, figures, text = train(
-            arguments.data, arguments.out, arguments.task, settings, time_in_int8
-        )
+        path, metadata, figures, text = train(arguments.data, arguments.out, arguments.task, settings)
         result = {
             "checkpoint": str(path),
             "task": metadata.task,

@@ -16,8 +16,6 @@ WHOLE_PICTURE_SHARE = 0.25
 # Width over height of the frames that a crop may take: a portrait phone photo to a wide camera.
 FRAME_SHAPES = (3 / 4, 16 / 9)
 SMALLEST_ZOOM = 0.65
-# The most of a picture that haze replaces, and the range of its brightness.
-MOST_HAZE, HAZE_LEVELS = 0.6, (90, 200)
 
 
 def augment(
@@ -58,11 +56,6 @@ def photometric(pixels: np.ndarray, rng: np.random.Generator, strength: float) -
     levels = (np.arange(256) / 255) ** math.exp(strength * rng.uniform(-0.2, 0.2))
     table = (255 * gains * levels[:, None, None]).clip(0, 255).round().astype(np.uint8)
     return import_opencv().LUT(pixels, table)
-
-
-def hazed(pixels: np.ndarray, share: float, level: float) -> np.ndarray:
-    """With `share` of it replaced by an even veil of light, as a low sun, fog or a dusty lens gives."""
-    return (pixels * np.float32(1 - share) + np.float32(share * level + 0.5)).astype(np.uint8)
 
 
 def greyed(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:

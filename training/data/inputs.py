@@ -10,7 +10,7 @@ from PIL import Image
 
 from edge.imaging.loading import load_picture
 from edge.imaging.preprocessing import stretch
-from training.data.augment import HAZE_LEVELS, MOST_HAZE, augment, greyed, hazed
+from training.data.augment import augment, greyed
 
 # Pictures are kept this much larger than the input, so that crops of them stay sharp.
 KEPT_SCALE = 1.4
@@ -23,7 +23,9 @@ class Inputs:
     def __init__(self, size: tuple[int, int], grey_bits: int | None = None, grey_share: float = 0.0) -> None:
         """`size` is the width and height. `grey_share` of the augmented samples lose their colour."""
         self.size, self.size_px, self.grey_bits, self.grey_share = size, max(size), grey_bits, grey_share
-        self.most_bytes, self.haze_share = KEPT_BYTES, 0.0
+        self.most_bytes = KEPT_BYTES
+        # Scales the photometric augmentation.
+        self.strength = 1.0
         self._plain: dict[Path, np.ndarray] = {}
         self._sources: dict[Path, np.ndarray] = {}
         self._kept_bytes = 0
@@ -39,19 +41,13 @@ class Inputs:
             self._as_source(path, picture)
         return pixels
 
-    def augmented(
-        self, path: Path, rng: np.random.Generator, strength: float = 1.0, size_px: int | None = None
-    ) -> np.ndarray:
-        """`strength` scales the photometric augmentation."""
-        pixels = augment(self.source(path), (size_px, size_px) if size_px else self.size, rng, strength)
-        if self.haze_share and rng.random() < self.haze_share:
-            pixels = hazed(pixels, min(strength, 1) * rng.uniform(0, MOST_HAZE), rng.uniform(*HAZE_LEVELS))
+    def augmented(self, path: Path, rng: np.random.Generator, strength: float | None = None) -> np.ndarray:
+        pixels = augment(self.source(path), self.size, rng, strength or self.strength)
         return greyed(pixels, rng) if self.grey_share and rng.random() < self.grey_share else pixels
 
     def at_size(self, size_px: int) -> Inputs:
-        resized = Inputs((size_px, size_px), self.grey_bits, self.grey_share)
-        resized.haze_share = self.haze_share
-        return resized
+        """For a smaller square input, from the pictures that these have read."""
+        return _Smaller(self, size_px)
 
     def source(self, path: Path) -> Image.Image:
         """Large enough for augmented samples of `size_px` or less."""
@@ -75,3 +71,15 @@ class Inputs:
         room = self._kept_bytes < self.most_bytes
         self._kept_bytes += count * room
         return room
+
+
+class _Smaller(Inputs):
+    def __init__(self, larger: Inputs, size_px: int) -> None:
+        super().__init__((size_px, size_px), larger.grey_bits, larger.grey_share)
+        self._larger, self.strength = larger, larger.strength
+
+    def plain(self, path: Path) -> np.ndarray:
+        return stretch(self.source(path), *self.size)
+
+    def source_pixels(self, path: Path) -> np.ndarray:
+        return self._larger.source_pixels(path)

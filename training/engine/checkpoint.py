@@ -18,7 +18,7 @@ from training.engine.resume import DAMAGE_ERRORS, load_whole, saved_bytes
 from training.models.network import Backbone, Layout, is_finite
 from training.models.pretrained import load_weights
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # A .pt file stores the metadata, except for what follows from the weights or from conversion.
 DERIVED_KEYS = {"checkpoint_hash", "precision", "check", "head", "pruned", "format_version"}
 # Builds the task's network from its width, layout and weights, and completes the metadata from it.

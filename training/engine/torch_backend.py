@@ -35,7 +35,8 @@ class TorchBackend:
 
 
 def as_model(path: Path, checkpoint: Checkpoint) -> Model:
-    return Model(path, checkpoint.metadata, TorchBackend(checkpoint.network))
+    large, small = (TorchBackend(checkpoint.network) for _ in range(2))
+    return Model(path, checkpoint.metadata, large, small_backend=small)
 
 
 @torch.no_grad()

@@ -17,7 +17,7 @@ from training.data.dataset import require_training_part
 from training.engine import distributed
 from training.models.pretrained import weights_bytes
 from training.tasks.detect.dataset import dataset_of
-from training.tasks.detect.pretrained import DETECTOR_WEIGHTS, from_imagenet, from_coco
+from training.tasks.detect.pretrained import DETECTOR_WEIGHTS, from_coco, from_imagenet
 from training.tasks.detect.run import train_from
 from training.tasks.detect.trainer import Recipe
 from training.tasks.protocol import Summary, TrainSettings

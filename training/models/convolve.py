@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.grad import conv2d_weight
 
 
 def convolve(x: Tensor, conv: nn.Conv2d, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -48,7 +49,7 @@ class _Depthwise(torch.autograd.Function):
         for top in range(0, kernel - 2, 2):
             for left in range(0, kernel - 2, 2):
                 part = x[:, :, top : top + height + 2, left : left + width + 2]
-                by_weight[:, :, top : top + 3, left : left + 3] = nn.grad.conv2d_weight(
+                by_weight[:, :, top : top + 3, left : left + 3] = conv2d_weight(
                     part.contiguous(memory_format=torch.channels_last),
                     (channels, 1, 3, 3),
                     spread,

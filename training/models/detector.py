@@ -1,4 +1,4 @@
-"""The detector: a backbone, a top-down neck, a bottom-up path, and anchor-free predictors at three strides."""
+"""The detector: a backbone, a top-down and a bottom-up path, and anchor-free predictors at three strides."""
 
 from __future__ import annotations
 

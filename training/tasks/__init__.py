@@ -15,7 +15,7 @@ from training.engine.checkpoint import Checkpoint, read_checkpoint
 from training.tasks.anomaly.task import ANOMALY
 from training.tasks.classify.task import CLASSIFY
 from training.tasks.detect.task import DETECT
-from training.tasks.protocol import Summary, Timer, TrainSettings
+from training.tasks.protocol import Summary, TrainSettings
 from training.tasks.segment.task import SEGMENT
 
 # Data is for the first task that it fits.
@@ -23,9 +23,7 @@ TASKS = {"anomaly": ANOMALY, "segment": SEGMENT, "detect": DETECT, "classify": C
 
 
 @listed_once()
-def train(
-    given: Sequence[Path], out: Path, task: str | None, settings: TrainSettings, timer: Timer
-) -> Summary:
+def train(given: Sequence[Path], out: Path, task: str | None, settings: TrainSettings) -> Summary:
     settings = settings._replace(data=given or distributed.on_rank_zero(lambda: default_data(out)))
     roots = labelled_only(settings.data)
     if all(map(is_synthetic, roots)):
@@ -36,7 +34,7 @@ def train(
         if option not in TASKS[task].options:
             takers = " or ".join(name for name, each in TASKS.items() if option in each.options)
             raise UserError(f"The task is {task}, and only {takers} takes {option}. Leave it out.")
-    return TASKS[task].train(roots, out, settings, timer)
+    return TASKS[task].train(roots, out, settings)
 
 
 def load_checkpoint(path: Path) -> Checkpoint:

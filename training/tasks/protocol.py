@@ -9,17 +9,14 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from edge.core.metadata import InputSpec, ModelMetadata
+from edge.core.metadata import ModelMetadata
 from edge.data import Sample
 from edge.runtime.model import Model
 from training.data.dataset import Dataset
 from training.engine.checkpoint import Restore
-from training.models.network import Network
 
 # By name, each with a row for every sample.
 Outputs = Mapping[str, np.ndarray]
-# Gives the latency of each network in ms, once it is converted.
-Timer = Callable[[Sequence[tuple[Network, InputSpec]]], list[float]]
 
 
 class TrainSettings(NamedTuple):
@@ -31,7 +28,7 @@ class TrainSettings(NamedTuple):
     epochs: int | None
     batch: int
     teacher: str | None
-    prune: bool
+    fastest: bool
     grey: bool
     resume: bool
     # The share of good parts that may be called defects. None leaves it to the task.
@@ -45,7 +42,7 @@ class TrainSettings(NamedTuple):
     def given(self) -> list[str]:
         """The options that not every task takes, as they were typed."""
         options = {
-            "--fastest": self.prune,
+            "--fastest": self.fastest,
             "--teacher": self.teacher,
             "--unlabelled": self.unlabelled,
             "--false-alarms": self.false_alarms is not None,
@@ -99,7 +96,7 @@ class Task(NamedTuple):
     # Those of `TrainSettings.given` that it takes.
     options: Collection[str]
     # From the data and the output folder.
-    train: Callable[[Sequence[Path], Path, TrainSettings, Timer], Summary]
+    train: Callable[[Sequence[Path], Path, TrainSettings], Summary]
     restore: Restore
     # Reads photos for a trained model, splits them by a seed, and refuses those that do not fit the model.
     dataset_for: Callable[[ModelMetadata, Sequence[Path], int], Dataset]

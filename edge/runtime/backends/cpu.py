@@ -15,6 +15,7 @@ from edge.runtime.backends.litert import LiteRtBackend
 from edge.runtime.backends.onnx_runtime import OnnxRuntimeBackend
 from edge.runtime.model import FailedSelfTest, Model
 from edge.runtime.model_file import read_model
+from edge.runtime.resizing import RESIZED
 from edge.runtime.self_test import reference_outputs, reference_picture
 
 # Each takes the content, a thread count and, for another tool's model, its input spec.
@@ -32,8 +33,16 @@ def with_reference_outputs(path: Path, content: bytes, metadata: ModelMetadata) 
         return replace(metadata, check=reference_outputs(model.outputs(reference_picture(metadata.input))))
 
 
+def on_cpu(path: Path, content: bytes, metadata: ModelMetadata, threads: int) -> Model:
+    """Not yet verified. `path` only tells the kind of file."""
+    backend, small_backend = CPU_BACKENDS[path.suffix], None
+    if small := metadata.small:
+        small_backend = backend(RESIZED[path.suffix](content, small.input.side_px), threads, small.input)
+    return Model(path, metadata, backend(content, threads, metadata.input), small_backend=small_backend)
+
+
 def _open(path: Path, content: bytes, metadata: ModelMetadata, threads: int) -> Model:
     try:
-        return Model(path, metadata, CPU_BACKENDS[path.suffix](content, threads, metadata.input)).verified()
+        return on_cpu(path, content, metadata, threads).verified()
     except FailedSelfTest as error:
         raise UserError(f"{error} {EXPORT_CURE}") from error

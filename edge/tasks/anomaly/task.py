@@ -18,7 +18,7 @@ from edge.tasks.maps import map_deviation
 class Anomaly:
     columns: tuple[str, ...] = ("label", "score")
     postprocessor, smoother, learner = Postprocessor, Smoother, GoodShots
-    counter, headline = None, Separation
+    counter, cascade, headline = None, None, Separation
     score, deviation = staticmethod(score), staticmethod(map_deviation)
 
     def default_thresholds(self, metadata: ModelMetadata) -> dict[str, Any]:

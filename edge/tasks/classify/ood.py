@@ -20,6 +20,8 @@ OUTLIER_MARGIN, OUTLIER_SHARE = 0.9, 0.95
 # But by no more than another day's light explains, so that a new thing in a plain scene is still unknown.
 MOST_RAISE = 0.2
 LEAST_THRESHOLD = 0.05
+# A cascade's small input tells unrelated things apart less well, and its doubt only costs a second run.
+SMALL_KNOWN_SHARE, SMALL_OUTLIER_MARGIN = 0.85, 0.8
 FOLDS, RIDGE = 5, 0.05
 # So few unseen photos are only half believed when they ask for a tighter threshold.
 DOUBTED_PHOTOS = 20
@@ -134,10 +136,10 @@ def out_of_fold(embeddings: np.ndarray, targets: np.ndarray, each: int, *others:
     return distances
 
 
-def threshold(distances: np.ndarray) -> float:
-    """What a further photo stays under with a chance of KNOWN_SHARE, or the farthest of a few."""
+def threshold(distances: np.ndarray, share: float = KNOWN_SHARE) -> float:
+    """What a further photo stays under with a chance of `share`, or the farthest of a few."""
     known = np.sort(distances[np.isfinite(distances)])
-    return float(known[min(int(KNOWN_SHARE * (len(known) + 1)), len(known) - 1)]) if len(known) else 0.0
+    return float(known[min(int(share * (len(known) + 1)), len(known) - 1)]) if len(known) else 0.0
 
 
 class KnownPhotos:
@@ -157,11 +159,13 @@ class KnownPhotos:
         shift = float(farther.mean() - np.nanmean(self._distances))
         return max(shift, shift * len(farther) / (len(farther) + DOUBTED_PHOTOS))
 
-    def rejection(self, shift: float, outliers: np.ndarray | None = None) -> Rejection:
-        limit = threshold(self._distances) + shift
+    def rejection(self, shift: float, outliers: np.ndarray | None = None, small: bool = False) -> Rejection:
+        limit = threshold(self._distances, SMALL_KNOWN_SHARE if small else KNOWN_SHARE) + shift
         if outliers is not None:
             nearest = float(np.quantile(self._span.distances(outliers), 1 - OUTLIER_SHARE))
-            limit += min(max(OUTLIER_MARGIN * nearest - limit, 0), MOST_RAISE)
+            limit += min(
+                max((SMALL_OUTLIER_MARGIN if small else OUTLIER_MARGIN) * nearest - limit, 0), MOST_RAISE
+            )
         return Rejection(*self._exemplars, np.full(self._classes, max(limit, LEAST_THRESHOLD)))
 
 

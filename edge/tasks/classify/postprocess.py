@@ -17,18 +17,20 @@ from edge.util.packing import pack, unpack
 
 
 class Head(NamedTuple):
-    """The linear classifier. It is the graph's own unless classes were taught, and then overrides that."""
+    """The linear classifier. It is the graph's own unless classes were taught, or it `overrides` that."""
 
     weight: np.ndarray
     bias: np.ndarray
     taught: list[str]
+    overrides: bool = False
 
     @staticmethod
     def from_stored(stored: dict[str, Any]) -> Head:
-        return Head(unpack(stored["weight"]), np.array(stored["bias"], np.float32), stored["taught"])
+        weight, bias = unpack(stored["weight"]), np.array(stored["bias"], np.float32)
+        return Head(weight, bias, stored["taught"], stored.get("overrides", False))
 
     def to_stored(self) -> dict[str, Any]:
-        return {"weight": pack(self.weight), "bias": self.bias.tolist(), "taught": self.taught}
+        return {**self._asdict(), "weight": pack(self.weight), "bias": self.bias.tolist()}
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -52,7 +54,7 @@ class Postprocessor:
             self.description += '\nIt never says "unknown". Run `smobilenet convert` again, and it will.'
 
     def scores(self, output: Outputs) -> np.ndarray:
-        if self.head and self.taught:
+        if self.head and (self.taught or self.head.overrides):
             return softmax(np.einsum("ij,j", self.head.weight, output("embedding")) + self.head.bias)
         values = output(self.metadata.outputs[0]).ravel()
         return values if self.metadata.probabilities else softmax(values)

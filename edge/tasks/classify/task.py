@@ -11,6 +11,7 @@ import numpy as np
 
 from edge.core.metadata import ModelMetadata
 from edge.data import Part, Skipped
+from edge.tasks.classify.cascade import Cascade
 from edge.tasks.classify.evaluation import RightNames, score
 from edge.tasks.classify.few_shot.store import FewShotStore
 from edge.tasks.classify.postprocess import Postprocessor
@@ -20,7 +21,7 @@ from edge.tasks.classify.smoothing import Smoother
 class Classify:
     columns: tuple[str, ...] = ("label", "score", "best_guess")
     postprocessor, smoother, learner = Postprocessor, Smoother, FewShotStore
-    counter = None
+    counter, cascade = None, Cascade
     score, headline = staticmethod(score), RightNames
 
     def default_thresholds(self, metadata: ModelMetadata) -> dict[str, Any]:

@@ -29,7 +29,7 @@ class Smoother:
 
 class Detect:
     columns: tuple[str, ...] = ()
-    postprocessor, smoother, counter = Postprocessor, Smoother, Counter
+    postprocessor, smoother, counter, cascade = Postprocessor, Smoother, Counter, None
     score, headline, deviation = staticmethod(score), Map50, staticmethod(map_deviation)
 
     def default_thresholds(self, metadata: ModelMetadata) -> dict[str, Any]:

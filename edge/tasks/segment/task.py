@@ -17,7 +17,7 @@ from edge.tasks.segment.smoothing import Smoother
 
 class Segment:
     columns: tuple[str, ...] = ()
-    postprocessor, smoother, counter = Postprocessor, Smoother, None
+    postprocessor, smoother, counter, cascade = Postprocessor, Smoother, None, None
     score, headline, deviation = staticmethod(score), Miou, staticmethod(map_deviation)
 
     def default_thresholds(self, metadata: ModelMetadata) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from training.models.pretrained import SHIPPED_WEIGHTS
 from training.tasks.classify.dataset import read_dataset, require_known_classes
 from training.tasks.classify.evaluation import is_correct
 from training.tasks.classify.ood import Calibrator, with_rejection
-from training.tasks.classify.trainer import Recipe, Trainer, is_easy
+from training.tasks.classify.trainer import Recipe, Trainer
 from training.tasks.classify.tunable import tunable
 from training.tasks.classify.unlabelled.labelling import label
 from training.tasks.classify.unlabelled.pool import pool_of
@@ -131,7 +131,7 @@ class Trials:
             data = replace(data, train=train + label(given, pool_of(rest, given), teacher, network).scored)
         model = contender.parts(network)
         recipe = replace(self.settings.recipe, effort=self._saved["efforts"][contender.name])
-        Trainer(model, data, recipe, seed, easy=is_easy(model, data)).fit()
+        Trainer(model, data, recipe, seed).fit()
         seconds = time.monotonic() - start_s
         right = is_correct(model, data, self.scoring)
         if isinstance(network, Network) and (amount, seed, contender.teacher) == (None, 0, None):

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from training.compress.distillation import distillation_loss
 from training.engine.batches import pieces
+from training.engine.distillation import distillation_loss
 from training.engine.loop import Row, TrainingSpec, learn
 from training.engine.optimise import ScheduledOptimiser, muon_and_adam
 from training.engine.resume import ResumeState

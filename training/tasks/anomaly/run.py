@@ -7,8 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import safetensors.torch
 
 from edge.core.metadata import PAD
+from edge.core.pretrained import ANOMALY_FOLDER
 from edge.data import Sample
 from edge.imaging.loading import load_picture
 from edge.imaging.preprocessing import preprocess
@@ -25,11 +27,12 @@ from training.engine.checkpoint import Checkpoint, checkpoint_bytes
 from training.engine.progress import progress
 from training.engine.torch_backend import batched_outputs
 from training.models.extractor import FeatureExtractor
+from training.models.network import whole_layout
+from training.models.pretrained import shipped
 from training.tasks.anomaly.dataset import read_dataset
 from training.tasks.anomaly.report import training_report
 from training.tasks.describe import describe
-from training.tasks.detect.pretrained import from_coco
-from training.tasks.protocol import Summary, Timer, TrainSettings
+from training.tasks.protocol import Summary, TrainSettings
 
 PHOTOS_AT_ONCE = 4
 # Good photos that `convert` compares its files on.
@@ -37,14 +40,13 @@ VERIFIED_PHOTOS = 100
 
 
 def pretrained_extractor() -> FeatureExtractor:
-    """The shipped detector's backbone, whose features show small defects better than the classifier's."""
-    detector = from_coco([GOOD])
-    network = FeatureExtractor(detector.arch, detector.layout)
-    network.load_state_dict(detector.state_dict(), strict=False)
+    """A detector's backbone, whose features show small defects better than the classifier's."""
+    network = FeatureExtractor("smobilenet", whole_layout("smobilenet", stem="fused"))
+    network.load_state_dict(shipped(ANOMALY_FOLDER / "smobilenet.safetensors", safetensors.torch.load))
     return network.eval()
 
 
-def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Timer) -> Summary:
+def train(roots: Sequence[Path], out: Path, settings: TrainSettings) -> Summary:
     data, path = read_dataset(roots, settings.size_px), out / f"{settings.arch}.pt"
     saved = describe(pretrained_extractor(), for_converting(data), roots, settings.seed, path)
     saved = replace(saved, metadata=replace(saved.metadata, task="anomaly", outputs=[FEATURES]))

@@ -13,6 +13,7 @@ from edge.tasks.classify.postprocess import Head
 from training.data.sampling import at_most
 from training.models.network import Network
 from training.tasks.classify.dataset import ClassDataset
+from training.tasks.classify.tunable import Tunable
 
 LABEL_SMOOTHING = 0.1
 DECAY = 0.1
@@ -24,7 +25,7 @@ def fitting_sample(data: ClassDataset) -> np.ndarray:
     return at_most(data.train, math.ceil(MOST_FITTED_PHOTOS / len(data.labels)), seed=0)
 
 
-def head_of(network: Network) -> Head:
+def head_of(network: Network | Tunable) -> Head:
     weight, bias = (parameter.detach().cpu().numpy() for parameter in network.classifier.parameters())
     return Head(weight, bias, taught=[])
 

@@ -15,8 +15,6 @@ from training.models.network import Network, device_of
 from training.tasks.classify.dataset import ClassDataset, class_numbers
 from training.tasks.classify.tunable import Tunable
 
-SCORED_AT_ONCE = 4096
-
 
 def top_five(network: nn.Module, load: Loader, count: int) -> np.ndarray:
     """The five best classes for each sample."""
@@ -31,19 +29,13 @@ def is_correct(model: Tunable, data: ClassDataset, photos: Sequence[Sample]) -> 
     return best == class_numbers(photos, data.labels)
 
 
-def evaluate(
-    model: Tunable, data: ClassDataset, photos: Sequence[Sample]
+def scores_of(
+    scores: np.ndarray, data: ClassDataset, photos: Sequence[Sample]
 ) -> tuple[Scores, np.ndarray, np.ndarray]:
-    """Gives the scores, each photo's predicted class, and each photo's score for its true class."""
-    truth, ranked, own = class_numbers(photos, data.labels), [], []
-    for start in range(0, len(photos), SCORED_AT_ONCE):
-        some = slice(start, start + SCORED_AT_ONCE)
-        embeddings = embed(model, data, photos[some]).to(device_of(model))
-        scores = model.classifier(embeddings).detach().softmax(1).cpu().numpy()
-        ranked.append(best_five(scores))
-        own.append(scores[np.arange(len(scores)), truth[some]])
-    best = np.concatenate(ranked)
-    return score_ranked(best, truth, data.labels, [p.group for p in photos]), best[:, 0], np.concatenate(own)
+    """Gives the figures, each photo's predicted class, and each photo's score for its true class."""
+    truth, best = class_numbers(photos, data.labels), best_five(scores)
+    figures = score_ranked(best, truth, data.labels, [photo.group for photo in photos])
+    return figures, best[:, 0], scores[np.arange(len(scores)), truth]
 
 
 def embed(model: Tunable, data: ClassDataset, photos: Sequence[Sample]) -> Tensor:

@@ -6,17 +6,19 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from edge.data import Sample
 from edge.tasks.classify.few_shot.fit import shows_grey
 from edge.tasks.classify.ood import KnownPhotos, Rejection, is_grey, left_out_rejected
+from training.data.augment import greyed
 from training.data.outliers import draw_outlier
 from training.data.sampling import at_most
 from training.engine.checkpoint import Checkpoint, checkpoint_bytes
+from training.tasks.classify.classifier import head_of
 from training.tasks.classify.dataset import ClassDataset, class_numbers
 from training.tasks.classify.evaluation import embed, embed_inputs
 from training.tasks.classify.tunable import Tunable
@@ -27,6 +29,8 @@ LEAST_UNRELATED = 20
 EXEMPLAR_STRENGTH = 2.0
 # Grey is learned if a class has this many grey photos, and this share. A few old prints do not teach it.
 GREY_PHOTOS, GREY_SHARE = 5, 0.06
+# Or if --grey has brought the top-1 in grey to this share of that in colour, counted from chance.
+GREY_LEARNED = 0.8
 
 
 class Calibration(NamedTuple):
@@ -34,20 +38,29 @@ class Calibration(NamedTuple):
     # How much farther than the training photos the validation photos lie, and the share that is unknown.
     shift: float
     val_unknown: float
+    # With --grey.
+    val_grey_top1: float | None
 
 
 class Calibrator:
     """Several networks are calibrated on one data set, so what they have in common is made only once."""
 
-    def __init__(self, data: ClassDataset, fine_tuned: bool = True, unrelated: Sequence[Sample] = ()) -> None:
+    def __init__(
+        self,
+        data: ClassDataset,
+        fine_tuned: bool = True,
+        unrelated: Sequence[Sample] = (),
+        small: bool = False,
+    ) -> None:
         """Without fine-tuning, all the networks give the same embeddings.
 
         Real photos that are `unrelated` to the classes may hold the threshold lower than drawn ones do.
+        A cascade's `small` input gets a lower one.
         """
         self._unrelated = (
             unrelated[:: len(unrelated) // OUTLIERS + 1] if len(unrelated) >= LEAST_UNRELATED else ()
         )
-        self._data, self._fine_tuned = data, fine_tuned
+        self._data, self._fine_tuned, self._small = data, fine_tuned, small
         self._outlier = cache(self._draw_outlier)
         self._outlier_embeddings: np.ndarray | None = None
 
@@ -63,16 +76,28 @@ class Calibrator:
         known, val = self._known(model, data.train), self._sample(data.val)
         unseen = embed(model, data, val).numpy()
         shift = known.shift_for(unseen)
-        rejection = self._rejection(model, known, shift)
-        far = rejection.rejects(unseen, class_numbers(val, data.labels))
+        truth, grey_top1, names_grey = class_numbers(val, data.labels), None, self._has_grey_photos
+        if data.inputs.grey_share:
+            rngs = np.random.default_rng
+            in_grey = embed_inputs(model, lambda n: greyed(data.inputs.plain(val[n].path), rngs(n)), len(val))
+            weight, bias, *_ = head_of(model)
+            top1, grey_top1 = (
+                float(((each @ weight.T + bias).argmax(1) == truth).mean())
+                for each in (unseen, in_grey.numpy())
+            )
+            chance = 1 / len(data.labels)
+            names_grey |= grey_top1 - chance >= GREY_LEARNED * (top1 - chance) > 0
+        rejection = replace(self._rejection(model, known, shift), colour_only=not names_grey)
+        far = rejection.rejects(unseen, truth)
         grey = np.array([rejection.colour_only and is_grey(data.inputs.plain(photo.path)) for photo in val])
-        return Calibration(rejection, shift, float((far | grey).mean()))
+        return Calibration(rejection, shift, float((far | grey).mean()), grey_top1)
 
     def recalibrate(self, model: Tunable, earlier: Calibration, learned: list[Sample]) -> Rejection:
         """For that network after the second stage, when no photo is unseen any more."""
         if not self._data.set_aside:
             return earlier.rejection
-        return self._rejection(model, self._known(model, learned), earlier.shift)
+        rejection = self._rejection(model, self._known(model, learned), earlier.shift)
+        return replace(rejection, colour_only=earlier.rejection.colour_only)
 
     def _sample(self, photos: list[Sample], most: int = MOST_PHOTOS) -> list[Sample]:
         """In order, with each group's photos together."""
@@ -100,19 +125,22 @@ class Calibrator:
 
     def _rejection(self, model: Tunable, known: KnownPhotos, shift: float) -> Rejection:
         real = [embed(model, self._data, self._unrelated).numpy()] if self._unrelated else []
-        rejections = (known.rejection(shift, outliers) for outliers in (self._outliers(model), *real))
-        return replace(
-            min(rejections, key=lambda each: each.thresholds[0]), colour_only=not self._learns_grey
+        rejections = (
+            known.rejection(shift, outliers, self._small) for outliers in (self._outliers(model), *real)
+        )
+        return min(rejections, key=lambda each: each.thresholds[0])
+
+    @property
+    def _has_grey_photos(self) -> bool:
+        return teach_grey(
+            (p.target, self._data.inputs.plain(p.path)) for p in self._sample(self._data.learned)
         )
 
-    @cached_property
-    def _learns_grey(self) -> bool:
-        inputs, sample = self._data.inputs, self._sample(self._data.learned)
-        return bool(inputs.grey_share) or teach_grey((p.target, inputs.plain(p.path)) for p in sample)
 
-
-def with_rejection(checkpoint: Checkpoint, rejection: Rejection) -> bytes:
-    metadata = replace(checkpoint.metadata, rejection=rejection.to_stored())
+def with_rejection(
+    checkpoint: Checkpoint, rejection: Rejection, cascade: dict[str, Any] | None = None
+) -> bytes:
+    metadata = replace(checkpoint.metadata, rejection=rejection.to_stored(), cascade=cascade)
     return checkpoint_bytes(replace(checkpoint, metadata=metadata))
 
 

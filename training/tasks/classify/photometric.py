@@ -8,7 +8,6 @@ import numpy as np
 
 from edge.core.errors import say
 from edge.data import Sample
-from training.data.augment import hazed
 from training.data.sampling import at_most
 from training.tasks.classify.dataset import ClassDataset, class_numbers
 from training.tasks.classify.evaluation import top_five
@@ -17,8 +16,6 @@ from training.tasks.classify.tunable import Tunable
 TRIED_PHOTOS, LEAST_A_CLASS = 200, 4
 # As a share of the usual strength.
 GENTLE = 0.2
-# Of the samples; and the haze that is tried on each class.
-HAZE_SHARE, TRIED_HAZE = 0.5, (0.5, 150)
 
 
 def photometric_strength(model: Tunable, data: ClassDataset) -> float:
@@ -45,14 +42,6 @@ def photometric_strength(model: Tunable, data: ClassDataset) -> float:
             say(f"Brightness tells {names}, so augmentation changes it only slightly.")
             return GENTLE
     return 1.0
-
-
-def haze_share(model: Tunable, data: ClassDataset) -> float:
-    """0 if haze makes one class pass for another. The classifier must already have been fitted."""
-    photos, targets = _tried(data)
-    best = top_five(model, lambda n: hazed(data.inputs.plain(photos[n].path), *TRIED_HAZE), len(photos))[:, 0]
-    mistaken = np.bincount(targets, best != targets) / np.bincount(targets)
-    return 0.0 if mistaken.max() > 0.5 else HAZE_SHARE
 
 
 def _tried(data: ClassDataset) -> tuple[list[Sample], np.ndarray]:

@@ -15,7 +15,7 @@ CELLS_A_BOX, SCORE_POWER, IOU_POWER = 10, 0.5, 6
 BOX_WEIGHT = 2.5
 # Keeps the exponential finite.
 MOST_LOG_REACH = 6.0
-NO_LOSS_LOGIT = -30.0
+NO_LOSS_LOGIT = -1e4
 
 
 def detection_loss(class_maps: Sequence[Tensor], box_maps: Sequence[Tensor], truth: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ def _iou(first: Tensor, second: Tensor, generalised: bool = False) -> Tensor:
 def _assign(
     logits: Tensor, boxes: Tensor, truth: Tensor, centres: Tensor, inside: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Each box's best cells, whether it won each of them from other boxes, and the score that each aims at."""
+    """Each box's best cells, whether it won each from other boxes, and the score that each aims at."""
     pictures, left, top, right, bottom, classes, counts = truth.T[:, :, None]
     pictures, classes, counts, (x, y) = pictures.long(), classes.long(), counts.bool(), centres.T
     # A box that is smaller than a cell may hold no centre.

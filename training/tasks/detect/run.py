@@ -20,13 +20,13 @@ from training.tasks.detect.evaluation import validate
 from training.tasks.detect.pretrained import from_coco
 from training.tasks.detect.report import summary, training_report
 from training.tasks.detect.trainer import Recipe, Trainer
-from training.tasks.protocol import Summary, Timer, TrainSettings
+from training.tasks.protocol import Summary, TrainSettings
 from training.tasks.run_folder import RunFolder
 
 SCORES = {"val_map50": "validation mAP50"}
 
 
-def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Timer) -> Summary:
+def train(roots: Sequence[Path], out: Path, settings: TrainSettings) -> Summary:
     data = read_dataset(roots, settings.size_px, settings.seed, settings.grey)
     return train_from(
         from_coco(data.labels), data, roots, out, settings, Recipe(settings.epochs, settings.batch)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from edge.core.errors import UserError
 from edge.core.metadata import ModelMetadata
@@ -13,11 +14,19 @@ from edge.data.boxes.find import find_boxes
 from edge.data.task import has_boxes
 from training.data.dataset import require_training_part
 from training.models.detector import Detector
+from training.models.network import Backbone, Layout
 from training.tasks.dense.restore import restore
 from training.tasks.detect.dataset import BoxDataset, box_counts, dataset_of
 from training.tasks.detect.run import train
 from training.tasks.detect.verify import DetectorReference
 from training.tasks.protocol import Task
+
+
+def _restore(
+    metadata: ModelMetadata, width: float, layout: Layout | None, weights: dict[str, Any]
+) -> tuple[Backbone, ModelMetadata]:
+    bottom_up = any(name.startswith("bottom_up.") for name in weights)
+    return restore(partial(Detector, bottom_up=bottom_up), metadata, width, layout, weights)
 
 
 def _dataset_for(metadata: ModelMetadata, roots: Sequence[Path], seed: int) -> BoxDataset:
@@ -41,7 +50,7 @@ DETECT = Task(
     fits=has_boxes,
     options=("--epochs", "--grey"),
     train=train,
-    restore=partial(restore, Detector),
+    restore=_restore,
     dataset_for=_dataset_for,
     missing=_missing,
     reference=DetectorReference,

@@ -18,7 +18,7 @@ from training.engine.device import choose_device
 from training.models.segmenter import Segmenter
 from training.tasks.describe import describe
 from training.tasks.detect.pretrained import from_coco
-from training.tasks.protocol import Summary, Timer, TrainSettings
+from training.tasks.protocol import Summary, TrainSettings
 from training.tasks.run_folder import RunFolder
 from training.tasks.segment.dataset import read_dataset
 from training.tasks.segment.evaluation import Validation, tallied
@@ -37,7 +37,7 @@ def from_detector(classes: int) -> Segmenter:
     return network
 
 
-def train(roots: Sequence[Path], out: Path, settings: TrainSettings, timer: Timer) -> Summary:
+def train(roots: Sequence[Path], out: Path, settings: TrainSettings) -> Summary:
     """The scores are the first stage's. The limits are the saved model's, on pictures it never learned."""
     false_alarms = FALSE_ALARMS if settings.false_alarms is None else settings.false_alarms
     data = read_dataset(roots, settings.size_px, settings.seed, settings.grey, settings.ignore, false_alarms)

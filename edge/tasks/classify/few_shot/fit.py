@@ -81,6 +81,8 @@ def taught(
         labels=labels,
         head=Head(weight, bias, sorted({*head.taught, *names})).to_stored(),
         rejection=_widened(known, embeddings, targets, len(labels)).to_stored(),
+        # Nothing tells how sure of the shots the small input would be.
+        cascade=None,
         format_version=FORMAT_VERSION,
     )
 

@@ -22,7 +22,6 @@ from training.data.sampling import balanced_order
 from training.tasks import load_checkpoint
 from training.tasks.classify import dataset as datasets
 from training.tasks.classify.classifier import class_weights
-from training.tasks.classify.pruning import search
 
 # Nearer to red than to blue, so only a model that has learned these photos calls them blue.
 ORANGE = (230, 110, 20)
@@ -53,16 +52,11 @@ def take_set_aside(monkeypatch):
     "options",
     [("--epochs", 0), ("--epochs", 4), pytest.param(("--epochs", 4, "--fastest"), marks=pytest.mark.slow)],
 )
-def test_a_correction_that_was_set_aside_is_scored_unseen_and_then_learned(
-    cli, take_set_aside, options, monkeypatch
-):
-    monkeypatch.setattr(search, "LEVELS", (0.82,))
-    monkeypatch.setattr(search.Search, "keeps_enough", lambda *_: True)
+def test_a_correction_that_was_set_aside_is_scored_unseen_and_then_learned(cli, take_set_aside, options):
     write_classes(Path("d"), {"red": RED, "blue": BLUE}, 20)
     take = write_take(Path("d/blue/take"))
     result = cli("train", "d", "--size", 64, *options, "--json").json
     assert result["per_class"]["blue"]["recall"] < 0.5 and result["val_learned_afterwards"]
-    assert result["pruned"] == ("--fastest" in options)
     assert answers(take) == [("blue", False)] * len(take)
     assert "was then trained on them" in Path("smobilenet.report.html").read_text()
 

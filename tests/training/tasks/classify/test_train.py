@@ -1,21 +1,17 @@
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from PIL import Image, ImageDraw
+from PIL import ImageDraw
 
-from tests.helpers import BLUE, RED, stripes, tinted, write_classes
-from training.data.augment import hazed
-from training.data.inputs import Inputs
+from tests.helpers import BLUE, RED, tinted, write_classes
 from training.data.sampling import balanced_order
 from training.engine import device
-from training.models.pretrained import pretrained_network
 from training.tasks import load_checkpoint
 from training.tasks.classify import trainer
 from training.tasks.classify.dataset import class_numbers, read_dataset
-from training.tasks.classify.tunable import Tunable, tunable
+from training.tasks.classify.tunable import Tunable
 
 QUICK = ("--size", 32, "--epochs", 0, "--json")
 
@@ -25,7 +21,7 @@ def test_result_and_checkpoint(cli, colours, tmp_path):
     assert result.json["classes"] == ["blue", "red"] and result.json["val_top1"] == 1
     assert result.json["counts"] == {"blue": 20, "red": 20} and result.json["skipped"] == []
     stored = torch.load(tmp_path / "smobilenet.pt", weights_only=True)
-    assert (stored["format_version"], stored["size_px"], len(stored["split"]["val"])) == (3, 48, 6)
+    assert (stored["format_version"], stored["size_px"], len(stored["split"]["val"])) == (4, 48, 6)
     assert (result.json["task"], stored["task"], result.json["val_count"]) == ("classify", "classify", 6)
 
 
@@ -64,33 +60,18 @@ def test_a_checkpoint_of_a_later_task_asks_for_an_update(cli, trained):
     assert cli("convert", "later.pt").refused("juggle", "newer smobilenet")
 
 
-def test_a_task_is_easy_only_if_a_probe_solves_it(colours):
-    model = tunable(pretrained_network("smobilenet", 2, "fused"))
-    before = model.classifier.weight.clone()
-    data = read_dataset(colours, 32, 0)
-    muddled = [photo._replace(target=data.labels[n // 2 % 2]) for n, photo in enumerate(data.train)]
-    assert trainer.is_easy(model, data) and not trainer.is_easy(model, replace(data, train=muddled))
-    assert torch.equal(model.classifier.weight, before)
-
-
 def test_wise_ft_interpolates_only_as_far_as_the_photos_allow(colours):
     """With a layer whose pretrained weights give the wrong answer, and whose tuned ones the right."""
     data = read_dataset(colours, 32, 0)
     pixels = [data.inputs.augmented(p.path, np.random.default_rng([0, n])) for n, p in enumerate(data.train)]
     truth = class_numbers(data.train, data.labels)
-    for pretrained, least, kept in (
-        (0, 0.25, 0.25),
-        (0, 0.5, 0.5),
-        (-0.5, 0.25, 0.25),
-        (-2.0, 0.25, 0.25),
-        (-7.0, 0.25, 1.0),
-    ):
+    for pretrained, kept in ((0, 0.125), (-0.5, 0.5), (-2.0, 0.75), (-7.0, 1.0)):
         layer, classifier = torch.nn.Linear(3, 2, bias=False), torch.nn.Linear(2, 2, bias=False)
         layer.weight.data, classifier.weight.data = torch.tensor([[0, 0, 1.0], [1, 0, 0]]), torch.eye(2)
         model = Tunable(
             torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten()), layer, classifier
         )
-        trainer._interpolate(model, [pretrained * layer.weight.data], pixels.__getitem__, truth, least)
+        trainer._interpolate(model, [pretrained * layer.weight.data], pixels.__getitem__, truth)
         assert layer.weight[1, 0].item() == pytest.approx(kept)
 
 
@@ -114,25 +95,6 @@ def test_a_cue_at_the_edge_of_a_wide_picture_is_learned(cli, tmp_path):
                 ImageDraw.Draw(picture).rectangle((0, 25, 30, 75), fill=RED)
             picture.save(tmp_path / "wide" / label / f"{number}.png")
     assert cli("train", "wide", "--size", 64, "--epochs", 5, "--json").json["val_top1"] == 1
-
-
-@pytest.mark.parametrize("fog_is_a_class", [False, True])
-def test_samples_get_haze_unless_it_tells_the_classes_apart(fog_is_a_class, tmp_path):
-    for label in "ab":
-        (tmp_path / label).mkdir()
-    for number in range(12):
-        clear, other = (np.asarray(stripes(RED, number + shift)) for shift in (0, 20))
-        other = hazed(other, 0.55, 150) if fog_is_a_class else np.asarray(tinted(BLUE, number))
-        for label, pixels in zip("ab", (clear, other)):
-            Image.fromarray(pixels).save(tmp_path / label / f"{number}.png")
-    model, data = tunable(pretrained_network("smobilenet", 2, "fused")), read_dataset(tmp_path, 32, 0)
-    trainer.Trainer(model, data, trainer.Recipe(epochs=1), seed=0, easy=True).fit()
-    photo = next(photo.path for photo in data.train if photo.target == "a")
-    trained_on, clear = (
-        np.array([inputs.augmented(photo, np.random.default_rng(n)).std() for n in range(40)])
-        for inputs in (data.inputs, Inputs(data.inputs.size))
-    )
-    assert (trained_on < 0.9 * clear).mean() == (0 if fog_is_a_class else pytest.approx(0.4, abs=0.2))
 
 
 @pytest.mark.parametrize("cue", ["brightness", "direction"])

@@ -197,7 +197,7 @@ def test_resuming_gives_the_same_model(cli, interrupt):
 
 
 @pytest.mark.slow
-def test_a_pruned_model_learns_from_them_too_and_converts(cli):
+def test_the_fastest_model_learns_from_them_too_and_converts(cli):
     words = ("train", "photos", "--size", 64, "--epochs", 1, "--json")
     result = cli(*words, "--fastest", "--unlabelled", "more").json
     assert result["tried"] and load_checkpoint(Path("smobilenet.pt")).split["model_labelled"]

@@ -1,1 +1,0 @@
-"""Making a network smaller: pruning and distillation."""
