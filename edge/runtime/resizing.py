@@ -21,12 +21,11 @@ def resized_tflite(model: bytes, side_px: int) -> bytes:
     """The runtime resizes the tensors. Only the constants that depend on the size are changed here."""
     file = Flatbuffer(model)
     (graph,) = file.tables(file.root, tflite.SUBGRAPHS)
-    buffers, tensors = file.tables(file.root, tflite.BUFFERS), file.tables(graph, tflite.TENSORS)
-    (whole_px,) = (
-        file.vector(t, tflite.SHAPE, "<i4")[1] for t in tensors if file.text(t, tflite.NAME) == "picture"
-    )
-    for tensor in tensors:
-        name, buffer = file.text(tensor, tflite.NAME), buffers[file.scalar(tensor, TENSOR_BUFFER, "<I")]
+    buffers = file.tables(file.root, tflite.BUFFERS)
+    tensors = {file.text(tensor, tflite.NAME): tensor for tensor in file.tables(graph, tflite.TENSORS)}
+    whole_px = file.vector(tensors["picture"], tflite.SHAPE, "<i4")[1]
+    for name, tensor in tensors.items():
+        buffer = buffers[file.scalar(tensor, TENSOR_BUFFER, "<I")]
         if name in ("offset", "offset.half"):
             # The mean, once for each pixel of a row.
             width = file.vector(tensor, tflite.SHAPE, "<i4")[0]
@@ -34,11 +33,12 @@ def resized_tflite(model: bytes, side_px: int) -> bytes:
             if len(row := file.vector(buffer, BUFFER_DATA, "u1")):
                 file.put(buffer, BUFFER_DATA, row[: len(row) // width * side_px])
         elif name.endswith(".size"):
-            # A slice of channels. tflite-runtime 2.13 would misread a -1 for all rows and columns.
-            size = file.vector(buffer, BUFFER_DATA, "u1")
-            stride = next(2**n for n in count() if ceil(whole_px / 2**n) <= size.view("<i4")[1])
-            size.view("<i4")[1:3] = ceil(side_px / stride)
-            file.put(buffer, BUFFER_DATA, size)
+            # A slice of channels, whose output tflite-runtime 2.13 does not resize.
+            shape = file.vector(buffer, BUFFER_DATA, "u1").view("<i4")
+            stride = next(2**n for n in count() if ceil(whole_px / 2**n) <= shape[1])
+            shape[1:3] = ceil(side_px / stride)
+            file.put(buffer, BUFFER_DATA, shape.view("u1"))
+            file.put(tensors[name.rpartition(".")[0]], tflite.SHAPE, shape)
     return bytes(file.content)
 
 
