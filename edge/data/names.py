@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from edge.core.errors import UserError
+from edge.core.pretrained import VOC_TO_COCO
 from edge.data.archive import bare_name, is_archive
 from edge.data.fetched import is_labelled_part
 from edge.util.files import as_given
@@ -85,8 +86,10 @@ def refuse_two_spellings(labels: Collection[str], origin: object) -> None:
 
 
 def as_spelt_in(used: Collection[str], labels: Sequence[str]) -> list[str]:
-    """A model's classes, each as a set spells it."""
-    spelt = {class_key(label): label for label in set(used) - set(labels)}
+    """A model's classes, each as a set spells it. VOC's names stand for COCO's, unless it has both."""
+    spelt, own = {class_key(label): label for label in set(used) - set(labels)}, set(map(class_key, labels))
+    for voc in (spelt.keys() & VOC_TO_COCO.keys()) - own:
+        spelt.setdefault(VOC_TO_COCO[voc], spelt[voc])
     return [label if label in used else spelt.get(class_key(label), label) for label in labels]
 
 
