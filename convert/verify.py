@@ -39,12 +39,9 @@ class Verifier:
             return verdict
         small = self._small.of(model.small)
         cascade = {**model.metadata.cascade, **small.recalibrated, "check": self_test_of(model.small)}
-        return replace(
-            verdict,
-            failure=verdict.failure or (small.failure and f"at {cascade['size_px']} px {small.failure}"),
-            doubtful=verdict.doubtful or small.doubtful,
-            recalibrated={**verdict.recalibrated, "cascade": cascade},
-        )
+        # A file that is right only at the full size always runs at that.
+        recalibrated = {**verdict.recalibrated, "cascade": None if small.failure else cascade}
+        return replace(verdict, doubtful=verdict.doubtful or small.doubtful, recalibrated=recalibrated)
 
 
 def shrunk(pixels: np.ndarray, small: ModelMetadata) -> np.ndarray:

@@ -96,9 +96,10 @@ def for_the_test(line, task, camera):
         "doctor": f"--source {camera}",
         "camera": "--frames 3"
         + f" --source {camera}" * ("--source" not in line)
-        + " --web-host 127.0.0.1 --web-port 0" * ("--web-host" in line),
+        + " --web-port 0" * ("--web-host" in line),
         "service": "--print --user nobody",
     }
+    line = line.replace("--web-host", "--web-host 127.0.0.1")
     return f"{line} {added.get(line.split()[1], '')}" if line.startswith("smobilenet ") else line
 
 

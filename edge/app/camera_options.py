@@ -149,7 +149,14 @@ def read_settings(arguments: argparse.Namespace) -> CameraSettings:
     threads = arguments.threads or available_cores()
     values: dict[str, Any] = dict(
         vars(arguments),
-        runtime=RuntimeSettings(threads, arguments.cuda, arguments.precision, model_options(arguments)),
+        # Review compares collected frames with shots, so all their embeddings must be of one input size.
+        runtime=RuntimeSettings(
+            threads,
+            arguments.cuda,
+            arguments.precision,
+            model_options(arguments),
+            cascade=not arguments.collect,
+        ),
         thresholds=thresholds(arguments),
         framing=framing(arguments),
         limits=Limits(arguments.frames, arguments.seconds),

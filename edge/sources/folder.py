@@ -54,12 +54,13 @@ class Folder:
         self.continuous = any(map(is_video, self._paths))
         self.fps = DEFAULT_FPS if self.continuous else 1 / SLIDE_S
         self._video: VideoFile | None = None
-        self._started = False
+        # `_shown` is whether the last file gave a frame: a damaged one gets no time of its own.
+        self._started = self._shown = False
 
     @property
     def step_s(self) -> float:
         """From the frame before to the one that `wanted` is being asked about."""
-        return self._video.step_s if self._video else SLIDE_S
+        return self._video.step_s if self._video else SLIDE_S * self._shown
 
     def read(self, wanted: Wanted = always) -> Frame | None:
         while self._paths:
@@ -68,6 +69,7 @@ class Folder:
                 frame = self._from_video(path, wanted) if is_video(path) else self._picture(path, wanted)
             except (UnreadablePicture, UnreadableVideo) as error:
                 say(f"Skipped {self._paths.popleft()}: {error.reason}")
+                self._shown = False
                 continue
             if frame:
                 self._started = True
@@ -93,7 +95,7 @@ class Folder:
         return frame
 
     def _advance(self) -> None:
-        path = self._paths.popleft()
+        path, self._shown = self._paths.popleft(), True
         if self._repeat:
             self._paths.append(path)
 

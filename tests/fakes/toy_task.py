@@ -31,7 +31,7 @@ class ToyTask:
         monkeypatch.setitem(TASKS, "toy", self)
         source, toy = trained / "smobilenet.tflite", Path("toy.tflite").absolute()
         metadata = replace(
-            read_metadata(source), task="toy", labels=[], head=None, rejection=None, check=None
+            read_metadata(source), task="toy", labels=[], head=None, rejection=None, check=None, cascade=None
         )
         toy.write_bytes(with_metadata(source, without_metadata(source, source.read_bytes()), metadata))
         return toy

@@ -46,7 +46,8 @@ def describe(device: torch.device) -> str:
 
 def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
     """bfloat16 where the processor has it. It has float32's range, so the loss needs no scaling."""
-    if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+    wide = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    if wide and torch.cpu._is_avx512_bf16_supported():
         return torch.autocast("cpu", torch.bfloat16)
     if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
         return torch.autocast("cuda", torch.bfloat16)

@@ -70,10 +70,11 @@ def learn(
         # Reading a loss waits for a GPU, which would then have no next step to work on.
         if len(losses) < READ_EVERY_STEPS and optimiser.done not in row_steps:
             continue
-        history.losses_since_row += torch.stack(losses).tolist()
+        for step, value in enumerate(torch.stack(losses).tolist(), optimiser.done - len(losses) + 1):
+            if not np.isfinite(value):
+                raise _diverged(step)
+            history.losses_since_row.append(value)
         losses.clear()
-        if not np.isfinite(history.losses_since_row[-READ_EVERY_STEPS:]).all():
-            raise _diverged(optimiser)
         history.seconds = time.monotonic() - started_at
         bar.set_postfix(loss=f"{np.mean(history.losses_since_row[-50:]):.3f}", refresh=False)
         if optimiser.done in row_steps:
@@ -85,7 +86,7 @@ def learn(
         if time.monotonic() - saved_at > SAVE_EVERY_S or optimiser.done == optimiser.steps:
             # A finite loss can still have given gradients that are not.
             if not is_finite(model):
-                raise _diverged(optimiser)
+                raise _diverged(optimiser.done)
             state = {"model": model.state_dict(), "descent": optimiser.state_dict(), "history": vars(history)}
             if resume_state:
                 resume_state.save(state)
@@ -93,8 +94,8 @@ def learn(
     return history.rows
 
 
-def _diverged(optimiser: ScheduledOptimiser) -> UserError:
+def _diverged(step: int) -> UserError:
     return UserError(
-        f"Training diverged at step {optimiser.done}: the loss or the weights became NaN, so this "
+        f"Training diverged at step {step}: the loss or the weights became NaN, so this "
         "model is not saved. Try another --seed or a larger --batch; on a GPU, check its driver."
     )

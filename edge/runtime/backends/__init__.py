@@ -18,6 +18,8 @@ class RuntimeSettings:
     cuda: str = "cudart"
     engine_precision: str = "float16"
     model_options: ModelOptions = field(default_factory=ModelOptions)
+    # Whether a classifier may answer from its small input.
+    cascade: bool = True
 
 
 def from_channels_first(batch: np.ndarray) -> np.ndarray:

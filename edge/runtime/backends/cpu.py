@@ -24,7 +24,10 @@ CPU_BACKENDS: dict[str, Callable[..., Backend]] = {".tflite": LiteRtBackend, ".o
 
 def open_file(path: Path, settings: RuntimeSettings) -> Model:
     """A .tflite or .onnx file."""
-    return _open(path, *read_model(path, settings.model_options), settings.threads)
+    content, metadata = read_model(path, settings.model_options)
+    return _open(
+        path, content, metadata if settings.cascade else replace(metadata, cascade=None), settings.threads
+    )
 
 
 def with_reference_outputs(path: Path, content: bytes, metadata: ModelMetadata) -> ModelMetadata:

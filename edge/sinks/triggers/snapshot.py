@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from edge.core.errors import naming
 from edge.core.events import Event
 from edge.imaging.preprocessing import as_image, as_jpeg
 from edge.sinks.overlay import draw_result
@@ -46,7 +47,7 @@ class Snapshots(Action):
             name = f"snapshot-{self._number:07}-{timestamp()}-{self._camera}-{_subject(event)}.jpg"
             drawn = draw_result(as_image(event.result.frame.picture), event.result)
             path, jpeg = self._folder / name, as_jpeg(drawn, quality=90)
-            with self._store.lock:
+            with self._store.lock, naming(path):
                 self._store.make_room(len(jpeg))
                 self._store.add(path, jpeg)
                 self._kept.add([path])

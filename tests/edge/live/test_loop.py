@@ -27,8 +27,8 @@ def test_the_cameras_rate_is_reported_not_the_models(models, monkeypatch, capsys
         return Frame(tinted(RED), clock.now_s) if clock.now_s < 3.05 else None
 
     model = open_model("smobilenet.tflite", RuntimeSettings(), [])
-    run = model.backend.run
-    model.backend.run = lambda pixels: (run(pixels), setattr(clock, "now_s", clock.now_s + 0.005))
+    run = model.small_backend.run
+    model.small_backend.run = lambda pixels: (run(pixels), setattr(clock, "now_s", clock.now_s + 0.005))
     source = SimpleNamespace(live=True, continuous=True)
     feed = SimpleNamespace(source=source, take=take, start=lambda: None, ended=False, dropped=0, skipped=0)
     seconds = []

@@ -44,6 +44,7 @@ def test_version_1_is_read_whole(tmp_path):
         "foreign": False,
         "outputs": ["logits", "embedding"],
         "pruned": False,
+        "cascade": None,
         "head": None,
         "digests": None,
         "photos": None,

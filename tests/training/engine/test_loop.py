@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -96,7 +97,10 @@ def torchrun(*words, program=("-m", "smobilenet")):
 @pytest.mark.skipif(torch.cuda.is_available(), reason="would need two GPUs")
 @pytest.mark.slow
 class TestTwoProcesses:
-    def test_fine_tune_as_one_does(self, cli, colours, tmp_path):
+    def test_fine_tune_as_one_does(self, cli, colours, tmp_path, monkeypatch):
+        """In float32, as bfloat16 rounds by the batch's size."""
+        monkeypatch.setattr(loop, "mixed_precision", lambda device: nullcontext())
+        monkeypatch.setenv("ATEN_CPU_CAPABILITY", "avx2")
         options = (colours, "--size", 64, "--epochs", 1)
         result = json.loads(torchrun("train", *options, "--out", tmp_path / "two", "--json"))
         assert (result["val_count"], result["val_top1"]) == (6, 1)
@@ -137,6 +141,7 @@ def test_photos_beyond_the_memory_limit_stream_from_disk(cli, colours, tmp_path,
 
 def test_mixed_precision_computes_in_bfloat16_and_learns_what_float32_does(fine_tune, monkeypatch):
     """The CPU's bfloat16 stands in for CUDA's."""
+    monkeypatch.setattr(loop, "mixed_precision", lambda device: nullcontext())
     start, exact = (fine_tune(epochs).trained[1].conv.weight for epochs in (0, 1))
     kinds = set()
 

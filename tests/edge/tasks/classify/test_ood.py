@@ -65,7 +65,7 @@ def test_the_camera_says_unknown_by_default_and_points_to_teaching(cli, models):
 def test_a_checkpoint_of_format_1_gains_it_on_converting(cli, colours, tmp_path):
     cli("train", colours, "--stem", "paper", "--size", 64, "--epochs", 0)
     stored = torch.load("smobilenet.pt", weights_only=True)
-    del stored["rejection"], stored["layout"]
+    del stored["rejection"], stored["layout"], stored["cascade"]
     torch.save({**stored, "format_version": 1}, "smobilenet.pt")
     assert Classifier("smobilenet.pt").classify(stripes()).unknown is None
     cli("convert", "smobilenet.pt")
@@ -142,7 +142,8 @@ def test_grey_frames_are_named_once_they_are_trained_for(cli, tmp_path, way):
         (tmp_path / "d" / label).mkdir(parents=True)
         for number in range(20):
             picture = draw((RED, BLUE)[number % 2], number)
-            (grey(picture) if way == "photos" and number < 6 else picture).save(f"d/{label}/{number}.png")
+            picture = grey(picture) if way == "photos" and number < 6 else picture
+            picture.save(f"d/{label}/{number + 100 * len(label)}.png")
     cli("train", "d", "--size", 64, "--epochs", 3, *["--grey"] * (way == "option"))
     with Classifier("smobilenet.pt") as classifier:
         answers = [classifier.classify(grey(draw(RED, 50))) for draw in (stripes, tinted)]

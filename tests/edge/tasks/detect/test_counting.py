@@ -1,7 +1,9 @@
 """Scripted boxes with known answers."""
 
+import copyreg
 import math
 import pickle
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pytest
@@ -185,6 +187,7 @@ def test_unrelated_pictures_are_each_judged_alone():
 @pytest.mark.filterwarnings("ignore:Pickle")
 def test_the_state_stays_bounded(monkeypatch):
     monkeypatch.setattr(tracking, "MOST_TRACKS", 20)
+    monkeypatch.setitem(copyreg.dispatch_table, WeakKeyDictionary, lambda weak: (dict, (dict(weak),)))
     counter, rng = (
         Counter(CountSettings(Zones(GATE.lines, BAY.regions), rearm_s=math.inf), True),
         np.random.default_rng(0),

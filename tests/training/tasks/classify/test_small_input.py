@@ -57,6 +57,25 @@ def test_a_still_video_seldom_needs_the_large_input(cli, models, sides_run):
     assert summary["frames"] == 60 and sides_run.count(32) >= 60 and 6 <= sides_run.count(64) < 30
 
 
+def test_collected_frames_all_come_from_the_large_input(cli, models, colours, sides_run):
+    assert cli("camera", "--source", colours / "red", "--collect").status == 0 and set(sides_run) == {64}
+
+
+def test_a_file_that_deviates_at_the_small_size_runs_at_the_large_one(cli, trained, monkeypatch):
+    outputs = Model.outputs
+
+    def spoiled(model, pixels):
+        wrong = model.path.name == "smobilenet.onnx" and len(pixels) == 32
+        return {name: x * (1 + wrong) for name, x in outputs(model, pixels).items()}
+
+    monkeypatch.setattr(Model, "outputs", spoiled)
+    assert cli("convert", trained / "smobilenet.pt", "--out", ".").status == 0
+    assert (
+        not read_metadata(Path("smobilenet.onnx")).cascade
+        and read_metadata(Path("smobilenet.fp16.onnx")).cascade
+    )
+
+
 def test_the_files_answer_by_themselves_in_a_plain_runtime(trained):
     pixels = np.asarray(tinted(RED, 7, (64, 64)))[None]
     interpreter = Interpreter(str(trained / "smobilenet.fp32.tflite"))

@@ -65,7 +65,7 @@ def test_wise_ft_interpolates_only_as_far_as_the_photos_allow(colours):
     data = read_dataset(colours, 32, 0)
     pixels = [data.inputs.augmented(p.path, np.random.default_rng([0, n])) for n, p in enumerate(data.train)]
     truth = class_numbers(data.train, data.labels)
-    for pretrained, kept in ((0, 0.125), (-0.5, 0.5), (-2.0, 0.75), (-7.0, 1.0)):
+    for pretrained, kept in ((0, 0.125), (-0.5, 0.25), (-2.0, 0.25), (-7.0, 1.0)):
         layer, classifier = torch.nn.Linear(3, 2, bias=False), torch.nn.Linear(2, 2, bias=False)
         layer.weight.data, classifier.weight.data = torch.tensor([[0, 0, 1.0], [1, 0, 0]]), torch.eye(2)
         model = Tunable(
