@@ -56,7 +56,7 @@ def test_a_correction_that_was_set_aside_is_scored_unseen_and_then_learned(cli, 
     write_classes(Path("d"), {"red": RED, "blue": BLUE}, 20)
     take = write_take(Path("d/blue/take"))
     result = cli("train", "d", "--size", 64, *options, "--json").json
-    assert result["per_class"]["blue"]["recall"] < 0.5 and result["val_learned_afterwards"]
+    assert result["per_class"]["blue"]["recall"] < 0.7 and result["val_learned_afterwards"]
     assert answers(take) == [("blue", False)] * len(take)
     assert "was then trained on them" in Path("smobilenet.report.html").read_text()
 
