@@ -8,6 +8,7 @@ The trained models are kept in bench/, so an interrupted run resumes.
 from __future__ import annotations
 
 import json
+import shutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from typing import Any
 from benchmarks import publish, smobilenet
 from benchmarks.trained import WORK, trained
 from edge.core.pretrained import DETECTOR_FOLDER
+from edge.imaging.loading import load_picture
 from edge.runtime.model_file import read_metadata
 from edge.util.files import sha256
 from training.tasks.detect.pretrained import DETECTOR_WEIGHTS
@@ -37,9 +39,20 @@ def after_training(name: str, root: Path, split: str = "") -> dict[str, Any]:
     return {**row, "train_seconds": printed["seconds"], "threads": printed["threads"]}
 
 
-def shipped(voc_test: Path) -> dict[str, Any]:
-    files = (DETECTOR_FOLDER / name for name in ("smobilenet.tflite", "smobilenet.fp16.onnx"))
-    return scored("VOC2007 test", next(files), next(files), voc_test)
+def in_grey(root: Path) -> Path:
+    def copy(source: str, target: str) -> None:
+        if source.endswith(".jpg"):
+            load_picture(Path(source)).convert("L").save(target, quality=95)
+        else:
+            shutil.copy(source, target)
+
+    if not (folder := WORK / f"{root.name}-grey").exists():
+        Path(shutil.copytree(root, WORK / "greying", copy_function=copy, dirs_exist_ok=True)).rename(folder)
+    return folder
+
+
+def shipped(name: str, data: Path) -> dict[str, Any]:
+    return scored(name, DETECTOR_FOLDER / "smobilenet.tflite", DETECTOR_FOLDER / "smobilenet.fp16.onnx", data)
 
 
 def main(voc_test: Path, wildlife: Path, bccd: Path, vehicles: Path) -> None:
@@ -49,7 +62,12 @@ def main(voc_test: Path, wildlife: Path, bccd: Path, vehicles: Path) -> None:
         ("vehicles valid", vehicles, "valid"),
     )
     WORK.mkdir(exist_ok=True)
-    publish("detection", {"shipped": shipped(voc_test), "trained": [after_training(*each) for each in sets]})
+    figures = {
+        "shipped": shipped("VOC2007 test", voc_test),
+        "shipped_grey": shipped("VOC2007 test in grey", in_grey(voc_test)),
+        "trained": [after_training(*each) for each in sets],
+    }
+    publish("detection", figures)
 
 
 if __name__ == "__main__":

@@ -21,9 +21,9 @@ def _scores(row: dict[str, Any]) -> list[str]:
 def detectors(figures: Any) -> Rows:
     titles = ["scored on", "pictures", "input", *SCORES.values(), "mAP50 against float", "training, minutes"]
     rows: Rows = [titles]
-    for row in (*figures["trained"], figures["shipped"]):
+    for row in (*figures["trained"], figures["shipped"], figures["shipped_grey"]):
         took = f"{row['train_seconds'] / 60:.1f}" if row.get("train_seconds") else "-"
-        name = row["data"] + ", by `pretrained-detector`" * (row is figures["shipped"])
+        name = row["data"] + ", by `pretrained-detector`" * (row not in figures["trained"])
         rows.append([name, f"{row['count']:,}", _size(row), *_scores(row), took])
     return rows
 
