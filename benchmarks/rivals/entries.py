@@ -134,6 +134,9 @@ class Field:
             if tried[now].top1 >= top1:
                 left = [each for each in left if macs[each] <= MACS_MARGIN * macs[now]]
                 left = [(other, px) for other, px in left if other is not rival or px < size_px]
+            elif now == BASELINE:
+                # On a small test set, its smaller sizes often score higher.
+                left.remove(now)
             else:
                 left = [(other, px) for other, px in left if other is not rival or px > size_px]
         return [tried[each] for each in macs if each in tried]
