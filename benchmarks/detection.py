@@ -1,6 +1,6 @@
 """What detectors score with the default settings, and what int8 costs them.
 
-python -m benchmarks.detection VOC2007_TEST WILDLIFE BCCD VEHICLES
+python -m benchmarks.detection VOC2007_TEST WILDLIFE BCCD
 
 The trained models are kept in bench/, so an interrupted run resumes.
 """
@@ -55,12 +55,8 @@ def shipped(name: str, data: Path) -> dict[str, Any]:
     return scored(name, DETECTOR_FOLDER / "smobilenet.tflite", DETECTOR_FOLDER / "smobilenet.fp16.onnx", data)
 
 
-def main(voc_test: Path, wildlife: Path, bccd: Path, vehicles: Path) -> None:
-    sets = (
-        ("wildlife valid", wildlife, "valid"),
-        ("BCCD test", bccd, ""),
-        ("vehicles valid", vehicles, "valid"),
-    )
+def main(voc_test: Path, wildlife: Path, bccd: Path) -> None:
+    sets = ("wildlife valid", wildlife, "valid"), ("BCCD test", bccd, "")
     WORK.mkdir(exist_ok=True)
     figures = {
         "shipped": shipped("VOC2007 test", voc_test),
