@@ -1,6 +1,7 @@
 """Long names and large text on a small phone, in real Chromium."""
 
 import itertools
+import re
 from collections import Counter
 
 import pytest
@@ -37,7 +38,7 @@ def test_nothing_is_cut_off_and_no_tag_hides_a_neighbour(serve, visit, text_px):
         eventually(lambda: page.json("/state")["to_review"] and page.json("/history/events")["events"])
         tab = visit(page, 360)
         tab.context.new_cdp_session(tab).send("Page.setFontSizes", {"fontSizes": {"standard": text_px}})
-        tab.get_by_label(f"{LONG}: ").press("Enter")
+        tab.get_by_label(re.compile(f"^{LONG}: ")).press("Enter")
         expect(tab.locator("#label")).to_contain_text(LONG)
         drawn = tab.eval_on_selector_all("#shapes rect, #tags span", BOXES)
         shapes, tags = drawn[:4], drawn[4:]
