@@ -13,7 +13,7 @@ from convert.photos import choose_photos
 from convert.quantise import Quantised, quantise
 from convert.tflite import write_float16, write_float32, write_int8
 from convert.tune import tune
-from convert.verify import Verifier, self_test_of, shrunk
+from convert.verify import Verifier, shrunk
 from edge.core.errors import UserError, say
 from edge.core.metadata import ModelMetadata
 from edge.runtime.backends import RuntimeSettings
@@ -125,7 +125,7 @@ def _write_variants(
     verdicts = [its_verdict, *read_ahead(verifier.of, trials[1:], available_cores())]
     for (*_, bare, append), trial, verdict in zip(variants, trials, verdicts):
         with closing(trial):
-            check = self_test_of(trial)
+            check = trial.reference_outputs()
         path, metadata = trial.path, replace(trial.metadata, check=check, **verdict.recalibrated)
         write_whole(path, content := append(bare, metadata))
         models.append((Model(path, metadata, CPU_BACKENDS[path.suffix](content, available_cores())), verdict))

@@ -12,7 +12,7 @@ from edge.core.metadata import ModelMetadata
 from edge.data import Sample
 from edge.imaging.preprocessing import stretch
 from edge.runtime.model import Model
-from edge.runtime.self_test import DEVIATION_LIMITS, reference_outputs, reference_picture
+from edge.runtime.self_test import DEVIATION_LIMITS
 from training.engine.checkpoint import Checkpoint
 from training.engine.torch_backend import as_model, batched_outputs, stacked_outputs
 from training.tasks import TASKS
@@ -38,7 +38,7 @@ class Verifier:
         if not (self._small and model.small and model.metadata.cascade):
             return verdict
         small = self._small.of(model.small)
-        cascade = {**model.metadata.cascade, **small.recalibrated, "check": self_test_of(model.small)}
+        cascade = {**model.metadata.cascade, **small.recalibrated, "check": model.small.reference_outputs()}
         # A file that is right only at the full size always runs at that.
         recalibrated = {**verdict.recalibrated, "cascade": None if small.failure else cascade}
         return replace(verdict, doubtful=verdict.doubtful or small.doubtful, recalibrated=recalibrated)
@@ -46,10 +46,6 @@ class Verifier:
 
 def shrunk(pixels: np.ndarray, small: ModelMetadata) -> np.ndarray:
     return stretch(Image.fromarray(pixels), small.input.side_px)
-
-
-def self_test_of(model: Model) -> dict[str, list[float]]:
-    return reference_outputs(model.outputs(reference_picture(model.metadata.input)))
 
 
 def judge(reference: Reference, got: Outputs, deviation: float, precision: str) -> Verdict:

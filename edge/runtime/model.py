@@ -17,7 +17,7 @@ from edge.core.metadata import ModelMetadata
 from edge.core.protocols import Backend, Cascade, Postprocessor, Task
 from edge.core.results import Prediction, Thresholds
 from edge.imaging.preprocessing import preprocess
-from edge.runtime.self_test import DEVIATION_LIMITS, reference_picture, sampled
+from edge.runtime.self_test import DEVIATION_LIMITS, reference_outputs, reference_picture, sampled
 from edge.tasks import TASKS
 
 # Longer than a tick of the coarsest CPU clock, which is Windows's.
@@ -81,6 +81,10 @@ class Model:
         """The graph's own, whatever has been taught."""
         self.run(pixels)
         return {name: self.backend.output(name) for name in self.metadata.outputs}
+
+    def reference_outputs(self) -> dict[str, list[float]]:
+        """For the metadata's `check`."""
+        return reference_outputs(self.outputs(reference_picture(self.metadata.input)))
 
     def prepare(self, picture: Picture) -> ModelInput:
         """The input that `predict` needs first. Any thread may make it."""

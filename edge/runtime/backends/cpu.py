@@ -16,7 +16,6 @@ from edge.runtime.backends.onnx_runtime import OnnxRuntimeBackend
 from edge.runtime.model import FailedSelfTest, Model
 from edge.runtime.model_file import read_model
 from edge.runtime.resizing import RESIZED
-from edge.runtime.self_test import reference_outputs, reference_picture
 
 # Each takes the content, a thread count and, for another tool's model, its input spec.
 CPU_BACKENDS: dict[str, Callable[..., Backend]] = {".tflite": LiteRtBackend, ".onnx": OnnxRuntimeBackend}
@@ -33,7 +32,7 @@ def open_file(path: Path, settings: RuntimeSettings) -> Model:
 def with_reference_outputs(path: Path, content: bytes, metadata: ModelMetadata) -> ModelMetadata:
     """Another tool's model has none, so an engine or a board is compared with what it gives here."""
     with closing(_open(path, content, metadata, 1)) as model:
-        return replace(metadata, check=reference_outputs(model.outputs(reference_picture(metadata.input))))
+        return replace(metadata, check=model.reference_outputs())
 
 
 def on_cpu(path: Path, content: bytes, metadata: ModelMetadata, threads: int) -> Model:
