@@ -40,19 +40,19 @@ def fine_tune(small_set):
 @pytest.fixture
 def interrupt(monkeypatch):
     """Saves after every step, and presses Ctrl-C once at `at_step`. Gives the steps taken from then on."""
-    minimise = ScheduledOptimiser.minimise
+    step = ScheduledOptimiser.step
     monkeypatch.setattr(loop, "SAVE_EVERY_S", -1)
 
     def arm(at_step):
         steps = []
 
-        def watched(optimiser, loss):
+        def watched(optimiser):
             steps.append(optimiser.done)
             if optimiser.done == at_step and steps.count(at_step) == 1:
                 raise KeyboardInterrupt
-            minimise(optimiser, loss)
+            step(optimiser)
 
-        monkeypatch.setattr(ScheduledOptimiser, "minimise", watched)
+        monkeypatch.setattr(ScheduledOptimiser, "step", watched)
         return steps
 
     return arm

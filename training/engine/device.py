@@ -59,6 +59,7 @@ def _try_step(device: torch.device) -> None:
     with mixed_precision(device):
         pixels = torch.randint(256, (2, 32, 32, 3), dtype=torch.uint8)
         loss = network(normalise(pixels.to(device))).float().logsumexp(1).mean()
-    muon_with_adam(network.parameters(), steps=1, matrix_step=0.001, adam_rate=0.001).minimise(loss)
+    loss.backward()
+    muon_with_adam(network.parameters(), steps=1, matrix_step=0.001, adam_rate=0.001).step()
     if not network.stem.conv.weight.isfinite().all():
         raise RuntimeError("the weights became NaN")

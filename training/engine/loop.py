@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from edge.core.errors import UserError
 from training.engine import distributed
 from training.engine.device import mixed_precision
+from training.engine.graphs import Replayed
 from training.engine.optimise import ScheduledOptimiser
 from training.engine.prefetch import prefetch
 from training.engine.progress import progress
@@ -31,6 +33,8 @@ class TrainingSpec:
     # Gives the scores for a row of the history. Every process calls it at once.
     measure: Callable[[], Row]
     rows: int
+    # Whether the loss can be `Replayed`.
+    replayable: bool = False
 
 
 @dataclass
@@ -52,9 +56,8 @@ def learn(
         model.load_state_dict(saved["model"])
         optimiser.load_state_dict(saved["descent"])
         history = History(**saved["history"])
-    device = device_of(model)
     quicken(model)
-    shared_model = distributed.data_parallel(model)
+    backward = _backward(model, spec.replayable)
     row_steps = {optimiser.steps * (row + 1) // spec.rows for row in range(spec.rows)}
     saved_at = time.monotonic()
     started_at = saved_at - history.seconds
@@ -63,10 +66,8 @@ def learn(
     bar = progress(batches, spec.title, total=steps, initial=done, unit="step", disable=not steps)
     losses: list[Tensor] = []
     for batch in bar:
-        with mixed_precision(device):
-            loss = shared_model(*(tensor.to(device, non_blocking=True) for tensor in batch))
-        optimiser.minimise(loss)
-        losses.append(loss.detach())
+        losses.append(backward(batch))
+        optimiser.step()
         # Reading a loss waits for a GPU, which would then have no next step to work on.
         if len(losses) < READ_EVERY_STEPS and optimiser.done not in row_steps:
             continue
@@ -92,6 +93,31 @@ def learn(
                 resume_state.save(state)
             saved_at = time.monotonic()
     return history.rows
+
+
+def _backward(model: nn.Module, replayable: bool) -> Callable[[Sequence[Tensor]], Tensor]:
+    """A function that gives a batch's loss, and leaves the gradients in the parameters."""
+    device, shared_model, parameters = (
+        device_of(model),
+        distributed.data_parallel(model),
+        list(model.parameters()),
+    )
+
+    def differentiate(*batch: Tensor) -> list[Any]:
+        with mixed_precision(device):
+            loss = shared_model(*(tensor.to(device, non_blocking=True) for tensor in batch))
+        loss.backward()
+        return [loss.detach(), *(parameter.grad for parameter in parameters)]
+
+    run = Replayed(differentiate, device) if replayable and shared_model is model else differentiate
+
+    def backward(batch: Sequence[Tensor]) -> Tensor:
+        loss, *gradients = run(*batch)
+        for parameter, gradient in zip(parameters, gradients):
+            parameter.grad = gradient
+        return loss.clone()
+
+    return backward
 
 
 def _diverged(step: int) -> UserError:

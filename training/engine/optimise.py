@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.optim import SGD, Adam, Optimizer
+
+from training.engine.graphs import Replayed, side_by_side
 
 # Orthogonalising the few matrices with this many rows and columns would take a fifth of each step.
 LAZY_CHANNELS, LAZY_STEPS = 160, 4
@@ -28,6 +31,11 @@ def orthogonalise(matrix: Tensor) -> Tensor:
     return x.T @ product.T if tall else product @ x
 
 
+def _direction(update: Tensor) -> Tensor:
+    direction = orthogonalise(update.flatten(1))
+    return (direction / (direction.norm() + 1e-12)).view(update.shape)
+
+
 class Muon(Optimizer):
     """Orthogonalised momentum for convolutions. Each moves by `lr` of its first norm a step."""
 
@@ -35,6 +43,7 @@ class Muon(Optimizer):
         """If `lazy`, large matrices move less often and further, along momentum that changes slowly."""
         super().__init__([{"params": matrices}], {"lr": lr, "steps": 0})
         self._lazy = lazy
+        self._directions = Replayed(partial(side_by_side, _direction), matrices[0].device)
         for matrix in matrices:
             self.state[matrix] = {"norm": matrix.detach().norm(), "momentum": torch.zeros_like(matrix)}
 
@@ -42,15 +51,16 @@ class Muon(Optimizer):
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
         done, group["steps"] = group["steps"], group["steps"] + 1
+        moves, updates = [], []
         for matrix, state in self.state.items():
             assert matrix.grad is not None
             momentum = state["momentum"].mul_(0.9).add_(matrix.grad)
             every = LAZY_STEPS if self._lazy and min(matrix.shape[:2]) >= LAZY_CHANNELS else 1
-            if done % every:
-                continue
-            direction = orthogonalise(matrix.grad.add(momentum, alpha=0.9).flatten(1))
-            length = every * group["lr"] * state["norm"] / (direction.norm() + 1e-12)
-            matrix.sub_((direction * length).view(matrix.shape))
+            if done % every == 0:
+                moves.append((matrix, state["norm"], every * group["lr"]))
+                updates.append(matrix.grad.add(momentum, alpha=0.9))
+        for (matrix, norm, rate), direction in zip(moves, self._directions(*updates) if updates else ()):
+            matrix.addcmul_(direction, norm, value=-rate)
 
 
 class ScheduledOptimiser:
@@ -59,8 +69,8 @@ class ScheduledOptimiser:
     def __init__(self, optimisers: Sequence[Optimizer], steps: int) -> None:
         self.optimisers, self.steps, self.done = optimisers, steps, 0
 
-    def minimise(self, loss: Tensor) -> None:
-        loss.backward()
+    def step(self) -> None:
+        """Along the parameters' gradients, which it then drops."""
         pace = min((self.done + 1) / max(1, self.steps // 20), 1 - self.done / self.steps)
         for optimiser in self.optimisers:
             for group in optimiser.param_groups:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple, TypeVar
 
 import torch
@@ -61,11 +62,14 @@ class Layout(NamedTuple):
 
 def normalise(pixels: Tensor) -> Tensor:
     """Picture bytes (N, H, W, 3) as the network's input (N, 3, H, W), channels last in memory."""
-    # As whole rows: PyTorch is several times slower over three values at a time.
-    mean, std = (
-        torch.tensor(rgb, device=pixels.device).repeat(pixels.shape[2]) for rgb in (PIXEL_MEAN, PIXEL_STD)
-    )
+    mean, std = _statistics(pixels.shape[2], pixels.device)
     return (pixels.flatten(2) - mean).div_(std).view(pixels.shape).permute(0, 3, 1, 2)
+
+
+@cache
+def _statistics(width_px: int, device: torch.device) -> Tensor:
+    """As whole rows: PyTorch is several times slower over three values at a time."""
+    return torch.tensor([PIXEL_MEAN, PIXEL_STD], device=device).repeat(1, width_px)
 
 
 def scale_channels(channels: int, width: float) -> int:

@@ -1,6 +1,7 @@
 import csv
 import gc
 import io
+import itertools
 import json
 import math
 import os
@@ -16,8 +17,8 @@ from PIL import Image
 from tests.helpers import BLUE, CLONE, RED, write_classes
 from training.data import inputs
 from training.engine import loop
-from training.engine.optimise import ScheduledOptimiser
 from training.models.network import ConvUnit
+from training.tasks.classify import trainer
 from training.tasks.classify.dataset import read_dataset
 
 SMALL = ("--size", 32, "--epochs", 3)
@@ -73,8 +74,8 @@ def test_progress_is_never_mixed_with_another_run_or_lost(cli, tmp_path, interru
 CRASHING = """
 from smobilenet.cli import main
 from training.engine import loop, optimise
-loop.SAVE_EVERY_S, minimise = -1, optimise.ScheduledOptimiser.minimise
-optimise.ScheduledOptimiser.minimise = lambda self, loss: 1 / 0 if self.done == 5 else minimise(self, loss)
+loop.SAVE_EVERY_S, step = -1, optimise.ScheduledOptimiser.step
+optimise.ScheduledOptimiser.step = lambda self: 1 / 0 if self.done == 5 else step(self)
 main()
 """
 
@@ -160,14 +161,15 @@ def test_mixed_precision_computes_in_bfloat16_and_learns_what_float32_does(fine_
 
 @pytest.mark.parametrize("spoiled", ["loss", "last gradient"])
 def test_training_that_diverges_stops_and_saves_no_model(cli, colours, tmp_path, monkeypatch, spoiled):
-    minimise = ScheduledOptimiser.minimise
+    forward, steps = trainer._Objective.forward, itertools.count(1)
 
-    def poisoned(optimiser, loss):
-        if optimiser.done == (2 if spoiled == "loss" else optimiser.steps - 1):
-            loss = loss.mul_(math.nan) if spoiled == "loss" else loss * math.nan
-        minimise(optimiser, loss)
+    def poisoned(objective, *batch):
+        loss, step = forward(objective, *batch), next(steps)
+        if (spoiled, step) == ("last gradient", 7):
+            loss.register_hook(lambda gradient: gradient * math.nan)
+        return loss * math.nan if (spoiled, step) == ("loss", 3) else loss
 
-    monkeypatch.setattr(ScheduledOptimiser, "minimise", poisoned)
+    monkeypatch.setattr(trainer._Objective, "forward", poisoned)
     assert cli("train", colours, *SMALL).refused(f"diverged at step {3 if spoiled == 'loss' else 7}")
     assert not list(tmp_path.glob("smobilenet.*"))
 

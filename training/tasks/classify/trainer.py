@@ -125,7 +125,10 @@ class Trainer:
         def measure() -> Row:
             return {"val_top1": float(is_correct(model, data, data.val).mean())} if data.val else {}
 
-        spec = TrainingSpec(title, lambda n: augmented_batch(load, batches[n], seed, n), measure, ROWS)
+        def batch(step: int) -> tuple[Tensor, Tensor]:
+            return augmented_batch(load, batches[step], seed, step)
+
+        spec = TrainingSpec(title, batch, measure, ROWS, replayable=True)
         optimiser = muon_with_adam(objective.parameters(), len(batches), recipe.matrix_step, recipe.adam_rate)
         pretrained = [parameter.detach().clone() for parameter in model.trained.parameters()]
         history = learn(objective, optimiser, spec, resume_state)

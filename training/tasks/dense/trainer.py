@@ -108,7 +108,8 @@ class DenseTrainer(ABC, Generic[Drawn]):
             return self.batch(order, rngs, 1.0 if second else step / steps)
 
         self._objective.network.train()
-        spec = TrainingSpec("Adding the validation pictures" if second else "Training", batch, measure, ROWS)
+        title = "Adding the validation pictures" if second else "Training"
+        spec = TrainingSpec(title, batch, measure, ROWS, replayable=True)
         hurry = min(max(math.sqrt(UNHURRIED_STEPS / self._steps), 1), MOST_HURRY)
         optimiser = self._objective.optimiser(steps, self._rate * hurry * (SECOND_RATES if second else 1))
         history = learn(self._objective, optimiser, spec, state)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import torch
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -17,10 +16,11 @@ def segmentation_loss(logits: Tensor, truth: Tensor) -> Tensor:
     numbers = truth.long() * counted
     log_right = log_scores.gather(1, numbers[:, None])[:, 0]
     cross_entropy = -(log_right * counted).sum() / counted.sum().clamp(min=1)
-    right = logits.new_zeros(classes, dtype=torch.float32).index_add(
-        0, numbers.flatten(), (log_right.exp() * counted).flatten()
+    # Not bincount, which waits for a GPU.
+    right, true = (
+        log_scores.new_zeros(classes).index_add(0, numbers.flatten(), values.flatten())
+        for values in (log_right.exp() * counted, counted.float())
     )
     predicted = (log_scores.exp() * counted[:, None]).sum((0, 2, 3))
-    true = torch.bincount(truth.flatten(), minlength=classes)[:classes]
     dice = (2 * right + 1) / (predicted + true + 1)
     return cross_entropy + ((1 - dice) * (true > 0)).sum() / (true > 0).sum().clamp(min=1)
