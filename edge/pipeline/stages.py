@@ -26,8 +26,11 @@ class Stage:
 
     # Whether the model must really look at the next frame, however still that is.
     undecided = False
-    # How long its last result may stand for later frames.
-    patience_s = math.inf
+
+    @property
+    def patience_s(self) -> float:
+        """How long its last result may stand for later frames."""
+        return math.inf
 
     def process(self, result: Result) -> Result:
         return result
@@ -177,9 +180,13 @@ class Counting(Stage):
     def __init__(self, counter: Counter, continuous: bool) -> None:
         self._counter, self._continuous = counter, continuous
 
+    @property
+    def patience_s(self) -> float:
+        return self._counter.patience_s
+
     def process(self, result: Result) -> Result:
         counts = self._counter.update(result.prediction, result.scene_s)
-        self.undecided, self.patience_s = self._counter.undecided, self._counter.patience_s
+        self.undecided = self._counter.undecided
         return result._replace(counts=counts)
 
     def restart(self, frame: Frame) -> None:

@@ -43,8 +43,9 @@ class Background:
 
     def is_in(self, pixels: np.ndarray, xyxy: np.ndarray, now_s: float) -> np.ndarray:
         """Whether each box, which is in shares of these pixels, shows nothing else."""
-        covered = sampled(self._covered(_cells(pixels)), xyxy).mean(axis=(1, 2))
-        return (covered < DIFFERENT_SHARE) & (now_s - self._started_s > START_S)
+        if now_s - self._started_s <= START_S:
+            return np.zeros(len(xyxy), bool)
+        return sampled(self._covered(_cells(pixels)), xyxy).mean(axis=(1, 2)) < DIFFERENT_SHARE
 
     def _covered(self, cells: np.ndarray) -> np.ndarray:
         """It allows for the camera's exposure and white balance, which change when someone comes in."""

@@ -14,9 +14,8 @@ from edge.core.frame import ModelInput, Transform
 from edge.core.results import Appraisal, Prediction, Thresholds
 from edge.tasks.detect.background import Background
 from edge.tasks.detect.decode import select
-from edge.tasks.detect.detections import Detections, iou
+from edge.tasks.detect.detections import Detections, areas, intersections, iou
 from edge.tasks.detect.sightings import COLOURS, Sightings, colours_in
-from edge.tasks.detect.track import area, shared_area
 
 # A detector's scores seldom come near 1, so only those close to the threshold count as uncertain.
 SHARPNESS = 4
@@ -80,13 +79,13 @@ class Detected(Prediction):
     def adding(self, objects: Sequence[Found]) -> Detected:
         if not objects:
             return self
-        sure = [each for each in objects if each.score >= self.thresholds[self.labels.index(each.label)]]
-        own = self.objects() + self.objects(weak=True)
-        own = [each for each in own if not any(_replaces(enlarged, each) for enlarged in sure)]
-        labels, scores, boxes, *_ = zip(*sorted([*own, *objects], key=lambda each: -each.score))
+        labels, scores, boxes, *_ = zip(*self.objects(), *self.objects(weak=True), *objects)
         xyxy = (np.array(boxes) * (self.transform[2:] * 2)).astype(np.float32)
-        ranked = Detections(xyxy, np.array(scores), np.array(list(map(self.labels.index, labels))))
-        found, weak = select(ranked, self.thresholds)
+        both = Detections(xyxy, np.array(scores), np.array(list(map(self.labels.index, labels))))
+        is_added = np.arange(len(both)) >= len(both) - len(objects)
+        sure = both[is_added & (both.confidence >= self.thresholds[both.class_id])]
+        both = both[is_added | ~_replaces(sure, both).any(axis=0)]
+        found, weak = select(both[np.argsort(-both.confidence, kind="stable")], self.thresholds)
         return replace(self, detections=found, weak=weak)
 
     def filtered(self, thresholds: Thresholds) -> Detected:
@@ -132,8 +131,8 @@ class Detected(Prediction):
         return {"detections": listed, "counts": self.counts()}, self.caption()
 
 
-def _replaces(enlarged: Found, own: Found) -> bool:
+def _replaces(enlarged: Detections, own: Detections) -> np.ndarray:
     """In the whole picture, a small object's box is often of its half, or of it and its neighbour."""
-    new, old = area(enlarged.xyxy), area(own.xyxy)
-    alike = enlarged.label == own.label and old < REPLACED_TIMES * new
-    return alike and shared_area(enlarged.xyxy, own.xyxy) > REPLACED_SHARE * min(new, old)
+    new, old = areas(enlarged.xyxy)[:, None], areas(own.xyxy)
+    alike = (enlarged.class_id[:, None] == own.class_id) & (old < REPLACED_TIMES * new)
+    return alike & (intersections(enlarged.xyxy, own.xyxy) > REPLACED_SHARE * np.minimum(new, old))

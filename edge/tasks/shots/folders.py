@@ -37,6 +37,11 @@ class ShotFolders:
         self._given, self._name, self._claimed = given, metadata.trained_on, False
         self._find()
 
+    def refresh(self) -> None:
+        """The model that this one replaces may have made its first folder since."""
+        if not self._claimed:
+            self._find()
+
     def _find(self) -> None:
         mine, namesake = self.lineage, self.base / file_name(self._name)
         own, inherited, foreign = [], [], []

@@ -53,6 +53,8 @@ class ShotStore(ABC):
 
     def adapt(self, run: RunModel) -> Postprocessor | None:
         try:
+            with self.shots.store.lock:
+                self.folders.refresh()
             fitted = self._fit(run)
         except (UserError, OSError) as error:
             say(f"Warning: the shots in {self.folders.base} are not used. {error}")

@@ -130,3 +130,22 @@ def test_the_first_shot_is_used_though_it_comes_while_the_threads_are_chosen(mod
             patch.setattr(FewShotStore, "adapt", taught_meanwhile)
             manager.start(second, lambda: second)
         assert eventually(lambda: "zebra" in manager.model.values, 2)
+
+
+def test_the_first_shot_is_used_though_it_comes_while_a_new_file_is_loaded(models):
+    def reopen():
+        return open_file(Path("smobilenet.tflite"), RuntimeSettings())
+
+    with closing(ModelManager(reopen(), None)) as manager, pytest.MonkeyPatch.context() as patch:
+        manager.start(manager.base, reopen)
+        adapt = FewShotStore.adapt
+
+        def taught_meanwhile(learner, run):
+            patch.undo()
+            adapted = adapt(learner, run)
+            manager.edit("teach", {"label": "zebra"}, stripes())
+            return adapted
+
+        patch.setattr(FewShotStore, "adapt", taught_meanwhile)
+        Path("smobilenet.tflite").touch()
+        assert eventually(lambda: "zebra" in manager.model.values, 10)
