@@ -23,7 +23,7 @@ from edge.store.pictures import PictureStore
 from edge.util.memory import return_freed_memory
 from edge.util.turns import Turns
 
-LOOK_EVERY_S, LOOKS_A_TRIM = 0.5, 20
+LOOK_EVERY_S, LOOKS_A_TRIM = 0.5, 4
 
 
 class ModelManager:

@@ -47,8 +47,10 @@ def plain_batches(load: Loader, numbers: range, device: torch.device) -> Iterato
     def stack(start: int) -> Tensor:
         return torch.from_numpy(np.stack([load(number) for number in numbers[start : start + at_once]]))
 
-    for pixels in prefetch(stack, range(0, len(numbers), at_once)):
-        yield normalise(pixels.to(device))
+    # cuDNN plans for seconds at each new shape, which so few batches never earn back.
+    with torch.backends.cudnn.flags(enabled=False):
+        for pixels in prefetch(stack, range(0, len(numbers), at_once)):
+            yield normalise(pixels.to(device))
 
 
 @torch.no_grad()

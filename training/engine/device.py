@@ -15,6 +15,13 @@ from training.engine import distributed
 from training.engine.optimise import muon_with_adam
 from training.models.network import Network, normalise
 
+# A batch is too small to share among more, and they wait for each other as soon as one core is busy.
+MOST_THREADS = 8
+
+
+def limit_threads() -> None:
+    torch.set_num_threads(min(torch.get_num_threads(), MOST_THREADS))
+
 
 def choose_device() -> torch.device:
     """CUDA or MPS where a real training step works on it, else the CPU."""
