@@ -54,7 +54,9 @@ def matches(tracks: Sequence[Track], seen: Sightings, now_s: float, min_score: f
     expected = _Expected(*(each[rows] for each in expected))
     costs = _box_costs(expected, centres[columns], sizes[columns], may_turn=just_seen & ~weak)
     unmistakable = (costs < UNMISTAKABLE_COST) & ~weak
-    costs += [OTHER_CLASS_COST * (tracks[row].found.label != seen.found[n].label) for row, n in pairs]
+    # A box of another class must fit twice as well, or a table might walk off as a visitor.
+    other_class = [tracks[row].found.label != seen.found[n].label for row, n in pairs]
+    costs += np.multiply(other_class, OTHER_CLASS_COST + costs)
     colours = np.array([track.colours for track in tracks])[rows] - seen.colours[columns]
     costs += COLOUR_COST * np.abs(colours).sum(axis=1) / 2
     allowed = np.flatnonzero(unmistakable | (costs < np.where(weak, MOST_WEAK_COST * takes_weak, MOST_COST)))

@@ -20,6 +20,8 @@ CONFIRM_EVIDENCE = 1.6
 SLOW_FRAME_S = 0.4
 # How long a hidden object is taken to move on as it did. A slow one gets the time for twice its size.
 COAST_S, MOST_COAST_S = 3.0, 10.0
+# The same for one that was leaving, with its box this near the frame's left or right.
+LEAVING_S, BORDER_SHARE = 0.5, 0.01
 # How long a track that is not yet an object may be missed.
 UNCONFIRMED_S = 1.0
 # A box that lies this much within an object's, or around it, and is not tiny beside it, may be a duplicate.
@@ -110,6 +112,9 @@ class Tracker:
 
 
 def _coast_s(track: Track) -> float:
+    left, _, right, _ = track.found.xyxy
+    if not track.place and (left if track.axes[0].speed < 0 else 1 - right) < BORDER_SHARE:
+        return LEAVING_S
     speed = max(abs(axis.speed) for axis in track.axes)
     return min(max(2 * track.scale / max(speed, 1e-6), COAST_S), MOST_COAST_S)
 

@@ -37,11 +37,11 @@ class Validation(NamedTuple):
     matches: list[Matches]
 
 
-def validate(network: Detector, data: BoxDataset) -> Validation:
+def validate(network: Detector, data: BoxDataset, least_threshold: float = 0.0) -> Validation:
     found = detect(network, data, data.val)
     ranked = matches_of(found, data, data.val)
     joined = Matches.joined(ranked)
-    thresholds = choose_thresholds(joined, len(data.labels))
+    thresholds = [max(each, least_threshold) for each in choose_thresholds(joined, len(data.labels))]
     sure = [shown(its, thresholds) for its in found]
     matches = matches_of(sure, data, data.val)
     return Validation(Scores.of(ranked, matches, data.labels), thresholds, joined, sure, matches)

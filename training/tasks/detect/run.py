@@ -51,7 +51,7 @@ def train_from(
     say(f"Training a detector for {epochs:.0f} epochs on {device.type}")
     trainer = Trainer(network.to(device), data, recipe, settings.seed)
     history = trainer.fit(folder.first_state)
-    validation = validate(network, data)
+    validation = validate(network, data, recipe.least_threshold)
     trainer.learn_set_aside(folder.later_state("final"))
     saved = describe(network, data, roots, settings.seed, folder.path)
     metadata = replace(saved.metadata, task="detect", outputs=OUTPUTS, thresholds=validation.thresholds)

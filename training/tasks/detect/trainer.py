@@ -50,6 +50,7 @@ class Recipe:
     mosaic_share: float = 0.4
     # The backbone's stages before this one are frozen.
     first_stage: int = FIRST_TRAINED_STAGE
+    least_threshold: float = 0.0
 
     def steps(self, data: BoxDataset) -> int:
         count, by_pixels = len(data.train), DEFAULT_PIXELS / math.prod(data.inputs.size)
