@@ -12,9 +12,9 @@ import numpy as np
 from edge.core.counts import Found
 
 # Standard deviations. Of a box's centre: as a share of the object's size, and of the box's error in that.
-BOX_ERROR, SIZE_ERROR = 0.15, 0.5
+BOX_ERROR, SIZE_ERROR = 0.15, 0.75
 # Of the speed, in the object's lengths a second: at first, and of its change within a second.
-FIRST_SPEED, WANDER = 1.5, 0.3
+FIRST_SPEED, WANDER = 1.5, 0.2
 # The speed also changes by this share of itself, as an object may stop or turn.
 BRAKING = 0.25
 # A miss of this many deviations means that it has started, stopped or turned within this time.

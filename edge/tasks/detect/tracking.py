@@ -23,9 +23,9 @@ COAST_S, MOST_COAST_S = 3.0, 10.0
 # The same for one that was leaving, with its box this near the frame's left or right.
 LEAVING_S, BORDER_SHARE = 0.5, 0.01
 # How long a track that is not yet an object may be missed.
-UNCONFIRMED_S = 1.0
+UNCONFIRMED_S = 1.5
 # A box that lies this much within an object's, or around it, and is not tiny beside it, may be a duplicate.
-NESTED_SHARE, NESTED_IOU, NESTED_FOR_S = 0.8, 0.1, 0.3
+NESTED_SHARE, NESTED_IOU, NESTED_FOR_S = 0.9, 0.1, 0.3
 # One of another class, such as a rider or a bag, must be nearly the same box.
 OTHER_CLASS_IOU = 0.6
 MOST_TRACKS = 500

@@ -12,7 +12,7 @@ from edge.tasks.detect.decode import STRIDES
 
 # Each box is learned by this many of its cells: those with the highest score^0.5 * IoU^6.
 CELLS_A_BOX, SCORE_POWER, IOU_POWER = 10, 0.5, 6
-BOX_WEIGHT = 2.5
+BOX_WEIGHT = 7.5
 # Keeps the exponential finite.
 MOST_LOG_REACH = 6.0
 NO_LOSS_LOGIT = -1e4
