@@ -23,7 +23,7 @@ from edge.runtime.model import Model
 # The shorter side that a camera is asked for, when objects are cut from its frames.
 CROPPED_PX = 1080
 # While objects are slow, a detector runs only at this rate, but on at least one of this many frames.
-TRACKED_FPS, TRACKED_EVERY = 10, 3
+TRACKED_FPS, TRACKED_EVERY = 12, 3
 
 
 @dataclass

@@ -30,7 +30,14 @@ KEPT_BYTES = 12_000_000_000
 # A shorter run from the shipped weights has lower learning rates: it could not recover from the full ones.
 FULL_RATE_EPOCHS = 20
 RECIPE = Recipe(
-    first_scale=0.7, symmetric=True, rare_share=0.01, even_folders=True, mosaic_share=0.8, first_stage=2
+    first_scale=0.7,
+    symmetric=True,
+    rare_share=0.015,
+    even_folders=True,
+    mosaic_share=0.7,
+    first_stage=1,
+    # A camera's scene lacks most of the classes, so more of its doubtful boxes are false than the photos'.
+    least_threshold=0.3,
 )
 
 

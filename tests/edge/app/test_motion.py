@@ -64,8 +64,8 @@ def test_whole_frames_are_each_run_once(camera):  # noqa: F811
     assert usual["crossings"] == whole["crossings"]
 
 
-@pytest.mark.parametrize("fps, every", [(10, 1), (15, 1), (25, 2), (30, 3), (120, 3)])
-def test_a_slow_object_is_looked_at_about_ten_times_a_second(fps, every):
+@pytest.mark.parametrize("fps, every", [(10, 1), (15, 1), (25, 2), (30, 2), (120, 3)])
+def test_a_slow_object_is_looked_at_at_least_twelve_times_a_second(fps, every):
     frames, runs = watch(lambda t: [(0, square(0.2 + 0.3 * t, 0.5, 0.35))], 2, fps)
     assert sum(runs) == pytest.approx(len(runs) / every, abs=4)
     assert [each.key for counts in frames for each in counts.changes] == ["cross"]

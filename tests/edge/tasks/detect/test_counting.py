@@ -248,3 +248,17 @@ def test_the_state_stays_bounded(monkeypatch):
         if number % 400 == 399:
             sizes.append(len(pickle.dumps(counter)))
     assert counts.total(None, "entered")["car"] > 300 and max(sizes) < 1.3 * sizes[0]
+
+
+def test_a_visitor_who_steps_in_front_of_a_thing_does_not_take_it_over():
+    def scene(t):
+        return [box(0.5, size=0.4)] if t < 3 else [box(0.5 + 0.1 * (t - 3), label=1, size=0.1)]
+
+    assert play(scene, 6, fps=10)[1][-1].total(None, "entered") == {"car": 1, "person": 1}
+
+
+def test_one_who_comes_in_is_not_the_one_who_went_out_there():
+    def scene(t):
+        return [t < 1.6 and box(0.7 + 0.1 * t, size=0.3), t > 2.5 and box(0.9 - 0.1 * (t - 2.5), size=0.3)]
+
+    assert play(scene, 6, fps=10)[1][-1].total(None, "entered") == {"car": 2}

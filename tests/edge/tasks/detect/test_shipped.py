@@ -26,6 +26,11 @@ def test_it_counts_the_cars_of_a_real_clip(cli):
         assert ways == {"up": {"car": 2}, "down": {"car": 2}}
 
 
+def test_it_counts_each_of_six_visitors(cli):
+    source = ("--source", shared("data/video/one-by-one-person-detection.mp4"))
+    assert cli("camera", "--engine", "pretrained-detector", *source, "--json").json["counts"]["person"] == 6
+
+
 def test_it_runs_without_torch(tmp_path):
     squares(0)[0].save("a.png")
     program = "import sys, smobilenet as s; s.Detector('pretrained-detector').detect(sys.argv[1]); "

@@ -39,6 +39,11 @@ def test_an_ignored_box_is_not_taught_as_background():
     assert not by_class[1, :4, :4].any() and by_class[0].all() and by_class[1, 4:].all() and by_box == 0
 
 
+def test_the_rows_that_pad_a_batch_on_a_gpu_change_nothing():
+    box = (0, 0, 20, 20, 0, 1)
+    assert all(map(torch.allclose, gradients(box), gradients(box, *[(0,) * 6] * 3)))
+
+
 def test_a_box_between_the_cells_is_learned_and_a_background_is_too():
     assert gradients((13, 13, 18, 18, 0, 1))[1] > 0
     assert (gradients()[0] > 0).all()
