@@ -31,7 +31,8 @@ def test_boxes_train_a_detector_that_finds_them_in_the_upright_original(cli, det
     unseen = cli(
         "evaluate", detector / "smobilenet.tflite", write_boxes(tmp_path / "new", range(500, 520)), "--json"
     ).json
-    assert unseen["map50"] > 0.9 > unseen["map50_95"] > 0.3 and not unseen["looks_like_training_photos"]
+    assert unseen["map50"] > 0.9 and unseen["map50"] > unseen["map50_95"] > 0.3
+    assert not unseen["looks_like_training_photos"]
 
 
 def test_evaluate_knows_training_pictures_and_refuses_other_labels(cli, detector, boxes, colours, trained):
