@@ -97,11 +97,8 @@ def learn(
 
 def _backward(model: nn.Module, replayable: bool) -> Callable[[Sequence[Tensor]], Tensor]:
     """A function that gives a batch's loss, and leaves the gradients in the parameters."""
-    device, shared_model, parameters = (
-        device_of(model),
-        distributed.data_parallel(model),
-        list(model.parameters()),
-    )
+    device, parameters = device_of(model), list(model.parameters())
+    shared_model = distributed.data_parallel(model)
 
     def differentiate(*batch: Tensor) -> list[Any]:
         with mixed_precision(device):

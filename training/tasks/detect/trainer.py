@@ -87,7 +87,6 @@ class Trainer(DenseTrainer[Sample]):
         objective = _Objective(network, recipe)
         super().__init__(objective, data, recipe.steps(data), recipe.batch, seed, recipe.rate)
         self.network, self.data, self.recipe = network, data, recipe
-        self._is_recorded = device_of(network).type == "cuda"
 
     def order(self, samples: Sequence[Sample], count: int, rng: np.random.Generator) -> list[Sample]:
         """In shuffled passes."""
@@ -108,8 +107,8 @@ class Trainer(DenseTrainer[Sample]):
         samples = [self._sample(order, number, progress / MOSAIC_UNTIL, rng) for number, rng in rngs.items()]
         pixels, boxes, is_mirrored = zip(*samples)
         truth = np.concatenate([np.insert(rows, 0, picture, 1) for picture, rows in enumerate(boxes)])
-        if self._is_recorded:
-            # Each new shape is recorded anew, and rows of zeros cost no loss.
+        if device_of(self.network).type == "cuda":
+            # Each new shape needs a CUDA graph of its own, and rows of zeros cost no loss.
             truth = np.pad(truth, ((0, 2 ** len(truth).bit_length() - len(truth)), (0, 0)))
         return [torch.from_numpy(np.stack(pixels)), torch.from_numpy(truth), torch.tensor(is_mirrored)]
 
