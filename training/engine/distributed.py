@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from datetime import timedelta
+from importlib import import_module
 from typing import TypeVar
 
 import torch
@@ -29,6 +30,9 @@ def joined() -> Iterator[None]:
                 if on_this_machine() > torch.cuda.device_count():
                     raise UserError("There are more processes than GPUs. Give torchrun --nproc-per-node gpu.")
                 torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+            # Imported later, its default arguments would keep the group and its threads past Python's end,
+            # where a thread that frees a tensor aborts the process.
+            import_module("torch.distributed.nn")
             dist.init_process_group("nccl" if torch.cuda.is_available() else "gloo", timeout=TIMEOUT)
             stack.callback(dist.destroy_process_group)
         if not is_rank_zero():

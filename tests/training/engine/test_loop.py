@@ -78,6 +78,12 @@ loop.SAVE_EVERY_S, step = -1, optimise.ScheduledOptimiser.step
 optimise.ScheduledOptimiser.step = lambda self: 1 / 0 if self.done == 5 else step(self)
 main()
 """
+LEAVING_NO_GLOO_THREAD = """
+from pathlib import Path
+from smobilenet.cli import main
+assert main() == 0
+assert not [path for path in Path("/proc/self/task").glob("*/comm") if "gloo" in path.read_text()], "gloo"
+"""
 
 
 def torchrun(*words, program=("-m", "smobilenet")):
@@ -110,6 +116,21 @@ class TestTwoProcesses:
         cli("train", *options, "--out", "half", "--batch", 8)
         one, two, half = (weights(tmp_path / folder / "smobilenet.pt") for folder in ("one", "two", "half"))
         assert distance(one, two) < distance(one, half) / 20
+
+    def test_stop_their_threads_before_python_ends(self, colours, tmp_path):
+        """A thread that outlives Python can abort a run that has succeeded."""
+        (tmp_path / "leaving.py").write_text(LEAVING_NO_GLOO_THREAD)
+        torchrun(
+            "train",
+            colours,
+            "--size",
+            64,
+            "--epochs",
+            1,
+            "--out",
+            tmp_path,
+            program=[tmp_path / "leaving.py"],
+        )
 
     def test_resume_training_from_scratch(self, tmp_path):
         for role, count in (("train", 32), ("test", 5)):
