@@ -151,7 +151,7 @@ class Store:
     def attach(self, content: bytes, suffix: str, owners: Mapping[Entry, Mapping[str, Any]]) -> Path | None:
         """Each owner's row gets its cells too. A better picture takes the earlier one's name.
 
-        None if it is larger than the cap, or its events are gone.
+        None if it is larger than the cap, if its events are gone, or if it shows a forgotten person.
         """
         column = "picture" if suffix == PICTURE else "clip"
         with self._opened() as database:
@@ -162,12 +162,8 @@ class Store:
             }
             joined = f"events LEFT JOIN files ON files.id = {column}"
             asked = f"SELECT {column}, bytes FROM {joined} WHERE events.id = ?"
-            found = [
-                earlier
-                for row in rows.keys() - self._forgotten
-                for earlier in database.execute(asked, (row,))
-            ]
-            if not found:
+            found = [earlier for row in rows for earlier in database.execute(asked, (row,))]
+            if not found or not self._forgotten.isdisjoint(rows):
                 return None
             number: Any
             number, earlier_bytes = found[0]

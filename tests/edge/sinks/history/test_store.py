@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from edge.core.counts import ENROLLED
 from edge.core.errors import UserError
-from edge.sinks.history.database import CLIP, PICTURE, STATE
+from edge.sinks.history.database import CLIP, PICTURE, STATE, VISIT
 from edge.sinks.history.entry import Entry
 from edge.sinks.history.reading import reading
 from edge.sinks.history.store import Store
@@ -142,3 +143,12 @@ def test_names_stay_text_in_a_spreadsheet():
         added(store, "=cmd|' /C calc'!A0", zone="@bay, é", file="+caf\udce9.jpg")
     text = b"".join(as_csv(kept(FOLDER))).decode("utf-8-sig")
     assert ",'=cmd|' /C calc'!A0,\"'@bay, é\"," in text and ",'+caf?.jpg," in text
+
+
+def test_a_shared_clip_that_ends_after_a_person_was_forgotten_is_not_kept():
+    with closing(Store(FOLDER, 10**6)) as store:
+        theirs, other = (Entry(VISIT, "person", NOON, name=name, face=ENROLLED) for name in ("Ada", "Bo"))
+        store.save([theirs, other], 0)
+        assert store.forget("Ada") == 1
+        assert store.attach(b"both", CLIP, {theirs: {}, other: {}}) is None and not files()
+        assert store.attach(b"alone", CLIP, {other: {}})
