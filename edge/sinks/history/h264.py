@@ -74,12 +74,8 @@ def as_mp4(packets: Sequence[Packet]) -> bytes:
             stream = mp4.add_stream(template=template)
         for unit, source, pts, dts in zip(units, packets, shown, ordered):
             packet = av.Packet(unit)
-            packet.stream, packet.time_base, packet.is_keyframe = (
-                stream,
-                Fraction(1, TICKS_A_SECOND),
-                source.key,
-            )
-            packet.pts, packet.dts = pts, dts - delay
+            packet.stream, packet.time_base = stream, Fraction(1, TICKS_A_SECOND)
+            packet.pts, packet.dts, packet.is_keyframe = pts, dts - delay, source.key
             mp4.mux(packet)
     return file.getvalue()
 

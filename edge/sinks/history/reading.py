@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from itertools import chain
 from pathlib import Path
@@ -35,9 +35,9 @@ ALIKE = f"substr(time, 1, 13), kind, label, zone, direction, {NAME}"
 # It tells one object's events from another's. One that is not tracked has a single event.
 WHICH_OBJECT = f"CASE WHEN kind != '{STATE}' THEN run || ' ' || coalesce(tracker_id, -events.id) END"
 RECORDS = (
-    f"SELECT events.id, kind, label, zone, direction, time, {SECONDS}, seconds IS NULL, interrupted, live, "
-    f"position_s, file, score, tracker_id, xyxy, picture, clip, clip_s, elapsed_s, "
-    f"{NAME}, {FACE}, {WHICH_OBJECT} FROM {JOINED}"
+    f"SELECT events.id AS id, time, {SECONDS} AS seconds, elapsed_s, kind, label, {NAME} AS name, "
+    f"{FACE} AS face, zone, direction, score, tracker_id, {WHICH_OBJECT} AS object, position_s, file, "
+    f"seconds IS NULL AS ongoing, interrupted, picture, xyxy, clip, clip_s, live FROM {JOINED}"
 )
 
 
@@ -70,8 +70,7 @@ class History:
         where, values = self._matching(filters)
         if before is not None:
             where, values = f"{where} AND events.id < ?", [*values, before]
-        rows = self._ask(f"{RECORDS} WHERE {where} ORDER BY events.id DESC LIMIT ?", (*values, count))
-        return self._records(rows)
+        return self._records(f"{where} ORDER BY events.id DESC LIMIT ?", (*values, count))
 
     def every(self, **filters: str | None) -> Iterator[Record]:
         """Oldest first."""
@@ -84,10 +83,10 @@ class History:
 
     def _in_order(self, where: str, values: Sequence[object]) -> Iterator[Record]:
         """In short reads, as the WAL cannot be emptied during one."""
-        asked, last = f"{RECORDS} WHERE {where} AND events.id > ? ORDER BY events.id LIMIT {ROWS_AT_ONCE}", 0
-        while rows := self._ask(asked, (*values, last)).fetchall():
-            yield from self._records(rows)
-            last = rows[-1][0]
+        asked, last = f"{where} AND events.id > ? ORDER BY events.id LIMIT {ROWS_AT_ONCE}", 0
+        while records := self._records(asked, (*values, last)):
+            last = records[-1]["id"]
+            yield from records
 
     def run(self, name: str) -> dict[str, bool] | None:
         row = self._ask("SELECT live, trimmed FROM runs WHERE name = ?", (name,)).fetchone()
@@ -122,22 +121,13 @@ class History:
         return sorted({*map(self._named, self.distinct("label")), *self.distinct(NAME)})
 
     def all_days(self, **filters: str | None) -> Seen:
-        where, values = self._matching(filters)
-        groups = f"SELECT {ALIKE}, count(*), total({SECONDS}) FROM {JOINED}"
-        asked = f"{groups} WHERE {where} GROUP BY 1, 2, 3, 4, 5, 6"
-        return self._seen(chain(self._ask(asked, values), self._objects(where, values)))
+        return self._seen("events", SECONDS, *self._matching(filters))
 
     def day(self, day: str, **filters: str | None) -> Seen:
         """An event counts in the hour in which it began, and a state's time is divided at midnight."""
         where, values = self._matching(filters)
-        groups = self._ask(
-            f"SELECT {ALIKE}, count(*), "
-            f"total(CASE WHEN last_day = day OR kind != '{STATE}' THEN {SECONDS} END) "
-            "FROM events INDEXED BY by_day JOIN runs ON runs.id = run "
-            f"WHERE day = ? AND {where} GROUP BY 1, 2, 3, 4, 5, 6",
-            (day, *values),
-        )
-        seen = self._seen(chain(groups, self._objects(f"day = ? AND {where}", (day, *values))))
+        within = f"CASE WHEN last_day = day OR kind != '{STATE}' THEN {SECONDS} END"
+        seen = self._seen("events INDEXED BY by_day", within, f"day = ? AND {where}", (day, *values))
         for time, label, zone, seconds, live in self._ask(
             f"SELECT time, label, zone, {SECONDS}, live FROM events INDEXED BY overnight "
             "JOIN runs ON runs.id = run "
@@ -151,60 +141,53 @@ class History:
                 seen.add(Group("", STATE, self._named(label), zone, None, None, 0, within_s))
         return seen
 
-    def _objects(self, where: str, values: Sequence[object]) -> sqlite3.Cursor:
-        """Groups of them, each in the hour of its first event."""
+    def _seen(self, table: str, seconds: str, where: str, values: Sequence[object]) -> Seen:
+        """The events, and their objects, each in the hour of its first event."""
+        events = self._ask(
+            f"SELECT {ALIKE}, count(*), total({seconds}) FROM {table} JOIN runs ON runs.id = run "
+            f"WHERE {where} GROUP BY 1, 2, 3, 4, 5, 6",
+            values,
+        )
         firsts = (
             f"SELECT min(time) AS time, label, {NAME} AS called FROM events WHERE kind != ? AND {where} "
             "GROUP BY run, coalesce(tracker_id, -id)"
         )
         cells = "substr(time, 1, 13), ?, label, NULL, NULL, called, count(*), 0"
-        return self._ask(f"SELECT {cells} FROM ({firsts}) GROUP BY 1, 3, 6", (OBJECT, STATE, *values))
+        objects = self._ask(f"SELECT {cells} FROM ({firsts}) GROUP BY 1, 3, 6", (OBJECT, STATE, *values))
+        groups = map(Group._make, chain(events, objects))
+        return Seen(each._replace(label=self._named(each.label)) for each in groups)
 
     def _named(self, label: str) -> str:
         return self._renamed.get(label, label)
 
-    def _records(self, rows: Iterable[Sequence[Any]]) -> list[Record]:
-        return [{**each, "label": self._named(each["label"])} for each in map(_record, rows)]
+    def _records(self, where: str, values: Sequence[object]) -> list[Record]:
+        rows = self._ask(f"{RECORDS} WHERE {where}", values)
+        columns = [name for name, *_ in rows.description]
+        return [self._record(dict(zip(columns, row))) for row in rows]
 
-    def _seen(self, rows: Iterable[Sequence[Any]]) -> Seen:
-        return Seen(each._replace(label=self._named(each.label)) for each in map(Group._make, rows))
+    def _record(self, row: Record) -> Record:
+        zone, live, picture, clip = row.pop("zone"), row.pop("live"), row["picture"], row["clip"]
+        return {
+            **row,
+            "end": later(row["time"], row["seconds"]) if live and not row["ongoing"] else None,
+            "seconds": round(row["seconds"], 2),
+            "label": self._named(row["label"]),
+            "region": None if row["kind"] == CROSSING else zone,
+            "line": zone if row["kind"] == CROSSING else None,
+            "ongoing": bool(row["ongoing"]),
+            "interrupted": bool(row["interrupted"]),
+            "picture": picture and media_name(picture, PICTURE),
+            "xyxy": picture and row["xyxy"] and json.loads(row["xyxy"]),
+            "clip": clip and media_name(clip, CLIP),
+            "clip_s": clip and row["clip_s"],
+        }
 
-    def _matching(self, filters: dict[str, str | None]) -> tuple[str, list[object]]:
-        given = {column: [value] for column, value in filters.items() if value}
-        if "label" in given:
-            given["label"] += [old for old, new in self._renamed.items() if new == filters["label"]]
-        tests = {column: f"{column} IN ({', '.join('?' * len(its))})" for column, its in given.items()}
-        if "label" in given:
-            tests["label"] = f"({tests['label']} OR {NAME} = ?)"
-            given["label"].append(given["label"][0])
-        return " AND ".join(["1", *tests.values()]), [value for its in given.values() for value in its]
-
-
-def _record(row: Sequence[Any]) -> Record:
-    number, kind, label, zone, direction, time, seconds, ongoing, interrupted, live, *rest = row
-    position_s, file, score, tracker_id, xyxy, picture, clip, clip_s, elapsed_s, name, face, which = rest
-    return {
-        "id": number,
-        "time": time,
-        "end": later(time, seconds) if live and not ongoing else None,
-        "seconds": round(seconds, 2),
-        "elapsed_s": elapsed_s,
-        "kind": kind,
-        "label": label,
-        "name": name,
-        "face": face,
-        "region": None if kind == CROSSING else zone,
-        "line": zone if kind == CROSSING else None,
-        "direction": direction,
-        "score": score,
-        "tracker_id": tracker_id,
-        "object": which,
-        "position_s": position_s,
-        "file": file,
-        "ongoing": bool(ongoing),
-        "interrupted": bool(interrupted),
-        "picture": picture and media_name(picture, PICTURE),
-        "xyxy": picture and xyxy and json.loads(xyxy),
-        "clip": clip and media_name(clip, CLIP),
-        "clip_s": clip and clip_s,
-    }
+    def _matching(self, filters: dict[str, str | None]) -> tuple[str, Sequence[object]]:
+        given = {column: value for column, value in filters.items() if value}
+        label = given.pop("label", None)
+        tests, values = [f"{column} = ?" for column in given], list(given.values())
+        if label:
+            labels = [label, *(old for old, new in self._renamed.items() if new == label)]
+            tests.append(f"(label IN ({', '.join('?' * len(labels))}) OR {NAME} = ?)")
+            values += [*labels, label]
+        return " AND ".join(["1", *tests]), values
