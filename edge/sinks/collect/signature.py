@@ -49,5 +49,6 @@ def outline(signature: np.ndarray) -> np.ndarray:
     return unit(np.concatenate(parts))
 
 
-def unit(vector: np.ndarray) -> np.ndarray:
-    return (vector / max(float(np.sqrt(np.square(vector).sum())), 1e-12)).astype(np.float32)
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """One vector, or each row."""
+    return (vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)).astype(np.float32)

@@ -9,6 +9,7 @@ import numpy as np
 
 from edge.core.protocols import Example
 from edge.sinks.collect.record import Record
+from edge.sinks.collect.signature import unit
 
 # For each frame by name, what is left of a class's chance once a person has not given it that class.
 Doubts = Mapping[str, Mapping[Optional[str], float]]
@@ -61,10 +62,6 @@ def _newest(examples: Sequence[Example]) -> list[Example]:
 def _kernel(embeddings: Sequence[np.ndarray | None]) -> np.ndarray:
     """Cosines about the centre. The square root keeps a few strong features from deciding alone."""
     points = np.array(embeddings, np.float32)
-    points = _units(np.sign(points) * np.sqrt(np.abs(points)))
-    points = _units(points - points.mean(axis=0))
+    points = unit(np.sign(points) * np.sqrt(np.abs(points)))
+    points = unit(points - points.mean(axis=0))
     return points @ points.T
-
-
-def _units(points: np.ndarray) -> np.ndarray:
-    return points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-6)
