@@ -16,14 +16,7 @@ from edge.sinks.triggers import Action, Held
 from edge.sinks.triggers.mqtt_address import Broker
 from edge.sinks.triggers.mqtt_connection import Connection
 from edge.sinks.triggers.mqtt_counts import count_sensors
-from edge.sinks.triggers.mqtt_sensors import (
-    NOW,
-    Group,
-    Sensor,
-    measure_group,
-    region_group,
-    state_group,
-)
+from edge.sinks.triggers.mqtt_sensors import NOW, Group, Sensor, measure_group, region_group, state_group
 
 FIGURES_EVERY_S = 10
 # By then, the broker has sent what an earlier run left.
@@ -60,7 +53,7 @@ class Mqtt(Action):
         self._groups, self._online = {"state": state_group(self._values, None)}, False
         self._held: Held = {}
         self._zones = Zones()
-        # None unless pictures are sent. It is set after the last.
+        # None unless pictures are sent.
         self._pictures: threading.Event | None = None
         # The retained payloads by their topics: ours, and those that an earlier run left.
         self._sent: dict[str, str] = {}
@@ -150,17 +143,15 @@ class Mqtt(Action):
             else:
                 self._send(online=False)
 
-    def await_pictures(self) -> None:
+    def await_pictures(self) -> threading.Event:
+        """The caller sets it after the last."""
         self._pictures = threading.Event()
         self._send()
+        return self._pictures
 
     def send_picture(self, event: Event, jpeg: bytes) -> None:
         self._connection.tell("picture/event", json.dumps(event.facts()))
         self._connection.tell("picture", jpeg)
-
-    def end_pictures(self) -> None:
-        if self._pictures:
-            self._pictures.set()
 
     def holding(self, held: Held) -> None:
         values = [event.value for its in held.values() for event in its.values() if event and event.value]

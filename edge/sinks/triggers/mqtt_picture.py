@@ -16,11 +16,11 @@ class MqttPictures(Action):
 
     def __init__(self, mqtt: Mqtt, only: Collection[str]) -> None:
         self._mqtt, self.only = mqtt, only
-        mqtt.await_pictures()
+        self._ended = mqtt.await_pictures()
 
     def changed(self, event: Event) -> None:
         if photo := event.photo():
             self._mqtt.send_picture(event, photo.jpeg)
 
     def close(self) -> None:
-        self._mqtt.end_pictures()
+        self._ended.set()
