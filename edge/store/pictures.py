@@ -55,8 +55,8 @@ class PictureStore:
         with self.lock, contextlib.suppress(FileNotFoundError):
             content = path.read_bytes()
             path.unlink()
-            self.history.record(partial(self.add, path, content), len(content))
-            self._deleted[path.parent].add(path.name)
+            if self.history.record(partial(self.add, path, content), len(content)):
+                self._deleted[path.parent].add(path.name)
             if path.parent not in self._lasting:
                 with contextlib.suppress(OSError):
                     path.parent.rmdir()

@@ -52,12 +52,13 @@ class UndoHistory:
                 if step.reversals:
                     self._done, self._undone = _newest(self._done + [step] * (not known)), []
 
-    def record(self, reversal: Callable[[], object], held_bytes: int = 0) -> None:
-        """Outside a step, a change is final."""
+    def record(self, reversal: Callable[[], object], held_bytes: int = 0) -> bool:
+        """Gives whether the change can be undone. Outside a step, it is final."""
         with self.lock:
             if self._open:
                 self._open.reversals.append(reversal)
                 self._open.held_bytes += held_bytes
+            return bool(self._open)
 
     def clear(self) -> None:
         """Nothing that was deleted can then come back."""

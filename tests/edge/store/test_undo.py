@@ -62,3 +62,14 @@ def test_it_undoes_only_the_step_that_is_named_and_holds_a_limited_number_of_byt
     for name in "cb":
         store.history.undo(name)
     assert not store.history.state()["undo"] and len(held(Path("all"))) == 2
+
+
+def test_only_a_deletion_that_can_be_undone_keeps_its_name():
+    """A camera's cap deletes pictures for months on end."""
+    store, final, undoable = PictureStore(), Path("frames/1"), Path("frames/2")
+    store.add(final, b"1")
+    store.add(undoable, b"2")
+    store.delete(final)
+    with store.history.step():
+        store.delete(undoable)
+    assert store.names(Path("frames")) == {"2"}
