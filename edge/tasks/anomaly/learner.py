@@ -10,11 +10,9 @@ from typing import Any
 import numpy as np
 
 from edge.core.errors import UserError
-from edge.core.frame import Shot
 from edge.core.metadata import InputSpec, ModelMetadata
-from edge.core.protocols import TAUGHT_ROOT, RunModel
+from edge.core.protocols import RunModel
 from edge.data.names import class_key
-from edge.store.pictures import PictureStore
 from edge.tasks.anomaly.fit import LEAST_PHOTOS, doubt, few_enough, fit
 from edge.tasks.anomaly.memory import DEFECT, FEATURES, GOOD, Memory
 from edge.tasks.anomaly.nuisance import degraded_copies
@@ -28,8 +26,6 @@ from edge.util.files import sha256
 FINE = "fine"
 # The folder of shots for a model that has learned no part.
 BLANK_NAME = "parts"
-# Live frames lack the marks of compression, and must not look strange for it.
-JPEG_QUALITY = 98
 
 
 class GoodShots(ShotStore):
@@ -38,25 +34,22 @@ class GoodShots(ShotStore):
     That is quick, and leaves the threshold as it is. taught.json spares the next start from fitting again.
     """
 
-    def __init__(
-        self,
-        metadata: ModelMetadata,
-        folder: Path | None = None,
-        root: Path = TAUGHT_ROOT,
-        store: PictureStore | None = None,
-    ) -> None:
-        super().__init__(
-            metadata if metadata.memory else replace(metadata, trained_on=BLANK_NAME), folder, root, store
-        )
-        self._own = self._memory = Memory.from_stored(metadata.memory) if metadata.memory else None
+    # Live frames lack the marks of compression, and must not look strange for it.
+    jpeg_quality = 98
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._own = self._memory = Memory.from_stored(self.metadata.memory) if self.metadata.memory else None
         # By the rule of resizing, and then by a shot's digest.
         self._features: dict[str, dict[str, np.ndarray]] = {}
         self._fitted = self._cached()
 
+    def _owner(self) -> ModelMetadata:
+        return self.metadata if self.metadata.memory else replace(self.metadata, trained_on=BLANK_NAME)
+
     def notes(self) -> list[str]:
-        return super().notes() + [f"It needs {self._needed()} more shots of good parts."] * bool(
-            self._needed() and self._shots()
-        )
+        needed = self._needed() if self._shots() else 0
+        return super().notes() + [f"It needs {needed} more shots of good parts."] * bool(needed)
 
     def state(self) -> dict[str, Any]:
         memory = self._memory
@@ -73,11 +66,9 @@ class GoodShots(ShotStore):
             "doubt": memory and doubt(memory, memory.false_alarms),
         }
 
-    def _teach(self, typed: str, picture: Shot | None, step: str) -> str:
+    def _label(self, typed: str) -> str:
         if (label := class_key(typed)) not in (GOOD, FINE):
             raise UserError(f'This model learns only from good parts. Teach it "{GOOD}" or "{FINE}".')
-        if picture is not None:
-            self.shots.add(label, picture, step, JPEG_QUALITY)
         return label
 
     def _has(self, label: str) -> bool:
@@ -95,14 +86,14 @@ class GoodShots(ShotStore):
         held = [] if self._own else [shot for shot, label in shots.items() if label == GOOD]
         if not shots or self._needed():
             return None
-        spec = self._metadata.input if self._own else input_for(self._metadata, self._paths(shots))
+        spec = self.metadata.input if self._own else input_for(self.metadata, self._paths(shots))
         memory = self._own or self._fit_to(held if len(held) >= LEAST_PHOTOS else list(shots), spec, run)
         for features in self._features_of([shot for shot in shots if shot not in held], spec, run).values():
             memory = memory.accepting(features)
         # The shots may be of another view than the training photos.
         self._memory = memory = replace(memory, aspects=())
-        trained_on = self._metadata.trained_on if self._own else OWN_SHOTS
-        metadata = replace(self._metadata, input=spec, memory=memory.to_stored(), trained_on=trained_on)
+        trained_on = self.metadata.trained_on if self._own else OWN_SHOTS
+        metadata = replace(self.metadata, input=spec, memory=memory.to_stored(), trained_on=trained_on)
         return Postprocessor(metadata, taught=True)
 
     def _paths(self, shots: Iterable[str]) -> list[Path]:
@@ -113,7 +104,7 @@ class GoodShots(ShotStore):
         if self._fitted.get("fitted_to") != key:
             features = self._features_of(few_enough(shots, spec), spec, run)
             paths, groups = self._paths(features), ["shots"] * len(features)
-            copies = degraded_copies(paths, replace(self._metadata, input=spec), run)
+            copies = degraded_copies(paths, replace(self.metadata, input=spec), run)
             memory = fit([*features.values()], groups, FALSE_ALARMS, copies, covered_by(spec, paths)).memory
             self._fitted = {"fitted_to": key, "memory": memory.to_stored()}
             self._cache(self._fitted)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,42 +11,35 @@ import numpy as np
 from edge.core.errors import say
 from edge.core.frame import Shot
 from edge.core.metadata import STRETCH, ModelMetadata
-from edge.core.protocols import TAUGHT_ROOT, RunModel
+from edge.core.protocols import RunModel
 from edge.data.names import class_key
-from edge.store.pictures import PictureStore
 from edge.tasks.faces.gallery import person_name, with_enrolled, without
 from edge.tasks.faces.recognition import Postprocessor
 from edge.tasks.shots.store import ShotStore
 
-FOLDER_NAME, JPEG_QUALITY = "faces", 95
+FOLDER_NAME = "faces"
 
 
 class FaceShots(ShotStore):
     """Every face model has the same folder of shots. No embedding is written to it."""
 
-    def __init__(
-        self,
-        metadata: ModelMetadata,
-        folder: Path | None = None,
-        root: Path = TAUGHT_ROOT,
-        store: PictureStore | None = None,
-    ) -> None:
-        anonymous = replace(metadata, trained_on=FOLDER_NAME, checkpoint_hash=FOLDER_NAME)
-        super().__init__(anonymous, folder, root, store)
-        self._metadata = metadata
+    jpeg_quality = 95
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._embeddings: dict[str, np.ndarray] = {}
 
+    def _owner(self) -> ModelMetadata:
+        return replace(self.metadata, trained_on=FOLDER_NAME, checkpoint_hash=FOLDER_NAME)
+
     def _names(self) -> list[str]:
-        return list(dict.fromkeys([*self._metadata.labels, *self.shots.labels().values()]))
+        return list(dict.fromkeys([*self.metadata.labels, *self.shots.labels().values()]))
 
     def state(self) -> dict[str, Any]:
         return {**super().state(), "classes": self._names(), "class_count": len(self._names()), "faces": True}
 
-    def _teach(self, typed: str, picture: Shot | None, step: str) -> str:
-        name = person_name(typed, self._names())
-        if picture is not None:
-            self.shots.add(name, picture, step, JPEG_QUALITY)
-        return name
+    def _label(self, typed: str) -> str:
+        return person_name(typed, self._names())
 
     def edit(self, action: str, request: dict[str, Any], picture: Shot | None) -> dict[str, Any]:
         if action != "unenrol":
@@ -55,16 +47,16 @@ class FaceShots(ShotStore):
         names = {name for name in self._names() if class_key(name) == class_key(request["label"])}
         shots = [shot for shot, name in self.shots.labels().items() if name in names]
         self.shots.delete(shots, "")
-        self.shots.store.history.clear()
-        self._metadata = without(self._metadata, names)
+        self.store.history.clear()
+        self.metadata = without(self.metadata, names)
         return {"shots": len(shots)}
 
     def _fit(self, run: RunModel) -> Postprocessor:
-        spec, known = replace(self._metadata.input, resize=STRETCH), self._embeddings
+        spec, known = replace(self.metadata.input, resize=STRETCH), self._embeddings
         faces, self._embeddings = defaultdict(list), {}
         for shot, name in self.shots.labels().items():
             if self._digest(shot) not in known and self.shot(shot).size != (spec.width, spec.height):
                 say(f"Skipped {self.folders.base / shot}: it is not aligned. Give it to `teach`.")
             elif key := self._read(shot, known, lambda pixels: run(pixels)["embedding"], spec):
                 faces[name].append(self._embeddings.setdefault(key, known[key]))
-        return Postprocessor(with_enrolled(self._metadata, faces) if faces else self._metadata, bool(faces))
+        return Postprocessor(with_enrolled(self.metadata, faces) if faces else self.metadata, bool(faces))

@@ -13,6 +13,8 @@ from edge.store.pictures import PictureStore
 from edge.tasks.shots.folders import ShotFolders
 from edge.util.text import file_name, label_of, plural
 
+JPEG_QUALITY = 92
+
 
 class Shots:
     """A shot is known by its path below the folders' base. For any number of threads."""
@@ -42,7 +44,7 @@ class Shots:
         with self.store.lock:
             return self._folders.claim()
 
-    def add(self, label: str, picture: Shot, step: str, quality: int = 92) -> None:
+    def add(self, label: str, picture: Shot, step: str, quality: int = JPEG_QUALITY) -> None:
         """Shots of one `step` are undone together."""
         jpeg = picture if isinstance(picture, bytes) else as_jpeg(picture, quality)
         with self.store.history.step(step) as its:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from edge.core.metadata import ModelMetadata, require_known_version
-from edge.core.protocols import TAUGHT_ROOT
 from edge.data.folders import subfolders
 from edge.data.provenance import Lineage, PhotoSet
 from edge.util.files import numbered, write_whole
@@ -31,7 +30,7 @@ class ShotFolders:
     So what a model from `teach` is shown never reaches the model that it came from, or that one's others.
     """
 
-    def __init__(self, metadata: ModelMetadata, given: Path | None = None, root: Path = TAUGHT_ROOT) -> None:
+    def __init__(self, metadata: ModelMetadata, given: Path | None, root: Path) -> None:
         """A `given` folder is used alone, whichever model it belongs to. Nothing is written yet."""
         self.lineage, self.base = Lineage.of(metadata), given or root
         self._given, self._name, self._claimed = given, metadata.trained_on, False

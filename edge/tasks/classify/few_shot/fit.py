@@ -10,12 +10,10 @@ import numpy as np
 from edge.core.errors import UserError
 from edge.core.metadata import FORMAT_VERSION, ModelMetadata
 from edge.core.pretrained import imagenet_names
-from edge.tasks.classify.few_shot.corrections import Corrections
 from edge.tasks.classify.ood import (
     GREY_LEVELS,
     Rejection,
     choose_exemplars,
-    directions,
     exemplars_a_class,
     is_grey,
     out_of_fold,
@@ -73,7 +71,7 @@ def taught(
         labels, head = [], Head(nothing, np.zeros(0), [])
         known = Rejection(nothing, np.zeros(0, int), np.zeros(0), colour_only=True)
     known = replace(known, colour_only=known.colour_only and not grey)
-    labels, targets, chosen = _targets(labels, names)
+    labels, targets, chosen = targets_of(labels, names)
     embeddings, targets = embeddings[chosen], targets[chosen]
     weight, bias = _refit(head, known, embeddings, targets, len(labels))
     return replace(
@@ -87,17 +85,7 @@ def taught(
     )
 
 
-def corrected(
-    metadata: ModelMetadata, embeddings: np.ndarray, names: Sequence[str]
-) -> tuple[ModelMetadata, Corrections]:
-    """As `taught`, but ImageNet's classes stay."""
-    labels, targets, chosen = _targets(metadata.labels, names)
-    newest_first = chosen[::-1]
-    corrections = Corrections(directions(embeddings[newest_first]), targets[newest_first])
-    return replace(metadata, labels=labels), corrections
-
-
-def _targets(labels: list[str], names: Sequence[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
+def targets_of(labels: list[str], names: Sequence[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
     """The labels with the new names, each shot's class, and the shots that count."""
     labels = labels + sorted(set(names) - set(labels))
     number = {label: index for index, label in enumerate(labels)}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,9 @@ import numpy as np
 from edge.core import protocols
 from edge.core.errors import say
 from edge.core.frame import Shot
-from edge.core.metadata import ModelMetadata
-from edge.core.protocols import TAUGHT_ROOT, Example, RunModel
-from edge.store.pictures import PictureStore
+from edge.core.protocols import Example, RunModel
 from edge.tasks.classify.few_shot.corrections import CorrectedPostprocessor
-from edge.tasks.classify.few_shot.fit import corrected, is_imagenet, keeps_its_classes, shows_grey, taught
+from edge.tasks.classify.few_shot.fit import is_imagenet, keeps_its_classes, shows_grey, taught
 from edge.tasks.classify.few_shot.shots import ClassShots, class_name, same_class
 from edge.tasks.classify.ood import Rejection
 from edge.tasks.classify.postprocess import Postprocessor
@@ -28,15 +25,9 @@ class FewShotStore(ShotStore):
 
     shots: ClassShots
 
-    def __init__(
-        self,
-        metadata: ModelMetadata,
-        folder: Path | None = None,
-        root: Path = TAUGHT_ROOT,
-        store: PictureStore | None = None,
-    ) -> None:
-        super().__init__(metadata, folder, root, store)
-        self.shots = ClassShots(self.folders, self.shots.store, metadata.labels)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.shots = ClassShots(self.folders, self.store, self.metadata.labels)
         # By a shot's digest. Those of deleted shots stay, so that Undo need not wait for them.
         self._embedded: dict[str, dict[str, Any]] = self._cached().get("shots", {})
         self._saved = set(self._embedded)
@@ -54,20 +45,20 @@ class FewShotStore(ShotStore):
         return super().notes() + [note] * replaced
 
     def state(self) -> dict[str, Any]:
-        state, labels = super().state(), (self._adapted or self._metadata).labels
+        state, labels = super().state(), (self._adapted or self.metadata).labels
         return {
             **state,
             "class_count": len(labels),
             # Whether ImageNet's classes are kept, where there is that choice.
-            "imagenet": self.shots.keep_imagenet if state["shots"] and is_imagenet(self._metadata) else None,
+            "imagenet": self.shots.keep_imagenet if state["shots"] and is_imagenet(self.metadata) else None,
             # Those that a shot may be given to, the taught ones first.
             "classes": list(dict.fromkeys([*(label for _, label in state["shots"]), *labels])),
         }
 
     def examples(self) -> list[Example]:
-        labels, examples = self._metadata.labels, []
-        if self._metadata.rejection:
-            known = Rejection.from_stored(self._metadata.rejection)
+        labels, examples = self.metadata.labels, []
+        if self.metadata.rejection:
+            known = Rejection.from_stored(self.metadata.rejection)
             examples = [Example(labels[n], each) for n, each in zip(known.classes.tolist(), known.exemplars)]
         shots = self._new_shots()
         spelt = {label: same_class(label, labels) for label in set(shots.values())}
@@ -82,18 +73,18 @@ class FewShotStore(ShotStore):
         self.shots.set_keep_imagenet(bool(request["keep"]), step_of(request))
         return {}
 
-    def _teach(self, typed: str, picture: Shot | None, step: str) -> str:
-        keeps_its_classes(self._metadata)
-        label = class_name(typed, self.state()["classes"])
-        if picture is not None:
-            with self.shots.store.history.step(step):
-                if is_imagenet(self._metadata) and not self.shots.labels():
-                    self.shots.set_keep_imagenet(True, step)
-                self.shots.add(label, picture, step)
-        return label
+    def _label(self, typed: str) -> str:
+        keeps_its_classes(self.metadata)
+        return class_name(typed, self.state()["classes"])
+
+    def _add(self, label: str, picture: Shot, step: str) -> None:
+        with self.store.history.step(step):
+            if is_imagenet(self.metadata) and not self.shots.labels():
+                self.shots.set_keep_imagenet(True, step)
+            super()._add(label, picture, step)
 
     def _fit(self, run: RunModel) -> Postprocessor | None:
-        base, labels, keep_imagenet = self._metadata, self._new_shots(), self.shots.keep_imagenet
+        base, labels, keep_imagenet = self.metadata, self._new_shots(), self.shots.keep_imagenet
         keeps = bool(labels) and keeps_its_classes(base)
         shots = [(key, label) for shot, label in labels.items() if (key := self._embed(shot, run))]
         if not shots:
@@ -104,7 +95,7 @@ class FewShotStore(ShotStore):
         spelt = {label: same_class(label, base.labels if keeps else []) for label in set(labels.values())}
         names = [spelt[label] for _, label in shots]
         if not keeps and keep_imagenet:
-            return CorrectedPostprocessor(*corrected(base, embeddings, names))
+            return CorrectedPostprocessor(base, embeddings, names)
         metadata = taught(base, embeddings, names, any(self._embedded[key]["grey"] for key, _ in shots))
         return Postprocessor(metadata if keeps else replace(metadata, trained_on=OWN_SHOTS))
 
