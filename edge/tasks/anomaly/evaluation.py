@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from edge.core.protocols import Outcome
 from edge.data import Sample
 from edge.tasks.anomaly.memory import GOOD
 from edge.tasks.anomaly.prediction import UNTAUGHT, Inspection
+from edge.tasks.base import Report, Scorer
 from edge.tasks.false_alarms import matched_threshold
 from edge.util.intervals import wilson
 from edge.util.table import aligned
@@ -88,28 +90,24 @@ def summary(found: dict[str, Any]) -> str:
     )
 
 
-def score(
-    metadata: ModelMetadata, samples: Collection[Sample], predicted: Iterable[tuple[Sample, Inspection]]
-) -> tuple[dict[str, Any], list[str]]:
-    targets, scores, advice = [], [], None
-    for sample, prediction in predicted:
-        targets.append(sample.target)
-        scores.append(prediction.score)
-        threshold, advice = prediction.threshold, prediction.advice or advice
-    found = figures(targets, scores, threshold)
-    lines = [aligned(rows(found)), summary(found), f"The model was trained on {metadata.provenance}.", advice]
-    return found, list(filter(None, lines))
-
-
-class Separation:
+class Separation(Scorer):
     """AUROC. If the photos are all good, or all defects, it is the share of right answers instead."""
 
     def __init__(self, metadata: ModelMetadata, samples: Collection[Sample]) -> None:
+        super().__init__(metadata, samples)
         if not metadata.memory:
             raise UserError(UNTAUGHT)
-        self._both = len({sample.target == GOOD for sample in samples}) > 1
-        self.key, self.title = ("auroc", "AUROC") if self._both else ("right", "The share of right answers")
-        self.missing: list[str] = []
+        if len({sample.target == GOOD for sample in samples}) > 1:
+            self.key, self.title = "auroc", "AUROC"
+
+    def report(self, predicted: Iterable[tuple[Sample, Inspection]]) -> Report:
+        targets, scores, advice = [], [], None
+        for sample, prediction in predicted:
+            targets.append(sample.target)
+            scores.append(prediction.score)
+            threshold, advice = prediction.threshold, prediction.advice or advice
+        found = figures(targets, scores, threshold)
+        return found, list(filter(None, [aligned(rows(found)), summary(found), self.provenance, advice]))
 
     def outcome(self, sample: Sample, prediction: Inspection) -> Outcome:
         right = (prediction.label == GOOD) == (sample.target == GOOD)
@@ -117,6 +115,4 @@ class Separation:
 
     def figure(self, outcomes: Sequence[Outcome]) -> Callable[[np.ndarray], float]:
         scores, is_defect = map(np.array, zip(*(outcome.detail for outcome in outcomes)))
-        if self._both:
-            return lambda times: auroc(scores, is_defect, times)
-        return lambda times: float(np.average([outcome.merit for outcome in outcomes], weights=times))
+        return partial(auroc, scores, is_defect) if self.key == "auroc" else super().figure(outcomes)

@@ -8,19 +8,16 @@ from typing import Any
 
 from edge.core.metadata import ModelMetadata
 from edge.data import Part, Skipped
-from edge.tasks.anomaly.evaluation import Separation, score
+from edge.tasks.anomaly.evaluation import Separation
 from edge.tasks.anomaly.learner import GoodShots
 from edge.tasks.anomaly.postprocess import Postprocessor, Smoother
+from edge.tasks.base import BaseTask
 from edge.tasks.false_alarms import FALSE_ALARMS
-from edge.tasks.maps import map_deviation
 
 
-class Anomaly:
+class Anomaly(BaseTask):
     columns: tuple[str, ...] = ("label", "score")
-    heat_outputs: tuple[str, ...] = ()
-    postprocessor, smoother, learner = Postprocessor, Smoother, GoodShots
-    counter, cascade, headline = None, None, Separation
-    score, deviation = staticmethod(score), staticmethod(map_deviation)
+    postprocessor, smoother, learner, headline = Postprocessor, Smoother, GoodShots, Separation
 
     def default_thresholds(self, metadata: ModelMetadata) -> dict[str, Any]:
         return {"false_alarms": metadata.memory["false_alarms"] if metadata.memory else FALSE_ALARMS}

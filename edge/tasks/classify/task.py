@@ -11,19 +11,19 @@ import numpy as np
 
 from edge.core.metadata import ModelMetadata
 from edge.data import Part, Skipped
+from edge.tasks.base import BaseTask
 from edge.tasks.classify.cascade import Cascade
-from edge.tasks.classify.evaluation import RightNames, score
+from edge.tasks.classify.evaluation import RightNames
 from edge.tasks.classify.few_shot.store import FewShotStore
 from edge.tasks.classify.postprocess import Postprocessor
 from edge.tasks.classify.smoothing import Smoother
 
 
-class Classify:
+class Classify(BaseTask):
     columns: tuple[str, ...] = ("label", "score", "best_guess")
     heat_outputs: tuple[str, ...] = ("features",)
     postprocessor, smoother, learner = Postprocessor, Smoother, FewShotStore
-    counter, cascade = None, Cascade
-    score, headline = staticmethod(score), RightNames
+    cascade, headline = Cascade, RightNames
 
     def default_thresholds(self, metadata: ModelMetadata) -> dict[str, Any]:
         return {"enabled": True, **({"ood": 1.0} if metadata.rejection else {}), "min_score": 0.0}

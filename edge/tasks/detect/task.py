@@ -10,11 +10,11 @@ import numpy as np
 
 from edge.core.metadata import ModelMetadata
 from edge.data import Part, Skipped
+from edge.tasks.base import BaseTask
 from edge.tasks.detect.counting import Counter
-from edge.tasks.detect.evaluation import Map50, score
+from edge.tasks.detect.evaluation import Map50
 from edge.tasks.detect.postprocess import Postprocessor
 from edge.tasks.detect.prediction import Detected
-from edge.tasks.maps import map_deviation
 
 
 class Smoother:
@@ -27,11 +27,8 @@ class Smoother:
         return latest
 
 
-class Detect:
-    columns: tuple[str, ...] = ()
-    heat_outputs: tuple[str, ...] = ()
-    postprocessor, smoother, counter, cascade = Postprocessor, Smoother, Counter, None
-    score, headline, deviation = staticmethod(score), Map50, staticmethod(map_deviation)
+class Detect(BaseTask):
+    postprocessor, smoother, counter, headline = Postprocessor, Smoother, Counter, Map50
 
     def default_thresholds(self, metadata: ModelMetadata) -> dict[str, Any]:
         """Each class has its own least score. Their median stands for them."""
@@ -41,6 +38,3 @@ class Detect:
         from edge.data.boxes.find import find_boxes  # A camera has no use for the readers.
 
         return find_boxes([data], skipped, labels).parts
-
-    def learner(self, metadata: ModelMetadata, folder: Path | None, root: Path, store: object) -> None:
-        return None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from edge.core.protocols import Outcome
 from edge.data import Sample
 from edge.data.masks import classes_in, numbering
 from edge.data.names import as_spelt_in, require_classes
+from edge.tasks.base import Report, Scorer
 from edge.tasks.segment.metrics import Scores, Tally
 from edge.tasks.segment.prediction import Segmented
 
@@ -24,10 +24,11 @@ def lacked(metadata: ModelMetadata, samples: Iterable[Sample]) -> list[str]:
     return sorted(used - set(as_spelt_in(used, [*metadata.labels, *(metadata.ignored_labels or [])])))
 
 
-class Miou:
+class Miou(Scorer):
     key, title = "miou", "mIoU"
 
     def __init__(self, metadata: ModelMetadata, samples: Collection[Sample]) -> None:
+        super().__init__(metadata, samples)
         self.missing = lacked(metadata, samples)
         self._numbers = numbering(metadata.labels + self.missing)
 
@@ -46,19 +47,13 @@ class Miou:
     def figure(self, outcomes: Sequence[Outcome]) -> Callable[[np.ndarray], float]:
         return Tally.joined([outcome.detail for outcome in outcomes]).miou
 
-
-def score(
-    metadata: ModelMetadata, samples: Collection[Sample], predicted: Iterable[tuple[Sample, Segmented]]
-) -> tuple[dict[str, Any], list[str]]:
-    headline, tallies = Miou(metadata, samples), []
-    require_classes(headline.missing, metadata.labels, "masks' classes")
-    for sample, prediction in predicted:
-        tallies.append(headline.tally(sample, prediction))
-    tally = Tally.joined(tallies)
-    if not tally.true.any():
-        raise UserError("These masks have no labelled pixel to score against. Name a set that has some.")
-    scores = Scores.of(tally, metadata.labels, prediction.limits.tolist())
-    return asdict(scores), [
-        scores.table(),
-        f"{scores.summary()}. The model was trained on {metadata.provenance}.",
-    ]
+    def report(self, predicted: Iterable[tuple[Sample, Segmented]]) -> Report:
+        require_classes(self.missing, self.labels, "masks' classes")
+        tallies = []
+        for sample, prediction in predicted:
+            tallies.append(self.tally(sample, prediction))
+        tally = Tally.joined(tallies)
+        if not tally.true.any():
+            raise UserError("These masks have no labelled pixel to score against. Name a set that has some.")
+        scores = Scores.of(tally, self.labels, prediction.limits.tolist())
+        return asdict(scores), [scores.table(), f"{scores.summary()}. {self.provenance}"]

@@ -8,18 +8,15 @@ from typing import Any
 
 from edge.core.metadata import ModelMetadata
 from edge.data import Part, Skipped
-from edge.tasks.maps import map_deviation
+from edge.tasks.base import BaseTask
 from edge.tasks.segment.classes import event_keys
-from edge.tasks.segment.evaluation import Miou, score
+from edge.tasks.segment.evaluation import Miou
 from edge.tasks.segment.postprocess import Postprocessor
 from edge.tasks.segment.smoothing import Smoother
 
 
-class Segment:
-    columns: tuple[str, ...] = ()
-    heat_outputs: tuple[str, ...] = ()
-    postprocessor, smoother, counter, cascade = Postprocessor, Smoother, None, None
-    score, headline, deviation = staticmethod(score), Miou, staticmethod(map_deviation)
+class Segment(BaseTask):
+    postprocessor, smoother, headline = Postprocessor, Smoother, Miou
 
     def default_thresholds(self, metadata: ModelMetadata) -> dict[str, Any]:
         shares = metadata.thresholds or []
@@ -29,6 +26,3 @@ class Segment:
         from edge.data.masks.find import find_masks  # A camera has no use for the readers.
 
         return find_masks([data], skipped, labels).parts
-
-    def learner(self, metadata: ModelMetadata, folder: Path | None, root: Path, store: object) -> None:
-        return None

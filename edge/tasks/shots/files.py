@@ -35,11 +35,6 @@ class Shots:
     def _is_used(self, folder: Path, label: str) -> bool:
         return True
 
-    def path(self, shot: str) -> Path:
-        if shot not in self.labels():
-            raise UserError("That shot is gone.")
-        return self._folders.base / shot
-
     def claim(self) -> Path:
         with self.store.lock:
             return self._folders.claim()

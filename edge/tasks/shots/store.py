@@ -99,7 +99,9 @@ class ShotStore(ABC):
         return load_picture(self.shot_file(name), self.metadata.grey_bits)
 
     def shot_file(self, name: str) -> Path:
-        return self.shots.path(name)
+        if name not in self.shots.labels():
+            raise UserError("That shot is gone.")
+        return self.folders.base / name
 
     def edit(self, action: str, request: dict[str, Any], picture: Shot | None) -> dict[str, Any]:
         if action == "delete":
