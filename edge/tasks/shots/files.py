@@ -13,6 +13,8 @@ from edge.store.pictures import PictureStore
 from edge.tasks.shots.folders import ShotFolders
 from edge.util.text import file_name, label_of, plural
 
+JPEG_QUALITY = 92
+
 
 class Shots:
     """A shot is known by its path below the folders' base. For any number of threads."""
@@ -33,16 +35,11 @@ class Shots:
     def _is_used(self, folder: Path, label: str) -> bool:
         return True
 
-    def path(self, shot: str) -> Path:
-        if shot not in self.labels():
-            raise UserError("That shot is gone.")
-        return self._folders.base / shot
-
     def claim(self) -> Path:
         with self.store.lock:
             return self._folders.claim()
 
-    def add(self, label: str, picture: Shot, step: str, quality: int = 92) -> None:
+    def add(self, label: str, picture: Shot, step: str, quality: int = JPEG_QUALITY) -> None:
         """Shots of one `step` are undone together."""
         jpeg = picture if isinstance(picture, bytes) else as_jpeg(picture, quality)
         with self.store.history.step(step) as its:
