@@ -62,7 +62,7 @@ class LiveLoop:
         limits: Limits,
         wants_heat: Callable[[], bool] = bool,
         ran: Callable[[], object] = bool,
-    ) -> Period:
+    ) -> None:
         """`wants_heat` is asked before each frame, and `ran` is called after each run of the model."""
         tally, pipeline, inference = self.tally, self._pipeline, self._pipeline.inference
         if self._metered:
@@ -98,7 +98,6 @@ class LiveLoop:
             if tally.current.frames or tally.current.skipped:
                 self._end_period(now_s - start_s, sinks)
         self._say_if_scene_is_unknown(tally.whole)
-        return tally.whole
 
     def _end_period(self, elapsed_s: float, sinks: Sequence[Sink]) -> None:
         tally, monitor = self.tally, self._monitor

@@ -54,4 +54,6 @@ def describe(summary: dict[str, Any]) -> str:
     if "cameras" in summary:
         cameras = [f"{each['name']}: {describe(each)}" for each in summary["cameras"]]
         figures = [*cameras, *["The board, for the frames of all cameras:"] * bool(figures), *figures]
-    return "\n".join(figures + (captions.describe(summary) if "counts" in summary else []))
+    if "counts" in summary:
+        figures += [f"  {title:<17} {text}" for title, text in captions.summary_lines(summary)]
+    return "\n".join(figures)

@@ -13,10 +13,11 @@ from edge.core.frame import Frame, ModelInput
 from edge.core.protocols import CountSettings, Footage
 from edge.core.results import Thresholds
 from edge.imaging.cutting import needed_px
+from edge.pipeline import captions
 from edge.pipeline.clock import SceneClock
+from edge.pipeline.inference import Inference
 from edge.pipeline.naming import Naming, Then
-from edge.pipeline.result import Result
-from edge.pipeline.stages import Counting, Filtering, Inference, Stage
+from edge.pipeline.result import Item, Result
 from edge.runtime.backends.imx500 import IMX500, ONLY_IN_CAMERA
 from edge.runtime.model import Model
 
@@ -134,7 +135,7 @@ class Plan:
 
 
 class Pipeline:
-    """For one source, and one thread."""
+    """Inference, then counting, then naming. For one source, and one thread."""
 
     def __init__(self, plan: Plan, source: Footage, paced: bool = False) -> None:
         """If `paced`, a detector's result may be carried over to the next frames."""
@@ -146,15 +147,13 @@ class Pipeline:
         plan.require_rectangles()
         zooms = plan.counts and not plan.whole_frames
         self.inference = Inference(plan.model, source.continuous, plan.on_motion, not plan.counts, zooms)
-        self._stages: list[Stage] = [self.inference]
-        if counter := plan.model.task.counter:
-            self._stages += [
-                Filtering(),
-                Counting(counter(plan.counting, source.continuous), source.continuous),
-            ]
-        if plan.then:
-            self._stages.append(Naming(plan.then, plan.counting.rearm_s))
-        self._clock = SceneClock(source)
+        # It outlasts a change of model.
+        counter = plan.model.task.counter
+        self._counter = counter(plan.counting, source.continuous) if counter else None
+        self._naming = Naming(plan.then, plan.counting.rearm_s) if plan.then else None
+        self._clock, self._continuous = SceneClock(source), source.continuous
+        # Whether the model must really look at the next frame, however still that is.
+        self._undecided = False
         self._file: str | None = None
         self._paced, self._frame_s = paced and zooms and source.continuous, 1 / source.fps
         # The last result that was not carried over, and the frames since.
@@ -163,9 +162,13 @@ class Pipeline:
         self.reconfigure(plan.counting.zones, plan.thresholds)
 
     def reconfigure(self, zones: Zones, thresholds: Thresholds) -> None:
+        """A line or a region keeps its state if its name and its place stay the same."""
         self.zones, self.thresholds, self._last = zones, thresholds, None
-        for stage in self._stages:
-            stage.reconfigure(zones, thresholds)
+        self.inference.reconfigure(zones, thresholds)
+        if self._counter and zones != self._counter.zones:
+            self._counter.rezone(zones)
+        if self._naming:
+            self._naming.reconfigure(thresholds)
 
     def process(
         self,
@@ -177,23 +180,29 @@ class Pipeline:
         """`ran` is called after each run of the model, as a frame of many regions may take seconds."""
         if frame.file != self._file or frame.is_photo:
             self._file = frame.file
-            for stage in self._stages:
-                stage.restart(frame)
+            self.inference.use(self.inference.model)
+            if self._counter:
+                self._counter.cut(self._continuous and not frame.is_photo)
         self._clock.advance(frame)
+        now_s, counts = self._clock.now_s, None
         if self._last and self._may_carry(self._last, frame):
             self._carried += 1
-            return self._last.carried_to(frame, self._clock.now_s)
-        undecided = any(stage.undecided for stage in self._stages)
-        items, fresh = self.inference.run(frame, self._clock.now_s, prepared, undecided, heat, ran)
-        result = Result(frame, items, None, self._clock.now_s, fresh)
-        for stage in self._stages:
-            result = stage.process(result)
+            return self._last.carried_to(frame, now_s)
+        items, fresh = self.inference.run(frame, now_s, prepared, self._undecided, heat, ran)
+        if self._counter:
+            wanted = items[0].prediction.filtered(self.thresholds)
+            items, counts = [Item(frame, wanted)], self._counter.update(wanted, now_s)
+            self._undecided = self._counter.undecided
+        result = Result(frame, items, counts, now_s, fresh)
+        if self._naming:
+            result = self._naming.process(result)
         self._last, self._carried = result if self._paced else None, 0
         return result
 
     def _may_carry(self, last: Result, frame: Frame) -> bool:
         """If the next frame is about soon enough. A model inside the camera has run anyway."""
-        patience_s = min(1 / TRACKED_FPS, *(stage.patience_s for stage in self._stages))
+        assert self._counter
+        patience_s = min(1 / TRACKED_FPS, self._counter.patience_s)
         in_time = self._clock.now_s + 0.75 * self._frame_s - last.scene_s < patience_s
         return (
             in_time and self._carried + 1 < TRACKED_EVERY and self.inference.saw_motion and not frame.outputs
@@ -201,13 +210,15 @@ class Pipeline:
 
     def flush(self, last: Result) -> Result | None:
         """At the end: the last frame's result again, if any changes of its objects have been held back."""
-        result = last._replace(counts=last.counts and last.counts._replace(changes=[]), fresh=(), crops=())
-        for stage in self._stages:
-            result = stage.flush(result)
-        return result if result.counts and result.counts.changes else None
+        return self._naming.flush(last) if self._naming else None
 
     def cells(self, result: Result | None) -> dict[str, Any]:
-        return {key: cell for stage in self._stages for key, cell in stage.cells(result).items()}
+        """For the log. None stands for a time without frames."""
+        counted = captions.cells(self.zones, result.counts if result else None) if self._counter else {}
+        return {**self.inference.cells(result), **counted}
 
     def summary(self, result: Result | None) -> dict[str, Any]:
-        return {key: fact for stage in self._stages for key, fact in stage.summary(result).items()}
+        if not self._counter:
+            return captions.region_facts(result) if result and result.regions else {}
+        names = {"names": self._naming.totals()} if self._naming else {}
+        return {**captions.as_json(result.counts if result else None), **names}

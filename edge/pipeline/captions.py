@@ -114,12 +114,8 @@ def _packed(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def describe(named: Mapping[str, Any]) -> list[str]:
-    """The summary's lines, from the stages' facts."""
-    return [f"  {title:<17} {text}" for title, text in _summary_lines(named)]
-
-
-def _summary_lines(named: Mapping[str, Any]) -> list[tuple[str, str]]:
+def summary_lines(named: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Each one's title and text, from the pipeline's summary."""
     if "inside" not in named:
         return [("regions", counted(named["counts"]))]
     lines = [("objects seen", counted(named["counts"]))]

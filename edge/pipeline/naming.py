@@ -6,15 +6,14 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from edge.core.counts import LEAVE, RENAME, UNSEEN, Change, Found, Zones, totals
+from edge.core.counts import LEAVE, RENAME, UNSEEN, Change, Found, totals
 from edge.core.frame import Frame
 from edge.core.results import Thresholds
 from edge.imaging.preprocessing import as_frame
 from edge.pipeline.crops import merit_of
 from edge.pipeline.result import Item, Result
-from edge.pipeline.stages import Stage
 from edge.pipeline.votes import Votes, votes_for
 from edge.runtime.model import Model
 
@@ -30,11 +29,6 @@ class Then(NamedTuple):
     classes: Sequence[str]
     # Asked before each frame, as it may be taught or replaced.
     model: Callable[[], Model]
-
-
-def second_thresholds(thresholds: Thresholds) -> Thresholds:
-    """The least score is the detector's."""
-    return Thresholds(thresholds.ood, enabled=thresholds.enabled, false_alarms=thresholds.false_alarms)
 
 
 @dataclass
@@ -85,7 +79,7 @@ def _is_verdict(found: Found) -> bool:
     return bool(found.called) and found.face != UNSEEN
 
 
-class Naming(Stage):
+class Naming:
     """After counting. An object's events wait for its name, and a `rename` follows if that changes."""
 
     def __init__(self, then: Sequence[Then], hidden_s: float) -> None:
@@ -96,8 +90,10 @@ class Naming(Stage):
         self._names: Counter[str] = Counter()
         self._swept_s = 0.0
 
-    def reconfigure(self, zones: Zones, thresholds: Thresholds) -> None:
-        if (wanted := second_thresholds(thresholds)) != self._thresholds:
+    def reconfigure(self, thresholds: Thresholds) -> None:
+        # The least score is the detector's.
+        wanted = Thresholds(thresholds.ood, enabled=thresholds.enabled, false_alarms=thresholds.false_alarms)
+        if wanted != self._thresholds:
             self._thresholds = wanted
             for ballot in self._ballots.values():
                 ballot.start_again(ballot.votes.model if ballot.votes else None, ballot.seen_s)
@@ -211,19 +207,21 @@ class Naming(Stage):
                 n: each for n, each in self._ballots.items() if each.held or each.seen_s > since_s
             }
 
-    def flush(self, result: Result) -> Result:
+    def flush(self, result: Result) -> Result | None:
+        """The last result with only the changes that still wait, if there are any."""
         assert result.counts
-        changes, earlier = list(result.counts.changes), {}
+        changes, earlier = [], {}
         for number, ballot in self._ballots.items():
             if ballot.held and ballot.is_ready(math.inf):
                 found = None
                 if ballot.best:
                     found, earlier[number] = self._shown_earlier(ballot, *ballot.best, result.scene_s)
                 changes += self._release(ballot, found, result.scene_s)
-        return result._replace(counts=result.counts._replace(changes=changes), earlier=earlier)
+        counts = result.counts._replace(changes=changes)
+        return result._replace(counts=counts, fresh=(), crops=(), earlier=earlier) if changes else None
 
-    def summary(self, result: Result | None) -> dict[str, Any]:
-        return {"names": totals(self._names.elements())}
+    def totals(self) -> dict[str, int]:
+        return totals(self._names.elements())
 
 
 def _key(found: Found) -> int:

@@ -1,8 +1,7 @@
-"""The steps from a frame to its result."""
+"""Running the model on a frame, or on each of its regions, and smoothing what it says."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 
 from edge.core.counts import Region, Zones
 from edge.core.frame import Frame, ModelInput, Picture
-from edge.core.protocols import Cascade, Counter, Smoother
+from edge.core.protocols import Cascade, Smoother
 from edge.core.results import Prediction, Thresholds
 from edge.imaging.cutting import cut
 from edge.pipeline import captions
@@ -19,38 +18,6 @@ from edge.pipeline.motion import Motion, grid
 from edge.pipeline.result import Item, Result
 from edge.pipeline.zoom import Zoom
 from edge.runtime.model import Model
-
-
-class Stage:
-    """For one source. Where it takes a result, None stands for a time without frames."""
-
-    # Whether the model must really look at the next frame, however still that is.
-    undecided = False
-
-    @property
-    def patience_s(self) -> float:
-        """How long its last result may stand for later frames."""
-        return math.inf
-
-    def process(self, result: Result) -> Result:
-        return result
-
-    def flush(self, result: Result) -> Result:
-        """No more frames come. It adds what it has held back."""
-        return result
-
-    def restart(self, frame: Frame) -> None:
-        """Another file begins with this frame."""
-
-    def reconfigure(self, zones: Zones, thresholds: Thresholds) -> None:
-        """A line or a region keeps its state if its name and its place stay the same."""
-
-    def cells(self, result: Result | None) -> dict[str, Any]:
-        """For the log."""
-        return {}
-
-    def summary(self, result: Result | None) -> dict[str, Any]:
-        return {}
 
 
 @dataclass
@@ -65,8 +32,8 @@ class _Watched:
     latest: Prediction | None = None
 
 
-class Inference(Stage):
-    """The first stage: the model on the frame, or `by_region` on each of its regions, and smoothing."""
+class Inference:
+    """The first stage, for one source. With `by_region`, each region is judged by itself."""
 
     def __init__(self, model: Model, continuous: bool, on_motion: bool, by_region: bool, zooms: bool) -> None:
         """One that `zooms` also spares the model the still frames, which only `on_motion` leaves out."""
@@ -77,10 +44,8 @@ class Inference(Stage):
         self._watched: dict[Region | None, _Watched] = {}
 
     def use(self, model: Model) -> None:
+        """It forgets the frames so far."""
         self.model, self._watched = model, {region: self._watch(model, region) for region in self._watched}
-
-    def restart(self, frame: Frame) -> None:
-        self.use(self.model)
 
     def reconfigure(self, zones: Zones, thresholds: Thresholds) -> None:
         if thresholds != self._thresholds:
@@ -154,50 +119,3 @@ class Inference(Stage):
         measures = result.prediction.measures() if result else []
         measured = {f"measure:{name}": float(value) for name, value, _ in measures if name not in columns}
         return {**{column: facts.get(column) for column in columns}, **measured}
-
-    def summary(self, result: Result | None) -> dict[str, Any]:
-        return captions.region_facts(result) if result and result.regions else {}
-
-
-class Filtering(Stage):
-    """Leaving out the objects that the user does not want."""
-
-    def reconfigure(self, zones: Zones, thresholds: Thresholds) -> None:
-        self._thresholds = thresholds
-
-    def process(self, result: Result) -> Result:
-        prediction = result.prediction.filtered(self._thresholds)
-        return (
-            result
-            if prediction is result.prediction
-            else result._replace(items=[Item(result.frame, prediction)])
-        )
-
-
-class Counting(Stage):
-    """Tracking the frame's objects, and counting them. It outlasts a change of model."""
-
-    def __init__(self, counter: Counter, continuous: bool) -> None:
-        self._counter, self._continuous = counter, continuous
-
-    @property
-    def patience_s(self) -> float:
-        return self._counter.patience_s
-
-    def process(self, result: Result) -> Result:
-        counts = self._counter.update(result.prediction, result.scene_s)
-        self.undecided = self._counter.undecided
-        return result._replace(counts=counts)
-
-    def restart(self, frame: Frame) -> None:
-        self._counter.cut(self._continuous and not frame.is_photo)
-
-    def reconfigure(self, zones: Zones, thresholds: Thresholds) -> None:
-        if zones != self._counter.zones:
-            self._counter.rezone(zones)
-
-    def cells(self, result: Result | None) -> dict[str, Any]:
-        return captions.cells(self._counter.zones, result.counts if result else None)
-
-    def summary(self, result: Result | None) -> dict[str, Any]:
-        return captions.as_json(result.counts if result else None)
