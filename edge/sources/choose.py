@@ -12,7 +12,7 @@ from pathlib import Path
 
 from edge.core.errors import UserError
 from edge.core.protocols import Source
-from edge.imaging.loading import FULL_SIZE, MAX_INPUT_PX, is_picture, upright_rgb
+from edge.imaging.loading import FULL_SIZE, MAX_INPUT_PX, is_picture, load_picture, upright_rgb
 from edge.sources import NoCamera
 from edge.sources.folder import Folder
 from edge.sources.framing import Framed, Framing
@@ -20,7 +20,7 @@ from edge.sources.gstreamer import jetson_camera, jetson_sensors, pipeline
 from edge.sources.imx500 import SensorNetwork
 from edge.sources.paced import Paced
 from edge.sources.picamera import pi_camera, pi_sensors
-from edge.sources.stream import network_stream, stream_url
+from edge.sources.stream import NetworkStream, stream_url
 from edge.sources.tape import Tape
 from edge.sources.usb import usb_camera
 from edge.sources.video import VideoFile
@@ -81,14 +81,7 @@ def source_opener(name: str | None, root: Path) -> Callable[[SourceSettings], So
     if name.isdecimal() or name.startswith(("/dev/video", "/dev/v4l/")):
         return lambda settings: usb_camera(int(name) if name.isdecimal() else name, settings.least_px)
     if re.match(r"\w+://", name):
-        url = stream_url(name)
-        return lambda settings: network_stream(
-            url,
-            settings.decoded_px,
-            settings.max_fps,
-            root if settings.hardware_decoder else None,
-            settings.tape,
-        )
+        return partial(_stream, stream_url(name), root)
     path = Path(name)
     if os.path.exists(path):
         return partial(_recording, path)
@@ -105,14 +98,18 @@ def source_opener(name: str | None, root: Path) -> Callable[[SourceSettings], So
     )
 
 
+def _stream(url: str, root: Path, settings: SourceSettings) -> Source:
+    board = root if settings.hardware_decoder else None
+    return NetworkStream(url, settings.decoded_px, settings.max_fps, board, settings.tape)
+
+
 def _recording(path: Path, settings: SourceSettings) -> Source:
     source: Folder | VideoFile
-    scale = partial(
-        upright_rgb, grey_bits=settings.grey_bits, least_px=max(settings.decoded_px, MAX_INPUT_PX)
-    )
+    bits, picture_px = settings.grey_bits, max(settings.decoded_px, MAX_INPUT_PX)
+    scale = partial(upright_rgb, grey_bits=bits, least_px=picture_px)
     video = partial(VideoFile, least_px=settings.decoded_px, scale=scale)
     if path.is_dir() or is_picture(path):
-        source = Folder(path, settings.repeat, settings.grey_bits, settings.decoded_px, video)
+        source = Folder(path, settings.repeat, lambda file: load_picture(file, bits, picture_px), video)
     else:
         source = video(path, repeat=settings.repeat, tape=settings.tape)
     return Paced(source) if settings.realtime or settings.repeat else source

@@ -8,16 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from edge.core.errors import UserError, say
-from edge.core.frame import Frame
+from edge.core.frame import Frame, Picture
 from edge.core.protocols import Wanted
-from edge.imaging.loading import (
-    MAX_INPUT_PX,
-    UnreadablePicture,
-    is_picture,
-    is_video,
-    load_picture,
-    visible_files,
-)
+from edge.imaging.loading import UnreadablePicture, is_picture, is_video, visible_files
 from edge.sources import DEFAULT_FPS, NoFrameYet, always
 from edge.sources.video import UnreadableVideo, VideoFile
 
@@ -44,12 +37,11 @@ class Folder:
     def __init__(
         self,
         path: Path,
-        repeat: bool = False,
-        grey_bits: int | None = None,
-        least_px: int = 0,
-        open_video: Callable[[Path], VideoFile] = VideoFile,
+        repeat: bool,
+        load: Callable[[Path], Picture],
+        open_video: Callable[[Path], VideoFile],
     ) -> None:
-        self.name, self._grey_bits, self._least_px = str(path), grey_bits, max(least_px, MAX_INPUT_PX)
+        self.name, self._load = str(path), load
         self._paths, self._repeat, self._open_video = deque(find_recordings(path)), repeat, open_video
         self.continuous = any(map(is_video, self._paths))
         self.fps = DEFAULT_FPS if self.continuous else 1 / SLIDE_S
@@ -83,7 +75,7 @@ class Folder:
             self._advance()
             raise NoFrameYet
         captured_s = time.perf_counter()
-        picture = load_picture(path, self._grey_bits, self._least_px)
+        picture = self._load(path)
         self._advance()
         return Frame(picture, captured_s)
 

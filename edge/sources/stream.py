@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import re
 import socket
 import ssl
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from urllib.parse import urlsplit
 
 from edge.core.errors import UserError, say
 from edge.core.frame import Frame
-from edge.core.protocols import Source, Wanted
+from edge.core.protocols import Wanted
 from edge.sources import NoCamera, NoFrameYet, always
 from edge.sources.decoder import Decoder, NoVideo, import_pyav
 from edge.sources.jetson_decoder import JetsonDecoder
@@ -73,92 +72,72 @@ def stream_url(typed: str) -> str:
     return url
 
 
-def network_stream(
-    url: str, least_px: int, max_fps: float = math.inf, board: Path | None = None, tape: Tape | None = None
-) -> Source:
-    """With `board`, the root of this system's files, a hardware decoder is used if there is one."""
-    av, name, pi_trusted = import_pyav(), public_name(url), threading.Event()
-    jetson = JetsonDecoder(url, least_px) if board and detect_board(board).kind == "jetson" else None
-    if board and has_pi_decoder(board):
-        pi_trusted.set()
+class NetworkStream(Reconnecting):
+    def __init__(
+        self, url: str, least_px: int, max_fps: float, board: Path | None, tape: Tape | None
+    ) -> None:
+        """With `board`, the root of this system's files, a hardware decoder is used if there is one."""
+        self._av, self._url, self.name = import_pyav(), url, public_name(url)
+        self._least_px, self._max_fps, self._tape = least_px, max_fps, tape
+        on_jetson = board and detect_board(board).kind == "jetson"
+        self._jetson, self._pi_trusted = (
+            JetsonDecoder(url, least_px) if on_jetson else None,
+            threading.Event(),
+        )
+        if board and has_pi_decoder(board):
+            self._pi_trusted.set()
+        super().__init__(self._link, f"{self.name} {_silent(url)}", stall_s=1.25 * TIMEOUT_S)
 
-    def stream(decoder: Decoder, first: Any) -> _Stream:
-        return _Stream(decoder, first, name, least_px, max_fps, PiDecoder(pi_trusted))
-
-    def connect() -> Link:
+    def _link(self) -> Link:
         # Always first, as it tells why a camera cannot be read, and what it sends.
-        link = in_software()
-        if not (jetson and isinstance(link, _Stream) and jetson.takes(link.codec, link.first)):
+        link = self._in_software()
+        if not (self._jetson and isinstance(link, _Stream) and self._jetson.takes(link.codec, link.first)):
             return link
         link.close()
-        if connection := jetson.open(name, link.codec, link.first):
+        if connection := self._jetson.open(self.name, link.codec, link.first):
             connection.fps = link.fps
-            if tape:
+            if self._tape:
                 # GStreamer keeps the packets to itself.
-                tape.from_source = False
-        return connection or in_software()
+                self._tape.from_source = False
+        return connection or self._in_software()
 
-    def in_software() -> Link:
-        deadline_s = time.monotonic() + TIMEOUT_S
-        try:
-            attempt = partial(_connect, url, name, least_px, stream, tape)
-            return _join(attempt) if url.startswith("udp") else attempt()
-        except (av.FFmpegError, NoVideo, OSError) as error:
-            # FFmpeg often calls a timeout invalid data.
-            silent = isinstance(error, av.FFmpegError) and time.monotonic() >= deadline_s
-            raise NoCamera(f"{name} {_silent(url) if silent else _cause(error, url)}") from None
-
-    return Reconnecting(connect, f"{name} {_silent(url)}", stall_s=1.25 * TIMEOUT_S)
-
-
-def _join(attempt: Callable[[str | None], Link]) -> Link:
-    """UDP is heard from wherever the sender has got to.
-
-    Raw H.264, which rpicam-vid sends, cannot be recognised between key frames, nor opened within a frame.
-    """
-    deadline_s, format_name = time.monotonic() + TIMEOUT_S, None
-    while True:
-        try:
-            return attempt(format_name)
-        except (import_pyav().InvalidDataError, NoVideo):
-            if time.monotonic() >= deadline_s:
-                raise
+    def _in_software(self) -> Link:
+        av, url, deadline_s, format_name = self._av, self._url, time.monotonic() + TIMEOUT_S, None
+        while True:
+            try:
+                return self._attempt(format_name)
+            except (av.FFmpegError, NoVideo, OSError) as error:
+                late = time.monotonic() >= deadline_s
+                if late or not (url.startswith("udp") and isinstance(error, (av.InvalidDataError, NoVideo))):
+                    # FFmpeg often calls a timeout invalid data.
+                    silent = late and isinstance(error, av.FFmpegError)
+                    raise NoCamera(f"{self.name} {_silent(url) if silent else _cause(error, url)}") from None
+            # UDP is heard from wherever the sender has got to. Raw H.264, which rpicam-vid sends, cannot be
+            # recognised between key frames, nor opened within a frame.
             format_name = "h264"
 
-
-def _connect(
-    url: str,
-    name: str,
-    least_px: int,
-    stream: Callable[[Decoder, Any], Link],
-    tape: Tape | None,
-    format_name: str | None = None,
-) -> Link:
-    options, parts = dict(OPTIONS), urlsplit(url)
-    if parts.scheme in TLS_PORTS:
-        options.update(
-            tls_options(name, parts.hostname or "", parts.port or TLS_PORTS[parts.scheme], TIMEOUT_S)
-        )
-    request = partial(Decoder, url, options, TIMEOUT_S, format_name)
-    decoder, link = request(tape), None
-    try:
-        frames = decoder.frames()
-        first, _ = next(frames, (None, 0))
-        if first is None:
-            raise NoVideo("none of its frames can be decoded")
-        if parts.scheme.startswith("http"):
-            if decoder.codec.name in ("mjpeg", "png", "webp", "bmp") and next(frames, None) is None:
-                return _Polled(request, name, least_px)
-            if _is_file(decoder):
-                # Not for good: some cameras serve a short clip while they start.
-                raise NoCamera(
-                    f"{name} gives a file, not a live stream. Download it, and name it with --source."
-                )
-        link = stream(decoder, first)
-        return link
-    finally:
-        if link is None:
-            decoder.close()
+    def _attempt(self, format_name: str | None) -> Link:
+        name, options, parts = self.name, dict(OPTIONS), urlsplit(self._url)
+        if port := TLS_PORTS.get(parts.scheme):
+            options.update(tls_options(name, parts.hostname or "", parts.port or port, TIMEOUT_S))
+        request = partial(Decoder, self._url, options, TIMEOUT_S, format_name)
+        with ExitStack() as stack:
+            decoder = stack.enter_context(closing(request(self._tape)))
+            frames = decoder.frames()
+            first, _ = next(frames, (None, 0))
+            if first is None:
+                raise NoVideo("none of its frames can be decoded")
+            if parts.scheme.startswith("http"):
+                if decoder.codec.name in ("mjpeg", "png", "webp", "bmp") and next(frames, None) is None:
+                    return _Polled(request, name, self._least_px)
+                if _is_file(decoder):
+                    # Not for good: some cameras serve a short clip while they start.
+                    raise NoCamera(
+                        f"{name} gives a file, not a live stream. Download it, and name it with --source."
+                    )
+            link = _Stream(decoder, first, name, self._least_px, self._max_fps, PiDecoder(self._pi_trusted))
+            stack.pop_all()
+            return link
 
 
 def _is_file(decoder: Decoder) -> bool:
@@ -250,15 +229,11 @@ class _Polled:
         time.sleep(self._due_s - now_s)
         if not wanted():
             raise NoFrameYet
-        try:
-            with closing(self._request()) as decoder:
-                captured_s = time.perf_counter()
-                for frame, _ in decoder.frames():
-                    if not decoder.damaged:
-                        return Frame(Converter(decoder.codec, frame, self._least_px)(frame), captured_s)
-                    break
-        except (import_pyav().FFmpegError, NoVideo):
-            pass
+        with suppress(import_pyav().FFmpegError, NoVideo), closing(self._request()) as decoder:
+            captured_s = time.perf_counter()
+            frame, _ = next(decoder.frames(), (None, 0))
+            if frame is not None and not decoder.damaged:
+                return Frame(Converter(decoder.codec, frame, self._least_px)(frame), captured_s)
         return None
 
     def close(self) -> None:
