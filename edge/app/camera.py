@@ -12,11 +12,19 @@ from pathlib import Path
 from typing import Any
 
 from edge.app.board import Board
-from edge.app.camera_collecting import open_collector, open_review, review_routes
-from edge.app.camera_history import history_context, history_routes, open_history, open_recorder
 from edge.app.camera_id import with_earlier_id
 from edge.app.camera_settings import CameraSettings
-from edge.app.camera_sinks import check_actions, open_actions, open_displays, open_log, open_totals
+from edge.app.camera_sinks import (
+    check_actions,
+    history_context,
+    open_actions,
+    open_displays,
+    open_history,
+    open_log,
+    open_recorder,
+    open_review,
+    open_totals,
+)
 from edge.app.forgetting import forget
 from edge.app.kept_edits import KeptEdits
 from edge.app.live_setup import LiveSetup
@@ -36,6 +44,7 @@ from edge.pipeline.naming import Then
 from edge.pipeline.result import Listener
 from edge.runtime.backends.imx500 import Imx500Backend
 from edge.sinks.collect.places import Places
+from edge.sinks.history.store import Store
 from edge.sinks.log import places_of
 from edge.sinks.triggers.sink import Triggers
 from edge.sinks.triggers.snapshot import Snapshots
@@ -49,6 +58,8 @@ from edge.sources.tape import Tape
 
 # The shorter side of a frame that is looked at.
 SHOWN_PX = 480
+# Of a model's metadata.
+LOGGED = ("arch", "pruned", "size_px", "precision", "checkpoint_hash", "trained_on", "synthetic", "labels")
 
 
 class Camera:
@@ -98,8 +109,7 @@ class Camera:
         """What it keeps, which its page shows even while there is no picture."""
         settings, store = self.settings, self._models.store
         self._review = open_review(settings, self._taught, {} if self._then else self._renamed, stack)
-        self._reviewing = review_routes(self._review, self._taught, places)
-        folder = settings.snapshots
+        self._places, folder = places, settings.snapshots
         self._snapshots = Snapshots(folder, settings.only, store, settings.camera_id) if folder else None
         self._for_one_run = stack.enter_context(ExitStack())
         self.renew()
@@ -110,21 +120,25 @@ class Camera:
         stack.close()
         self._history = open_history(settings, stack)
         self._tape = Tape(settings.clips) if settings.clips else None
-        mounts = (
-            self._reviewing,
-            partial(history_routes, self._history, self._renamed),
-            self._setup.mount,
-            self._mount_faces,
-        )
+        mounts = [partial(self._mount, self._history)]
         view, saved = stack.enter_context(closing(View())), Saved(settings.saved, self._models.store)
         progress = self.progress if settings.speaker else None
         self.page = Page(view, self._review or self._taught, saved, mounts, settings.name, progress)
 
-    def _mount_faces(self, app: Any) -> None:
+    def _mount(self, history: Store | None, app: Any) -> None:
+        # These import bottle, which only a camera with a page needs.
+        from edge.sinks.web.exchange import body
+        from edge.sinks.web.history import HistoryRoutes
+        from edge.sinks.web.review import ReviewRoutes
+
+        ReviewRoutes(self._review, self._places, lambda: self._taught.base.metadata).mount(app)
+        HistoryRoutes(history, self._renamed).mount(app)
+        app.get("/setup")(self._setup.state)
+        app.post("/setup")(lambda: self._setup.edit(body()))
         if self._taught.base.finder:
             from edge.sinks.web.faces import mount_faces
 
-            mount_faces(self._taught, self._history, partial(forget, cameras=self._models.cameras), app)
+            mount_faces(self._taught, history, partial(forget, cameras=self._models.cameras), app)
 
     def connect(self) -> Source:
         settings, plan = self.settings, self._plan()
@@ -176,13 +190,17 @@ class Camera:
             self._release = announcer.release
             context = {**board.context(not settings.speaker), **self._context(source)}
             context.update(history_context(settings, history), earlier_totals=bool(plan.counting.totals))
-            if log := open_log(settings, context):
-                self._log = stack.enter_context(closing(log)).path
+            if log := open_log(settings, context, stack):
+                self._log = log.path
             sinks += filter(None, [view if settings.web else None, log, board.watchdog, self.page.progress])
             sinks += [totals] if totals and not recorder else []
             sinks += [announcer] if listeners else []
             if self._review:
-                sinks.append(open_collector(self._review, source, self._taught, bool(self._then), stack))
+                from edge.sinks.collect.collector import Collector
+
+                frames, taught = self._review.frames, self._taught
+                collector = Collector(frames, source, lambda: taught.model.metadata, bool(self._then))
+                sinks.append(stack.enter_context(closing(collector)))
             limits = Limits(
                 settings.limits.frames - self._earlier.frames, settings.limits.seconds - self._earlier.seconds
             )
@@ -207,20 +225,10 @@ class Camera:
         return {**summarise(self._manager.model, self._whole(), idle_w, self._log), **self._facts()}
 
     def _context(self, source: Source) -> dict[str, Any]:
-        kept = (
-            "arch",
-            "pruned",
-            "size_px",
-            "precision",
-            "checkpoint_hash",
-            "trained_on",
-            "synthetic",
-            "labels",
-        )
         settings, model = self._setup.settings, self._manager.model
         stored = model.metadata.to_stored()
         return {
-            "model": {"file": model.path.name, **{key: stored[key] for key in kept}},
+            "model": {"file": model.path.name, **{key: stored[key] for key in LOGGED}},
             "runtime": model.runtime,
             "threads": self.first.runtime.threads,
             "max_fps": settings.max_fps if settings.max_fps < math.inf else None,

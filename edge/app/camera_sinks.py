@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import socket
 import textwrap
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from edge.app.camera_settings import CameraSettings
 from edge.core.errors import UserError, say
+from edge.core.protocols import Source
 from edge.core.renamed import Renamed, renamed_in
+from edge.live.model_manager import ModelManager
 from edge.pipeline.build import Plan
 from edge.pipeline.result import Sink
+from edge.sinks.history.h264 import require_encoder
+from edge.sinks.history.recorder import Recorder
 from edge.sinks.history.store import Store
 from edge.sinks.log import CsvLog
 from edge.sinks.status import StatusLine
@@ -27,7 +33,11 @@ from edge.sinks.triggers.notify import Notify, parse_address
 from edge.sinks.triggers.pin import PINMUX_WARNING, Pins
 from edge.sinks.triggers.snapshot import Snapshots
 from edge.sinks.window import Window
+from edge.sources.tape import Tape
 from edge.system.board import detect_board, pinmux_is_fixed
+
+if TYPE_CHECKING:
+    from edge.sinks.collect.review import Review
 
 MOST_TOTALLED = 50
 
@@ -45,7 +55,7 @@ def open_displays(
     return sinks
 
 
-def open_log(settings: CameraSettings, context: dict[str, Any]) -> CsvLog | None:
+def open_log(settings: CameraSettings, context: dict[str, Any], stack: ExitStack) -> CsvLog | None:
     if settings.no_log:
         return None
     try:
@@ -56,7 +66,7 @@ def open_log(settings: CameraSettings, context: dict[str, Any]) -> CsvLog | None
         say(f"Warning: going on without a log ({error}). Name a place for one with --log.")
         return None
     say(f"Logging to {log.path}")
-    return log
+    return stack.enter_context(closing(log))
 
 
 def open_totals(settings: CameraSettings, history: Store | None, renamed: Renamed) -> TotalsFile | None:
@@ -71,6 +81,59 @@ def open_totals(settings: CameraSettings, history: Store | None, renamed: Rename
         else f"Keeping totals in {path}"
     )
     return file
+
+
+def open_history(settings: CameraSettings, stack: ExitStack) -> Store | None:
+    """One that nobody asked for does not keep the camera from starting."""
+    asked = bool(settings.history or settings.pictures or settings.clips)
+    if settings.no_history or (settings.no_log and not asked):
+        return None
+    folder = settings.histories / settings.camera_id
+    try:
+        store = Store(folder, settings.cap_bytes, settings.pictures, bool(settings.clips))
+    except (OSError, UserError) as error:
+        if asked:
+            raise
+        say(f"Warning: going on without a history. {str(error).rstrip('.')}. Name a place with --history.")
+        return None
+    return stack.enter_context(closing(store))
+
+
+def open_recorder(
+    store: Store, source: Source, tape: Tape | None, totals: TotalsFile | None, stack: ExitStack
+) -> Recorder:
+    if tape and not source.continuous:
+        raise UserError(f"--clips needs a camera or a video, and {source.name} is neither. Use --pictures.")
+    if tape and not tape.from_source:
+        require_encoder()
+    kept = ["events", *["pictures"] * store.pictures, *["clips"] * store.clips]
+    say(f"Keeping {', '.join(kept[:-1]) + ' and ' if kept[1:] else ''}{kept[-1]} in {store.folder}")
+    return stack.enter_context(closing(Recorder(store, source, tape, totals)))
+
+
+def history_context(settings: CameraSettings, store: Store | None) -> dict[str, Any]:
+    """By which `report` finds a log's events, also once both have been copied elsewhere."""
+    if store is None:
+        return {}
+    folder, logs = store.folder.resolve(), settings.log_folder.resolve()
+    # Windows has no path from one drive to another.
+    path = Path(os.path.relpath(folder, logs)) if folder.anchor == logs.anchor else folder
+    return {"history": {"folder": path.as_posix(), "run": store.run}}
+
+
+def open_review(
+    settings: CameraSettings, manager: ModelManager, renamed: Renamed, stack: ExitStack
+) -> Review | None:
+    if settings.collect is None:
+        return None
+    # A camera that does not collect imports neither.
+    from edge.sinks.collect.frames import Frames
+    from edge.sinks.collect.review import Review
+
+    review = Review(stack.enter_context(closing(Frames(settings.collect, manager.store, renamed))), manager)
+    where = "on the page" if settings.web else "with --web"
+    say(f"Collecting frames in {settings.collect}, where {len(review.waiting())} wait. Review them {where}.")
+    return review
 
 
 def check_actions(settings: CameraSettings, plan: Plan, taught: Sequence[str] = ()) -> None:

@@ -76,8 +76,7 @@ class CameraThreads:
         if not (logging and self._board.monitor.meter):
             return None
         context = {**self._board.context(True), "source": f"all {len(self._cameras)} cameras"}
-        log = open_log(replace(logging[0], log=logging[0].log_folder / "board.csv"), context)
-        return stack.enter_context(closing(log)) if log else None
+        return open_log(replace(logging[0], log=logging[0].log_folder / "board.csv"), context, stack)
 
     def _watch(self, sinks: Sequence[Sink]) -> None:
         tally, cameras, board = self._tally, self._cameras, self._board

@@ -9,11 +9,11 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Any
 
 from edge.app.board import Board
 from edge.app.camera import Camera
-from edge.app.camera_collecting import note_places
 from edge.app.camera_list import read_cameras
 from edge.app.camera_options import add_arguments
 from edge.app.camera_settings import CameraSettings
@@ -23,6 +23,7 @@ from edge.core.errors import say, speaking_as
 from edge.live.summary import describe
 from edge.runtime.backends.imx500 import IMX500
 from edge.runtime.selection import open_model
+from edge.sinks.collect.places import Places
 from edge.sinks.watchdog import Watchdog
 from edge.sinks.web.server import Server
 from edge.sources import NoCamera
@@ -45,7 +46,7 @@ def run(given: Sequence[CameraSettings], opener: Opener = open_model) -> int:
                 cameras.append(Camera(settings, models))
         on_gpu = any(camera.first.manager.model.on_gpu for camera in cameras)
         board = Board(first, stack.enter_context(closing(Monitor(first.root, first.meter, on_gpu))))
-        places = note_places(given)
+        places = _note_places(given)
         for camera in cameras:
             with speaking_as(camera.settings.speaker):
                 camera.open(places, stack)
@@ -67,6 +68,13 @@ def run(given: Sequence[CameraSettings], opener: Opener = open_model) -> int:
     else:
         print(json.dumps(summary) if first.json else describe(summary), flush=True)
     return exit_status()
+
+
+def _note_places(cameras: Sequence[CameraSettings]) -> Places:
+    """For `fetch`, if these cameras may keep any photos."""
+    kinds = zip(*((each.collect, each.taught_root, each.saved, each.taught) for each in cameras))
+    places = Places(*(list(dict.fromkeys(filter(None, folders))) for folders in kinds))
+    return places.note(Path.cwd()) if any(each.web or each.collect for each in cameras) else places
 
 
 def _run_alone(camera: Camera, board: Board) -> dict[str, Any]:

@@ -41,17 +41,11 @@ class LiveSetup:
         self._kept, self._manager, self._history = kept, manager, manager.store.history
         self._counts = settings.plan(manager.model).counts
         self._loop: LiveLoop | None = None
-        self._source_name, self._continuous = "Waiting for the camera", False
+        self._source_name, self._takes_lines = "Waiting for the camera", False
 
     def start(self, loop: LiveLoop, source: Source) -> None:
-        self._loop, self._continuous = loop, source.continuous
+        self._loop, self._takes_lines = loop, self._counts and source.continuous
         self._source_name = Path(source.name).name if os.path.exists(source.name) else source.name
-
-    def mount(self, app: Any) -> None:
-        from edge.sinks.web.exchange import body  # It imports bottle.
-
-        app.get("/setup")(self.state)
-        app.post("/setup")(lambda: self.edit(body()))
 
     def state(self) -> dict[str, Any]:
         model, settings = self._manager.model, self.settings
@@ -62,7 +56,7 @@ class LiveSetup:
             "started": self._loop is not None,
             "task": model.metadata.task,
             "counts": self._counts,
-            "takes_lines": self._counts and self._continuous,
+            "takes_lines": self._takes_lines,
             "zones": [
                 {"kind": "line" if isinstance(zone, Line) else "region", **zone._asdict()}
                 for zone in settings.zones.all
@@ -115,7 +109,7 @@ class LiveSetup:
         """It adds one, or replaces the one that `was` so named. With no `xyxy` it deletes that."""
         kind, was, values = request["kind"], request.get("was"), editable(self.settings)
         make, listed = zones.line if kind == "line" else zones.region, list(values[f"{kind}s"])
-        if kind == "line" and not (self._counts and self._continuous):
+        if kind == "line" and not self._takes_lines:
             raise UserError("Lines need a detector, and a camera or a video.")
         names = [zone.name for zone in listed]
         if was is not None and was not in names:
