@@ -49,7 +49,8 @@ def install(bundle: Path, prefix: Path) -> int:
     with releases.adding() as release:
         _build(release, wheels, models)
         launcher = _write_launcher(prefix, releases.current)
-    _tell_next_steps(launcher)
+    command = "smobilenet" if shutil.which("smobilenet") == str(launcher) else shlex.quote(str(launcher))
+    say(f"Installed. Next:\n  {command} doctor\n  {command} camera\n  {command} service install")
     try:
         restart_service()
     except UserError as error:
@@ -114,8 +115,3 @@ exec "$release/venv/bin/python" "$release/start.py" "$@"
 """
     write_whole(launcher, os.fsencode(script), mode=0o755)
     return launcher
-
-
-def _tell_next_steps(launcher: Path) -> None:
-    command = "smobilenet" if shutil.which("smobilenet") == str(launcher) else shlex.quote(str(launcher))
-    say(f"Installed. Next:\n  {command} doctor\n  {command} camera\n  {command} service install")

@@ -72,7 +72,10 @@ def _quoted(text: str, special: str) -> str:
 
 
 def install(service: Service, root: Path = ROOT) -> None:
-    _require_systemd(root)
+    if not (root / "run/systemd/system").is_dir():
+        raise UserError(
+            "systemd does not run this machine. Do this on the board, or see the unit with --print."
+        )
     with scratch_folder() as folder:
         for target, text, mode in (
             (SOURCE_FILE, service.environment(), "600"),
@@ -93,13 +96,6 @@ def remove(root: Path = ROOT) -> bool:
     _as_root("rm", "-f", str(root / UNIT_FILE), str(root / SOURCE_FILE))
     _as_root("systemctl", "daemon-reload")
     return True
-
-
-def _require_systemd(root: Path) -> None:
-    if not (root / "run/systemd/system").is_dir():
-        raise UserError(
-            "systemd does not run this machine. Do this on the board, or see the unit with --print."
-        )
 
 
 def _as_root(*command: str) -> None:

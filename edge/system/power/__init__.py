@@ -19,10 +19,8 @@ class Reading:
 
 class PowerMeter:
     name: str
-
-    def present(self) -> bool:
-        """Whether this board has the meter's files or program at all."""
-        raise NotImplementedError
+    # Whether this board has the meter's files or program at all.
+    present: bool
 
     def read(self) -> Reading:
         """The power now. Raises NoReading."""

@@ -14,9 +14,7 @@ class Ina2xxMeter(PowerMeter):
     def __init__(self, root: Path) -> None:
         kinds = ("ina219", "ina226", "ina260")
         self._chips = [(kind, chip) for kind in kinds for chip in find_chips(root, kind)]
-
-    def present(self) -> bool:
-        return bool(self._chips)
+        self.present = bool(self._chips)
 
     def read(self) -> Reading:
         kind, chip = self._chips[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 
 from edge.system.board import find_chips, read_system_file, read_system_number
@@ -27,18 +28,12 @@ class JetsonSysfsMeter(PowerMeter):
         if "VDD_CPU_SOC_MSS" in self._rails:
             for chip in find_chips(root, "ina238"):
                 self._rails["VIN"] = ([chip / "power1_input"], 1e-6)
-
-    def present(self) -> bool:
-        return bool(self._rails)
+        self.present = bool(self._rails)
 
     def read(self) -> Reading:
         rails_w = {}
-        for name, (files, power_w) in self._rails.items():
-            for file in files:
-                value = read_system_number(file)
-                if value is None or not name:
-                    break
-                power_w *= value
-            else:
-                rails_w[name] = power_w
+        for name, (files, unit_w) in self._rails.items():
+            values = [value for value in map(read_system_number, files) if value is not None]
+            if name and len(values) == len(files):
+                rails_w[name] = math.prod(values, start=unit_w)
         return total(rails_w)

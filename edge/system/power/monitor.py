@@ -37,7 +37,7 @@ def find_meter(root: Path, name: str | None = None, on_gpu: bool | None = None) 
     reasons = []
     for each in [name] if name else [each for each in METERS if each != useless]:
         meter = METERS[each](root)
-        if meter.present():
+        if meter.present:
             try:
                 return meter, meter.read()
             except NoReading as error:

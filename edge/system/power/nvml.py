@@ -21,9 +21,7 @@ class NvmlMeter(PowerMeter):
         if (root / "proc/driver/nvidia").exists():
             with contextlib.suppress(OSError):
                 self._library = ctypes.CDLL("libnvidia-ml.so.1")
-
-    def present(self) -> bool:
-        return self._library is not None
+        self.present = self._library is not None
 
     def _call(self, function: str, *arguments: Any) -> None:
         if status := getattr(self._library, function)(*arguments):

@@ -31,9 +31,7 @@ class PiPmicMeter(PowerMeter):
 
     def __init__(self, root: Path) -> None:
         self._root = root
-
-    def present(self) -> bool:
-        return find_program("vcgencmd", self._root) is not None
+        self.present = find_program("vcgencmd", root) is not None
 
     def read(self) -> Reading:
         return parse_adc(ask_program("vcgencmd", "pmic_read_adc", root=self._root))

@@ -22,9 +22,7 @@ class RaplMeter(PowerMeter):
         # The other zones lie inside the packages, or around them.
         self._zones = {name: zone for name, zone in named.items() if name.startswith("package")}
         self._last: tuple[float, dict[str, int]] | None = None
-
-    def present(self) -> bool:
-        return bool(self._zones)
+        self.present = bool(self._zones)
 
     def read(self) -> Reading:
         if self._last is None or time.monotonic() - self._last[0] > LONGEST_S:

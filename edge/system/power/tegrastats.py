@@ -31,9 +31,7 @@ class TegrastatsMeter(PowerMeter):
         self._process: subprocess.Popen[bytes] | None = None
         self._latest = ("", -STALE_AFTER_S)
         self._heard = threading.Event()
-
-    def present(self) -> bool:
-        return self._program is not None
+        self.present = self._program is not None
 
     def read(self) -> Reading:
         if self._process is None:
