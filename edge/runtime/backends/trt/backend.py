@@ -54,33 +54,25 @@ class TensorRtBackend:
             self._buffers[name] = buffer
         self._writer = InputWriter(self._spec, self._buffers[self._spec.name].host.dtype)
         # TensorRT finishes setting itself up in the first run, which therefore cannot be captured.
-        self._run_plainly()
+        self._enqueue()
+        self._cuda.synchronise()
         self._graph = self._cuda.capture(self._enqueue)
 
     def run(self, pixels: np.ndarray, outputs: Sequence[str]) -> dict[str, np.ndarray]:
         self._writer.write(pixels, self._buffers[self._spec.name].host)
-        if self._graph is None:
-            self._run_plainly()
-        else:
-            self._graph()
-            self._cuda.synchronise()
+        (self._graph or self._enqueue)()
+        self._cuda.synchronise()
         return {name: self._output(name) for name in outputs}
 
-    def _enqueue(self) -> bool:
+    def _enqueue(self) -> None:
         self._cuda.upload(self._buffers[self._spec.name])
         if not self._context.execute_async_v3(stream_handle=self._cuda.stream):
-            return False
-        for name in self._every_run:
-            self._cuda.download(self._buffers[name])
-        return True
-
-    def _run_plainly(self) -> None:
-        if not self._enqueue():
             raise UserError(
                 f"{self.name} failed to run the engine; its own message is above. "
                 "Free GPU memory and start again, or delete the .trt file to rebuild it."
             )
-        self._cuda.synchronise()
+        for name in self._every_run:
+            self._cuda.download(self._buffers[name])
 
     def _output(self, name: str) -> np.ndarray:
         if name not in self._every_run:

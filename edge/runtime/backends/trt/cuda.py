@@ -31,7 +31,7 @@ class Cuda(Protocol):
 
     def synchronise(self) -> None: ...
 
-    def capture(self, enqueue: Callable[[], bool]) -> Callable[[], None] | None:
+    def capture(self, enqueue: Callable[[], None]) -> Callable[[], None] | None:
         """A way to queue all of `enqueue`'s work in one call, as a CUDA graph. None if that is refused."""
 
     def close(self) -> None:

@@ -48,7 +48,7 @@ class PyCuda:
     def synchronise(self) -> None:
         self._call(self._stream.synchronize)
 
-    def capture(self, enqueue: Callable[[], bool]) -> None:
+    def capture(self, enqueue: Callable[[], None]) -> None:
         """pycuda cannot capture a stream."""
 
     def _call(self, function: Any, *arguments: Any) -> Any:

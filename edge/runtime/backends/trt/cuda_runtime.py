@@ -88,18 +88,17 @@ class CudaRuntime:
     def synchronise(self) -> None:
         self._call("cudaStreamSynchronize", self.stream)
 
-    def capture(self, enqueue: Callable[[], bool]) -> Callable[[], None] | None:
+    def capture(self, enqueue: Callable[[], None]) -> Callable[[], None] | None:
         graph = c_void_p()
         with contextlib.suppress(UserError):
             self._call("cudaStreamBeginCapture", self.stream, CAPTURE_THIS_THREAD)
             try:
-                queued = enqueue()
+                enqueue()
             finally:
                 self._call("cudaStreamEndCapture", self.stream, byref(graph))
                 self._owned.append(("cudaGraphDestroy", graph.value or 0))
-            if queued:
-                ready = self._create("cudaGraphInstantiateWithFlags", "cudaGraphExecDestroy", graph, 0)
-                return lambda: self._call("cudaGraphLaunch", ready, self.stream)
+            ready = self._create("cudaGraphInstantiateWithFlags", "cudaGraphExecDestroy", graph, 0)
+            return lambda: self._call("cudaGraphLaunch", ready, self.stream)
         # Left standing, the refusal would be taken for a fault of the next plain run.
         self._library.cudaGetLastError()
         return None
