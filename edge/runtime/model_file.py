@@ -9,20 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from edge.core.errors import UserError
-from edge.core.metadata import (
-    CROP,
-    DECODERS,
-    FACE,
-    FIT,
-    FORMAT_VERSION,
-    LETTERBOXES,
-    PAD,
-    STRETCH,
-    ModelMetadata,
-    require_known_version,
-)
+from edge.core.metadata import DECODERS, FACE, FORMAT_VERSION, PAD, ModelMetadata, require_known_version
+from edge.runtime.foreign import onnx_file
 from edge.runtime.foreign.describe import DAMAGE, describe
-from edge.runtime.foreign.options import ModelOptions
+from edge.runtime.foreign.options import RESIZE_RULES, ModelOptions
 from edge.tasks import TASKS
 from edge.util import protobuf
 from edge.util.files import sha256
@@ -30,7 +20,8 @@ from edge.util.files import sha256
 ZIP_MEMBER = "smobilenet.json"
 ZIP_HASH_MEMBER = "model.sha256"
 ONNX_KEY = "smobilenet"
-ONNX_METADATA_FIELD = 14
+# How our entry in `metadata_props` begins.
+ONNX_KEY_FIELD = protobuf.field(1, ONNX_KEY.encode())
 CHECKSUM_KEY, CHECKSUM_SINCE_VERSION = "sha256", 3
 # We sign each file at its start, as TFLite's description or ONNX's producer, and again with the metadata at
 # its end. Each mark includes its length, so that a path in another tool's file cannot pass for one.
@@ -60,8 +51,7 @@ def append_to_tflite(model: bytes, metadata: ModelMetadata) -> bytes:
 def append_to_onnx(model: bytes, metadata: ModelMetadata) -> bytes:
     """Protobuf messages that follow each other merge, so this adds to `metadata_props`."""
     stored = json.dumps(with_checksum(metadata, model), ensure_ascii=False)
-    entry = protobuf.field(1, ONNX_KEY.encode()) + protobuf.field(2, stored.encode())
-    return model + protobuf.field(ONNX_METADATA_FIELD, entry)
+    return model + protobuf.field(onnx_file.METADATA, ONNX_KEY_FIELD + protobuf.field(2, stored.encode()))
 
 
 def with_metadata(path: Path, bare: bytes, metadata: ModelMetadata) -> bytes:
@@ -101,7 +91,7 @@ def read_metadata(path: Path, content: bytes | None = None) -> ModelMetadata:
         if path.suffix not in (".onnx", ".trt"):
             stored = json.loads(_tflite_metadata(content))
         elif path.suffix == ".onnx":
-            stored = json.loads(_entry(list(filter(_holds_metadata, protobuf.fields(content)))[-1])[2])
+            stored = json.loads(onnx_file.pairs(content, onnx_file.METADATA)[ONNX_KEY])
         else:
             stored = json.loads(content)["record"]
         require_known_version(stored["format_version"], FORMAT_VERSION, path)
@@ -122,7 +112,7 @@ def read_metadata(path: Path, content: bytes | None = None) -> ModelMetadata:
         )
     if metadata.decoder not in (None, *DECODERS):
         raise UserError(f"{path} needs the decoder `{metadata.decoder}`. Update smobilenet on this machine.")
-    if metadata.input.resize not in (STRETCH, CROP, FIT, PAD, FACE, *LETTERBOXES):
+    if metadata.input.resize not in (*RESIZE_RULES.values(), PAD, FACE):
         raise UserError(
             f"{path} needs pictures resized by `{metadata.input.resize}`. Update smobilenet on this machine."
         )
@@ -151,8 +141,4 @@ def _tflite_metadata(content: bytes) -> bytes:
 
 
 def _holds_metadata(field: protobuf.Field) -> bool:
-    return field.number == ONNX_METADATA_FIELD and _entry(field).get(1) == ONNX_KEY.encode()
-
-
-def _entry(field: protobuf.Field) -> dict[int, bytes]:
-    return {part.number: bytes(part.payload) for part in protobuf.fields(field.payload)}
+    return field.number == onnx_file.METADATA and field.payload[: len(ONNX_KEY_FIELD)] == ONNX_KEY_FIELD

@@ -45,11 +45,8 @@ def resized_tflite(model: bytes, side_px: int) -> bytes:
 def resized_onnx(model: bytes, side_px: int) -> bytes:
     dims = (protobuf.field(SHAPE_DIM, protobuf.integer(DIM_VALUE, n)) for n in (1, 3, side_px, side_px))
     model = protobuf.changed(model, (onnx.GRAPH, onnx.INPUTS, *VALUE_SHAPE), lambda _: b"".join(dims))
-
-    def without_shape(tensor_type: bytes) -> bytes:
-        return b"".join(f.whole for f in protobuf.fields(tensor_type) if f.number != VALUE_SHAPE[-1])
-
-    return protobuf.changed(model, (onnx.GRAPH, onnx.OUTPUTS, *VALUE_SHAPE[:-1]), without_shape)
+    *tensor_type, shape = VALUE_SHAPE
+    return protobuf.changed(model, (onnx.GRAPH, onnx.OUTPUTS, *tensor_type), lambda t: onnx.without(t, shape))
 
 
 RESIZED = {".tflite": resized_tflite, ".onnx": resized_onnx}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from edge.runtime.backends import RUNTIMES, RuntimeSettings
 from edge.runtime.backends.cpu import CPU_BACKENDS, open_file
 from edge.runtime.backends.imx500 import IMX500, Imx500Backend
 from edge.runtime.backends.trt.cache import ONNX_SUFFIXES, onnx_files, open_engine
-from edge.runtime.backends.trt.library import import_tensorrt, open_cuda
+from edge.runtime.backends.trt.library import open_cuda
 from edge.runtime.foreign.describe import as_options
 from edge.runtime.foreign.options import ModelOptions
 from edge.runtime.model import Model
@@ -44,8 +45,7 @@ def input_notes(path: Path, metadata: ModelMetadata, options: ModelOptions) -> l
 
 def _open(path: Path, settings: RuntimeSettings, notes: list[str]) -> Model:
     if path.is_dir() and settings.name == "imx500":
-        found = [each for each in path.glob(f"*{IMX500}") if not is_hidden(each.name)]
-        if len(found) != 1:
+        if len(found := files_in(path, [IMX500])) != 1:
             raise UserError(
                 f"--runtime imx500 needs one file from `convert --for imx500`, and {path} has {len(found)}."
             )
@@ -100,7 +100,7 @@ def metadata_in(
 ) -> dict[Path, ModelMetadata]:
     """The readable .tflite and .onnx models of a folder. The others are explained in `notes`."""
     models = {}
-    for path in _files_in(folder):
+    for path in files_in(folder):
         try:
             models[path] = read_model(path, options)[1]
         except UserError as error:
@@ -108,10 +108,8 @@ def metadata_in(
     return models
 
 
-def _files_in(folder: Path) -> list[Path]:
-    return [
-        path for path in sorted(folder.glob("*")) if path.suffix in CPU_BACKENDS and not is_hidden(path.name)
-    ]
+def files_in(folder: Path, suffixes: Container[str] = CPU_BACKENDS) -> list[Path]:
+    return [path for path in sorted(folder.glob("*")) if path.suffix in suffixes and not is_hidden(path.name)]
 
 
 def stale_warning(path: Path, metadata: ModelMetadata) -> str | None:
@@ -127,7 +125,6 @@ def stale_warning(path: Path, metadata: ModelMetadata) -> str | None:
 
 def tensorrt_problem(settings: RuntimeSettings) -> UserError | None:
     try:
-        import_tensorrt()
         open_cuda(settings.cuda).close()
         return None
     except UserError as error:
@@ -136,7 +133,7 @@ def tensorrt_problem(settings: RuntimeSettings) -> UserError | None:
 
 def _only_model_in(folder: Path, notes: list[str], options: ModelOptions | None) -> dict[Path, ModelMetadata]:
     # Another tool's model is taken only from a folder that has none of ours, even a damaged one.
-    ours = any(is_ours(path.read_bytes()) for path in _files_in(folder))
+    ours = any(is_ours(path.read_bytes()) for path in files_in(folder))
     models = metadata_in(folder, notes, None if ours else options)
     by_hash: dict[str, list[Path]] = {}
     for path, metadata in models.items():

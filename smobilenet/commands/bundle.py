@@ -12,9 +12,9 @@ from edge.core.errors import UserError, say
 from edge.runtime.backends.cpu import with_reference_outputs
 from edge.runtime.backends.imx500 import IMX500
 from edge.runtime.model_file import read_metadata, read_model, with_metadata
-from edge.runtime.selection import input_notes, stale_warning, variants_of
+from edge.runtime.selection import files_in, input_notes, stale_warning, variants_of
 from edge.util.command import report
-from edge.util.files import is_hidden, replace_keeping_earlier
+from edge.util.files import replace_keeping_earlier
 from edge.util.scratch import scratch_folder
 from smobilenet.commands import add_out, user_path
 from smobilenet.deploy.bundle import SYSTEMS, bundle_name, make_bundle
@@ -47,11 +47,8 @@ def files_to_pack(arguments: argparse.Namespace) -> Iterator[list[Path]]:
     for note in filter(None, [*notes, *input_notes(path, metadata, options), stale_warning(path, metadata)]):
         say(note)
     if not metadata.foreign or metadata.check:
-        compiled = (each for each in path.parent.glob(f"*{IMX500}") if not is_hidden(each.name))
-        yield [
-            *variants,
-            *(f for f in compiled if read_metadata(f).checkpoint_hash == metadata.checkpoint_hash),
-        ]
+        compiled, wanted = files_in(path.parent, [IMX500]), metadata.checkpoint_hash
+        yield [*variants, *(file for file in compiled if read_metadata(file).checkpoint_hash == wanted)]
         return
     content, metadata = read_model(path, options)
     with scratch_folder() as folder:

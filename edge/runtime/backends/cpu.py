@@ -53,11 +53,8 @@ def on_cpu(path: Path, content: bytes, metadata: ModelMetadata, threads: int) ->
 
 
 def finder_for(path: Path, metadata: ModelMetadata) -> FaceFinder | None:
-    return (
-        shipped_finder(".onnx" if path.suffix == ".onnx" else ".tflite")
-        if metadata.input.resize == FACE
-        else None
-    )
+    suffix = ".onnx" if path.suffix == ".onnx" else ".tflite"
+    return shipped_finder(suffix) if metadata.input.resize == FACE else None
 
 
 @lru_cache(maxsize=None)

@@ -41,7 +41,7 @@ def read_signature(path: Path, content: bytes) -> Signature:
 
     inputs, outputs = ([tensor(each) for each in _parts(graph, side)] for side in (INPUTS, OUTPUTS))
     precision = precision_of({DTYPES.get(kind) for kind in weights.values()})
-    stored = _pairs(content, METADATA)
+    stored = pairs(content, METADATA)
     embedded: dict[str, str] = {key: stored[key] for key in ULTRALYTICS_KEYS if key in stored}
     pictures = [each for each in inputs if each.name not in weights]
     return Signature(pictures, outputs, precision, embedded, has_exp=has_exp)
@@ -63,19 +63,19 @@ def with_weights_inside(path: Path, content: bytes) -> bytes:
         return (path.parent / name).read_bytes()
 
     def inlined(tensor: protobuf.Field) -> bytes | memoryview:
-        where = tensor.number == INITIALISERS and _pairs(tensor.payload, EXTERNAL_DATA)
+        where = tensor.number == INITIALISERS and pairs(tensor.payload, EXTERNAL_DATA)
         if not where:
             return tensor.whole
         data, start = read(where["location"]), int(where.get("offset", 0))
         raw = data[start : start + int(where.get("length", len(data)))]
         if len(raw) < int(where.get("length", 0)):
             raise UserError(f"{path.parent / where['location']} is cut short. Copy it again.")
-        rest = _without(tensor.payload, EXTERNAL_DATA, DATA_LOCATION, RAW_DATA)
+        rest = without(tensor.payload, EXTERNAL_DATA, DATA_LOCATION, RAW_DATA)
         return protobuf.field(INITIALISERS, rest + protobuf.field(RAW_DATA, raw))
 
     (graph,) = _parts(content, GRAPH)
     whole = b"".join(map(inlined, protobuf.fields(graph)))
-    return _without(content, GRAPH) + protobuf.field(GRAPH, whole)
+    return without(content, GRAPH) + protobuf.field(GRAPH, whole)
 
 
 def _parts(message: bytes | memoryview, number: int, *deeper: int) -> list[memoryview]:
@@ -86,7 +86,7 @@ def _parts(message: bytes | memoryview, number: int, *deeper: int) -> list[memor
     return [inner for part in parts for inner in _parts(part, *deeper)] if deeper else parts
 
 
-def _without(message: bytes | memoryview, *numbers: int) -> bytes:
+def without(message: bytes | memoryview, *numbers: int) -> bytes:
     return b"".join(field.whole for field in protobuf.fields(message) if field.number not in numbers)
 
 
@@ -98,5 +98,5 @@ def _number(message: memoryview, number: int) -> int:
     return next((field.value for field in protobuf.fields(message) if field.number == number), 0)
 
 
-def _pairs(message: bytes | memoryview, number: int) -> dict[str, str]:
+def pairs(message: bytes | memoryview, number: int) -> dict[str, str]:
     return {"".join(_texts(pair, 1)): "".join(_texts(pair, 2)) for pair in _parts(message, number)}
