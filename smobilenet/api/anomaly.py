@@ -43,8 +43,9 @@ class AnomalyDetector(RegionRunner[Inspection]):
         if false_alarms is not None and not 0 <= false_alarms < 1:
             raise UserError("Give false_alarms as a share from 0 to 1, such as 0.05 for 5%.")
         super().__init__("anomaly", model, Thresholds(false_alarms=false_alarms))
+
+    def _require_fit(self) -> None:
         if not self._model.metadata.memory:
-            self.close()
             raise UserError(prediction.UNTAUGHT)
 
     def inspect(self, picture: AnyPicture) -> Inspection:

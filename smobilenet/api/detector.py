@@ -75,7 +75,9 @@ class Detector(Runner):
         wanted = (classes,) if isinstance(classes, str) else tuple(classes)
         thresholds = Thresholds(min_score=least, classes=wanted, class_scores=tuple(by_class.items()))
         super().__init__("detect", model, thresholds, **options)
-        Plan(self._model, thresholds).require_fit()
+
+    def _require_fit(self) -> None:
+        Plan(self._model, self._thresholds).require_fit()
 
     def detect(self, picture: AnyPicture) -> Detections:
         """Takes a file, a Pillow image, or a uint8 array in RGB order (OpenCV's frames are BGR)."""

@@ -47,16 +47,23 @@ class Runner:
         self._thresholds = thresholds
         self.notes: list[str] = []
         self._model = open_for_scoring(os.fspath(model), self.notes, ModelOptions(**options))
-        if (its_task := self._model.metadata.task) != task:
-            self.close()
-            if its_task not in CLASS_NAMES:
-                raise UserError(f"{os.fspath(model)} is a face model. Run it with `predict` or `camera`.")
-            raise UserError(
-                f"{os.fspath(model)} is a model to {its_task}, and not to {task}. "
-                f"Open it with smobilenet.{CLASS_NAMES[its_task]}."
-            )
         self.labels = self._model.metadata.labels
         self.runtime = self._model.runtime
+        try:
+            if (its_task := self._model.metadata.task) not in CLASS_NAMES:
+                raise UserError(f"{os.fspath(model)} is a face model. Run it with `predict` or `camera`.")
+            if its_task != task:
+                raise UserError(
+                    f"{os.fspath(model)} is a model to {its_task}, and not to {task}. "
+                    f"Open it with smobilenet.{CLASS_NAMES[its_task]}."
+                )
+            self._require_fit()
+        except UserError:
+            self.close()
+            raise
+
+    def _require_fit(self) -> None:
+        """Refuses a model that cannot do what this class was asked for."""
 
     def _load(self, picture: AnyPicture) -> tuple[Image.Image, Path | Image.Image]:
         """The picture, upright and perhaps smaller, and its original."""

@@ -47,6 +47,8 @@ class Segmenter(RegionRunner[Segmentation]):
         if not all(0 <= share <= 1 for share in (above or {}).values()):
             raise UserError('Give each limit as a share from 0 to 1, as in above={"weeds": 0.1}.')
         super().__init__("segment", model, Thresholds(above=tuple((above or {}).items())))
+
+    def _require_fit(self) -> None:
         self._model.require_fit(self._thresholds)
 
     def segment(self, picture: AnyPicture) -> Segmentation:

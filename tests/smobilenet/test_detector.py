@@ -81,3 +81,11 @@ def test_a_classifiers_caption_is_drawn(cli, trained):
     tinted(RED).save("a.png")
     assert cli("predict", trained / "smobilenet.tflite", "a.png", "--out", "drawn").status == 0
     assert np.asarray(Image.open("drawn/a.jpg"))[-12:, :30].min(axis=2).max() > 200
+
+
+def test_a_model_that_is_refused_is_closed(fake, monkeypatch):
+    closed = []
+    monkeypatch.setattr("edge.runtime.model.Model.close", lambda model: closed.append(model))
+    with pytest.raises(UserError, match="unicorn"):
+        Detector(fake, classes=["unicorn"])
+    assert len(closed) == 1
