@@ -95,7 +95,7 @@ class _Tracer:
     def trace(self, network: Backbone) -> Graph:
         # An operator of its own: inside the zero-padded stem, the mean would be wrong at the border.
         mean = np.array(PIXEL_MEAN, np.float32)
-        x = self._add(Node("offset", "centred", [INPUT], self.graph.shape(INPUT), bias=-mean))
+        x = self._add("offset", "centred", [INPUT], bias=-mean)
         x = self._conv(network.stem, x, "stem")
         self.graph.nodes["stem"].weight /= np.array(PIXEL_STD, np.float32)[:, None, None]
         stages = []
@@ -106,33 +106,33 @@ class _Tracer:
         self.graph.outputs = list(network.top(stages, self._block))
         return self.graph
 
-    def _add(self, node: Node) -> list[Channel]:
-        self.graph.nodes[node.name] = node
-        return [Channel(node.name, position) for position in range(node.shape[-1])]
+    def _add(self, kind: str, name: str, inputs: list[str], **fields: Any) -> list[Channel]:
+        node = self.graph.add(kind, name, inputs, **fields)
+        return [Channel(name, position) for position in range(node.shape[-1])]
+
+    def _sum(self, name: str, *addends: list[Channel]) -> list[Channel]:
+        return self._add("add", name, [channels[0].tensor for channels in addends])
 
     def _block(self, name: str, block: nn.Module, x: list[Channel], *more: list[Channel]) -> list[Channel]:
         if isinstance(block, ConvUnit):
             return self._conv(block, x, name)
         if isinstance(block, GlobalMean):
-            return self._add(Node("mean", name, [x[0].tensor], (len(x),)))
+            return self._add("mean", name, [x[0].tensor], shape=(len(x),))
         if isinstance(block, nn.Linear):
             weight, bias = (p.detach().numpy().copy() for p in block.parameters())
-            return self._add(Node("dense", name, [x[0].tensor], bias.shape, weight, bias))
+            return self._add("dense", name, [x[0].tensor], weight=weight, bias=bias)
         if isinstance(block, SplitBlock):
             half = len(x) // 2
             worked = self._block(name, block.branch, x[half:])
             return [channel for pair in zip(x[:half], worked) for channel in pair]
         if isinstance(block, ResidualBlock):
-            inputs = [x[0].tensor, self._block(name, block.branch, x)[0].tensor]
-            return self._add(Node("add", f"{name}.sum", inputs, self.graph.shape(inputs[0])))
+            return self._sum(f"{name}.sum", x, self._block(name, block.branch, x))
         if isinstance(block, Sum):
-            return self._add(
-                Node("add", name, [x[0].tensor, more[0][0].tensor], self.graph.shape(x[0].tensor))
-            )
+            return self._sum(name, x, *more)
         if isinstance(block, Merge):
             shape = self.graph.shape(x[0].tensor)
-            doubled = self._add(Node("upsample", f"{name}.doubled", [more[0][0].tensor], shape))
-            return self._add(Node("add", name, [x[0].tensor, doubled[0].tensor], shape))
+            doubled = self._add("upsample", f"{name}.doubled", [more[0][0].tensor], shape=shape)
+            return self._sum(name, x, doubled)
         assert isinstance(block, (Bottleneck, nn.Sequential))
         for role, unit in block.named_children():
             x = self._block(f"{name}.{role}", unit, x)
@@ -146,8 +146,7 @@ class _Tracer:
         kind, stride = "depthwise" if unit.conv.groups > 1 else "conv", unit.conv.stride[0]
         if kind == "conv":
             weight = weight[:, order]
-        shape = (*((side - 1) // stride + 1 for side in self.graph.shape(source)[:2]), len(bias))
-        return self._add(Node(kind, name, [source], shape, weight, bias, stride, not unit.linear))
+        return self._add(kind, name, [source], weight=weight, bias=bias, stride=stride, relu6=not unit.linear)
 
     def _gather(self, channels: tuple[Channel, ...], name: str) -> str:
         """One tensor of these sorted channels. A shuffle keeps order, so each tensor gives one run."""
@@ -158,7 +157,7 @@ class _Tracer:
             parts.append(tensor)
             if len(positions) < depth:
                 parts[-1] = f"{name}.part{len(parts)}"
-                self._add(Node("slice", parts[-1], [tensor], (*plane, len(positions)), start=positions[0]))
+                self._add("slice", parts[-1], [tensor], shape=(*plane, len(positions)), start=positions[0])
         if len(parts) == 1:
             return parts[0]
-        return self._add(Node("concat", f"{name}.input", parts, (*plane, len(channels))))[0].tensor
+        return self._add("concat", f"{name}.input", parts, shape=(*plane, len(channels)))[0].tensor

@@ -25,7 +25,7 @@ from edge.runtime.backends.cpu import CPU_BACKENDS, on_cpu
 from edge.runtime.backends.imx500 import IMX500
 from edge.runtime.backends.trt.cache import onnx_files, open_engine
 from edge.runtime.model import Model, time_in_turn
-from edge.runtime.model_file import append_to_onnx, append_to_tflite, sidecar_path
+from edge.runtime.model_file import sidecar_path, with_metadata
 from edge.runtime.selection import VARIANT_SUFFIXES, tensorrt_problem
 from edge.util.cores import available_cores
 from edge.util.files import keep_in_runs, write_whole
@@ -129,25 +129,25 @@ def _write_variants(
     verifier: Verifier,
 ) -> list[tuple[Model, Verdict]]:
     variants = (
-        (".tflite", "int8", write_int8(int8), append_to_tflite),
-        (".fp16.tflite", "float16", write_float16(graph), append_to_tflite),
-        (".fp32.tflite", "float32", write_float32(graph), append_to_tflite),
-        (".onnx", "float32", write_onnx(graph, "float32"), append_to_onnx),
-        (".fp16.onnx", "float16", write_onnx(graph, "float16"), append_to_onnx),
-        (".int8.onnx", "int8", write_onnx_int8(int8), append_to_onnx),
+        (".tflite", "int8", write_int8(int8)),
+        (".fp16.tflite", "float16", write_float16(graph)),
+        (".fp32.tflite", "float32", write_float32(graph)),
+        (".onnx", "float32", write_onnx(graph, "float32")),
+        (".fp16.onnx", "float16", write_onnx(graph, "float16")),
+        (".int8.onnx", "int8", write_onnx_int8(int8)),
     )
     trials = [
         on_cpu(stem.with_suffix(suffix), bare, replace(described, precision=precision), 1)
-        for suffix, precision, bare, _ in variants
+        for suffix, precision, bare in variants
     ]
     models = []
     # Side by side on a thread each, as the threads of one model spend much of their time waiting.
     verdicts = [its_verdict, *read_ahead(verifier.of, trials[1:], available_cores())]
-    for (*_, bare, append), trial, verdict in zip(variants, trials, verdicts):
+    for (*_, bare), trial, verdict in zip(variants, trials, verdicts):
         with closing(trial):
             check = trial.reference_outputs()
         path, metadata = trial.path, replace(trial.metadata, check=check, **verdict.recalibrated)
-        write_whole(path, content := append(bare, metadata))
+        write_whole(path, content := with_metadata(path, bare, metadata))
         models.append((Model(path, metadata, CPU_BACKENDS[path.suffix](content, available_cores())), verdict))
     return models
 
