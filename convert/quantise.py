@@ -11,7 +11,6 @@ import numpy as np
 
 from convert.calibrate import Statistics, calibrate, calibration_samples
 from convert.graph import INPUT, Graph, Node
-from edge.runtime.self_test import reference_picture
 
 # A last layer's range reaches beyond the calibration photos', so that higher values are not clipped.
 OUTPUT_HEADROOM = 1.3
@@ -44,19 +43,8 @@ class Quantised:
 
 
 def quantise(graph: Graph, pictures: Sequence[np.ndarray]) -> Quantised:
-    return _quantise(graph, calibration_samples(pictures))
-
-
-def quantise_for_timing(graph: Graph) -> Quantised:
-    """As fast as a real one, and with no claim to accuracy."""
-    picture = reference_picture(graph.input)
-    # One picture would give a 1x1 map no range at all, and XNNPACK refuses the scales that follow from that.
-    return _quantise(graph, [picture, 255 - picture])
-
-
-def _quantise(graph: Graph, samples: Sequence[np.ndarray]) -> Quantised:
     graph = copy.deepcopy(graph)
-    measured = calibrate(graph, samples)
+    measured = calibrate(graph, calibration_samples(pictures))
     if any(node.relu6 for node in graph.nodes.values()):  # Only our networks have linear bottlenecks.
         _equalise(graph, measured)
     grids = _choose_grids(graph, measured)

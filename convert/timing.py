@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from convert.graph import trace
-from convert.onnx_writer import write_onnx
-from convert.quantise import quantise_for_timing
-from convert.tflite import write_float32, write_int8
+from convert.tflite import write_float32
 from edge.core.metadata import InputSpec, ModelMetadata
 from edge.runtime.backends.cpu import CPU_BACKENDS
 from edge.runtime.model import Model, time_in_turn
@@ -31,11 +29,7 @@ def time_pair(pair: Sequence[Model], rounds: int) -> Speeds:
 
 
 def for_timing(network: Backbone, spec: InputSpec, kind: str, precision: str) -> Model:
-    """As a .onnx or a .tflite, of which int8 is not calibrated."""
-    graph = trace(network.cpu(), spec)
-    if kind == ".onnx":
-        content = write_onnx(graph, precision)
-    else:
-        content = write_int8(quantise_for_timing(graph)) if precision == "int8" else write_float32(graph)
+    """On one thread. Only a float32 .tflite is ever timed without a conversion."""
+    assert (kind, precision) == (".tflite", "float32")
     metadata = ModelMetadata([], spec, network.arch, "", "", False, precision)
-    return Model(Path(), metadata, CPU_BACKENDS[kind](content, 1))
+    return Model(Path(), metadata, CPU_BACKENDS[kind](write_float32(trace(network.cpu(), spec)), 1))
