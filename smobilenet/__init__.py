@@ -4,18 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from smobilenet.api import (
-        AnomalyDetector,
-        Classifier,
-        Detections,
-        Detector,
-        Inspection,
-        Prediction,
-        Segmentation,
-        Segmenter,
-        UserError,
-        create_model,
-    )
+    from edge.core.errors import UserError
+    from smobilenet.api.anomaly import AnomalyDetector, Inspection
+    from smobilenet.api.classifier import Classifier, Prediction
+    from smobilenet.api.detector import Detections, Detector
+    from smobilenet.api.network import create_model
+    from smobilenet.api.segmenter import Segmentation, Segmenter
 
 __all__ = [
     "AnomalyDetector",

@@ -6,18 +6,16 @@ import os
 from dataclasses import dataclass, field
 
 import numpy as np
-from PIL import Image
 
 from edge.core.errors import UserError
 from edge.core.frame import Picture
 from edge.core.results import Prediction, Thresholds
-from edge.imaging.preprocessing import as_image
 from edge.tasks.anomaly import prediction
-from smobilenet.api.runner import AnyPicture, RegionRunner
+from smobilenet.api.runner import AnyPicture, Pictured, RegionRunner
 
 
 @dataclass(frozen=True, eq=False)
-class Inspection:
+class Inspection(Pictured):
     # "good" or "defect".
     label: str
     # Higher is stranger, and above the threshold is a defect.
@@ -28,11 +26,6 @@ class Inspection:
     # The scores of a grid that covers the picture, as (rows, columns).
     anomaly_map: np.ndarray = field(repr=False)
     _frame: Picture | None = field(default=None, repr=False)
-
-    @property
-    def picture(self) -> Image.Image | None:
-        """Only from `live`."""
-        return self._frame and as_image(self._frame)
 
 
 class AnomalyDetector(RegionRunner[Inspection]):

@@ -6,30 +6,22 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from PIL import Image
-
 from edge.core.errors import UserError
 from edge.core.frame import Picture
 from edge.core.results import Thresholds
-from edge.imaging.preprocessing import as_image
 from edge.tasks.classify.prediction import Classification
-from smobilenet.api.runner import AnyPicture, RegionRunner
+from smobilenet.api.runner import AnyPicture, Pictured, RegionRunner
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(Pictured):
     # The best class, even where the picture is unknown.
     label: str
     score: float
     scores: dict[str, float]
     # None if the model cannot tell.
     unknown: bool | None
-    # Only from `live`.
     _frame: Picture | None = field(default=None, repr=False, compare=False)
-
-    @property
-    def picture(self) -> Image.Image | None:
-        return self._frame and as_image(self._frame)
 
 
 class Classifier(RegionRunner[Prediction]):

@@ -8,24 +8,22 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from edge.core.errors import UserError
 from edge.core.frame import Picture
 from edge.core.protocols import CountSettings
 from edge.core.results import Thresholds
-from edge.imaging.preprocessing import as_image
 from edge.pipeline import zones
 from edge.pipeline.build import Plan
 from edge.pipeline.captions import as_json
 from edge.pipeline.result import Result
 from edge.tasks.detect import detections
 from edge.tasks.detect.prediction import Detected
-from smobilenet.api.runner import AnyPicture, AnySource, Runner
+from smobilenet.api.runner import AnyPicture, AnySource, Pictured, Runner
 
 
 @dataclass(frozen=True, eq=False)
-class Detections(detections.Detections):
+class Detections(detections.Detections, Pictured):
     """`xyxy`, `confidence`, `class_id`, `tracker_id` and `data["class_name"]` are as in supervision."""
 
     labels: Sequence[str] = field(default=(), repr=False)
@@ -48,11 +46,6 @@ class Detections(detections.Detections):
     @property
     def data(self) -> dict[str, np.ndarray]:
         return {"class_name": self.class_name}
-
-    @property
-    def picture(self) -> Image.Image | None:
-        """Only from `live`. The boxes are in its pixels."""
-        return self._frame and as_image(self._frame)
 
 
 class Detector(Runner):

@@ -18,7 +18,7 @@ from edge.core.protocols import CountSettings
 from edge.core.results import Prediction, Thresholds
 from edge.imaging.loading import load_picture, upright_rgb
 from edge.imaging.original import in_original_pixels
-from edge.imaging.preprocessing import preprocess
+from edge.imaging.preprocessing import as_image, preprocess
 from edge.live.feed import Feed
 from edge.pipeline.build import Pipeline, Plan
 from edge.pipeline.result import Result
@@ -38,6 +38,15 @@ CLASS_NAMES = {
     "segment": "Segmenter",
     "anomaly": "AnomalyDetector",
 }
+
+
+class Pictured:
+    _frame: Picture | None
+
+    @property
+    def picture(self) -> Image.Image | None:
+        """Only from `live`. Any boxes are in its pixels."""
+        return self._frame and as_image(self._frame)
 
 
 class Runner:

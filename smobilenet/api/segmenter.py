@@ -7,17 +7,15 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
-from PIL import Image
 
 from edge.core.errors import UserError
 from edge.core.frame import Picture
 from edge.core.results import Prediction, Thresholds
-from edge.imaging.preprocessing import as_image
 from edge.tasks.segment.prediction import Segmented
-from smobilenet.api.runner import AnyPicture, RegionRunner
+from smobilenet.api.runner import AnyPicture, Pictured, RegionRunner
 
 
-class Segmentation:
+class Segmentation(Pictured):
     def __init__(self, prediction: Prediction, frame: Picture | None = None) -> None:
         assert isinstance(prediction, Segmented)
         self._prediction, self._frame = prediction, frame
@@ -29,11 +27,6 @@ class Segmentation:
     def mask(self) -> np.ndarray:
         """Each pixel's place in `labels`, as uint8 (height, width). It is made only when it is asked for."""
         return self._prediction.mask()
-
-    @property
-    def picture(self) -> Image.Image | None:
-        """Only from `live`."""
-        return self._frame and as_image(self._frame)
 
     def __repr__(self) -> str:
         return f"Segmentation({self._prediction.caption()})"
