@@ -6,18 +6,16 @@ import os
 from dataclasses import dataclass, field
 
 import numpy as np
-from PIL import Image
 
 from edge.core.errors import UserError
 from edge.core.frame import Picture
 from edge.core.results import Prediction, Thresholds
-from edge.imaging.preprocessing import as_image
 from edge.tasks.anomaly import prediction
-from smobilenet.api.runner import AnyPicture, RegionRunner
+from smobilenet.api.runner import AnyPicture, Pictured, RegionRunner
 
 
 @dataclass(frozen=True, eq=False)
-class Inspection:
+class Inspection(Pictured):
     # "good" or "defect".
     label: str
     # Higher is stranger, and above the threshold is a defect.
@@ -29,11 +27,6 @@ class Inspection:
     anomaly_map: np.ndarray = field(repr=False)
     _frame: Picture | None = field(default=None, repr=False)
 
-    @property
-    def picture(self) -> Image.Image | None:
-        """Only from `live`."""
-        return self._frame and as_image(self._frame)
-
 
 class AnomalyDetector(RegionRunner[Inspection]):
     """A model's file, or a folder of them. For one thread at a time."""
@@ -43,8 +36,9 @@ class AnomalyDetector(RegionRunner[Inspection]):
         if false_alarms is not None and not 0 <= false_alarms < 1:
             raise UserError("Give false_alarms as a share from 0 to 1, such as 0.05 for 5%.")
         super().__init__("anomaly", model, Thresholds(false_alarms=false_alarms))
+
+    def _require_fit(self) -> None:
         if not self._model.metadata.memory:
-            self.close()
             raise UserError(prediction.UNTAUGHT)
 
     def inspect(self, picture: AnyPicture) -> Inspection:

@@ -8,24 +8,22 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from edge.core.errors import UserError
 from edge.core.frame import Picture
 from edge.core.protocols import CountSettings
 from edge.core.results import Thresholds
-from edge.imaging.preprocessing import as_image
 from edge.pipeline import zones
 from edge.pipeline.build import Plan
 from edge.pipeline.captions import as_json
 from edge.pipeline.result import Result
 from edge.tasks.detect import detections
 from edge.tasks.detect.prediction import Detected
-from smobilenet.api.runner import AnyPicture, AnySource, Runner
+from smobilenet.api.runner import AnyPicture, AnySource, Pictured, Runner
 
 
 @dataclass(frozen=True, eq=False)
-class Detections(detections.Detections):
+class Detections(detections.Detections, Pictured):
     """`xyxy`, `confidence`, `class_id`, `tracker_id` and `data["class_name"]` are as in supervision."""
 
     labels: Sequence[str] = field(default=(), repr=False)
@@ -49,11 +47,6 @@ class Detections(detections.Detections):
     def data(self) -> dict[str, np.ndarray]:
         return {"class_name": self.class_name}
 
-    @property
-    def picture(self) -> Image.Image | None:
-        """Only from `live`. The boxes are in its pixels."""
-        return self._frame and as_image(self._frame)
-
 
 class Detector(Runner):
     """A model's file, a folder of them, or "pretrained-detector". For one thread at a time."""
@@ -75,7 +68,9 @@ class Detector(Runner):
         wanted = (classes,) if isinstance(classes, str) else tuple(classes)
         thresholds = Thresholds(min_score=least, classes=wanted, class_scores=tuple(by_class.items()))
         super().__init__("detect", model, thresholds, **options)
-        Plan(self._model, thresholds).require_fit()
+
+    def _require_fit(self) -> None:
+        Plan(self._model, self._thresholds).require_fit()
 
     def detect(self, picture: AnyPicture) -> Detections:
         """Takes a file, a Pillow image, or a uint8 array in RGB order (OpenCV's frames are BGR)."""

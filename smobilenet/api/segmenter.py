@@ -7,17 +7,15 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
-from PIL import Image
 
 from edge.core.errors import UserError
 from edge.core.frame import Picture
 from edge.core.results import Prediction, Thresholds
-from edge.imaging.preprocessing import as_image
 from edge.tasks.segment.prediction import Segmented
-from smobilenet.api.runner import AnyPicture, RegionRunner
+from smobilenet.api.runner import AnyPicture, Pictured, RegionRunner
 
 
-class Segmentation:
+class Segmentation(Pictured):
     def __init__(self, prediction: Prediction, frame: Picture | None = None) -> None:
         assert isinstance(prediction, Segmented)
         self._prediction, self._frame = prediction, frame
@@ -29,11 +27,6 @@ class Segmentation:
     def mask(self) -> np.ndarray:
         """Each pixel's place in `labels`, as uint8 (height, width). It is made only when it is asked for."""
         return self._prediction.mask()
-
-    @property
-    def picture(self) -> Image.Image | None:
-        """Only from `live`."""
-        return self._frame and as_image(self._frame)
 
     def __repr__(self) -> str:
         return f"Segmentation({self._prediction.caption()})"
@@ -47,6 +40,8 @@ class Segmenter(RegionRunner[Segmentation]):
         if not all(0 <= share <= 1 for share in (above or {}).values()):
             raise UserError('Give each limit as a share from 0 to 1, as in above={"weeds": 0.1}.')
         super().__init__("segment", model, Thresholds(above=tuple((above or {}).items())))
+
+    def _require_fit(self) -> None:
         self._model.require_fit(self._thresholds)
 
     def segment(self, picture: AnyPicture) -> Segmentation:
