@@ -6,10 +6,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Callable, NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -22,6 +22,8 @@ from edge.util.files import as_given
 LAYOUT = "Give each class a folder of its own, such as photos/cat and photos/dog."
 MOST_SKIPS_SAID = 50
 T = TypeVar("T")
+# From a class's name to its number in a mask.
+Numbers = Callable[[str], int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +49,14 @@ class Outline:
             return True
 
 
-class Mask(Protocol):
+@dataclass(frozen=True, eq=False)
+class Mask:
     """The class of each of a picture's pixels."""
 
     # The names of the classes that it shows.
-    @property
-    def classes(self) -> frozenset[str]: ...
-
-    def draw(self, numbers: Callable[[str], int]) -> np.ndarray:
-        """Bytes at its own resolution, for the upright picture. An ignored pixel has the name ""."""
+    classes: frozenset[str]
+    # Gives bytes at its own resolution, for the upright picture. An ignored pixel has the name "".
+    draw: Callable[[Numbers], np.ndarray]
 
 
 class LabelledBox(NamedTuple):

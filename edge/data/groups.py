@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from edge.data import Part
+from edge.data.merge import each_photo
 from edge.util.union_find import union_find
 
 
@@ -10,10 +11,7 @@ def with_augmented_grouped(parts: dict[str, Part]) -> dict[str, Part]:
     """Roboflow's augmented versions of a photo are one group, along with any that one of them was in."""
     pairs = ((photo.group, _original(photo.path.name)) for part in parts.values() for photo in part.photos)
     root = union_find(filter(all, pairs))
-    return {
-        role: Part([p._replace(group=root(p.group or _original(p.path.name))) for p in photos], origin)
-        for role, (photos, origin) in parts.items()
-    }
+    return each_photo(parts, lambda p: p._replace(group=root(p.group or _original(p.path.name))))
 
 
 def is_users_group(group: str) -> bool:

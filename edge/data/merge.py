@@ -43,8 +43,9 @@ def merged(sets: Sequence[dict[str, Part]]) -> dict[str, Part]:
     }
 
 
-def each_photo(parts: dict[str, Part], change: Callable[[Sample], Sample]) -> dict[str, Part]:
-    return {role: Part(list(map(change, photos)), origin) for role, (photos, origin) in parts.items()}
+def each_photo(parts: dict[str, Part], change: Callable[[Sample], Sample | None]) -> dict[str, Part]:
+    """A photo for which `change` gives None is left out."""
+    return {role: Part([*filter(None, map(change, its))], origin) for role, (its, origin) in parts.items()}
 
 
 def by_rarest_class(parts: dict[str, Part], shown: Callable[[Sample], Iterable[str]]) -> dict[str, Part]:

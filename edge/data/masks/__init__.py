@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from edge.data import Sample
+from edge.data import Numbers, Sample
 from edge.data.boxes import BoxSet
 from edge.data.names import class_key
 
@@ -16,7 +16,7 @@ FORMATS = "Give images/ beside masks/, with the same names in both, or COCO or Y
 MaskSet = BoxSet
 
 
-def numbering(labels: Sequence[str]) -> Callable[[str], int]:
+def numbering(labels: Sequence[str]) -> Numbers:
     """From a class's name, in any spelling, to its number. Any other name is ignored."""
     numbers = {name: number for spell in (class_key, str) for number, name in enumerate(map(spell, labels))}
     return lambda name: numbers.get(name, numbers.get(class_key(name), IGNORED))

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from edge.core.errors import UserError, say
-from edge.data import Mask, Sample, Skipped
+from edge.data import Mask, Numbers, Sample, Skipped
 from edge.data.boxes.find import read_each
 from edge.data.formats.mask_pairs import has_painted_masks, is_mask_folder, pair_masks
 from edge.data.groups import with_augmented_grouped
@@ -26,19 +25,6 @@ from edge.util.listing import listed_once, subfolders
 
 VOID = re.compile(r"_*(?:void|unlabell?ed|ignored?)_*", re.IGNORECASE)
 MEASURED_MASKS = 20
-
-
-@dataclass(frozen=True, eq=False)
-class _Renamed:
-    mask: Mask
-    names: dict[str, str]
-
-    @property
-    def classes(self) -> frozenset[str]:
-        return frozenset(filter(None, map(self.names.get, self.mask.classes)))
-
-    def draw(self, numbers: Callable[[str], int]) -> np.ndarray:
-        return self.mask.draw(lambda name: numbers(self.names.get(name, "")))
 
 
 @listed_once()
@@ -114,4 +100,9 @@ def _voids(found: MaskSet, voids: Sequence[str], labels: Sequence[str]) -> dict[
 
 
 def _renamed(names: dict[str, str], photo: Sample) -> Sample:
-    return photo._replace(mask=photo.mask and _Renamed(photo.mask, names))
+    classes = frozenset(filter(None, map(names.get, classes_in(photo))))
+    return photo._replace(mask=photo.mask and Mask(classes, partial(_draw_renamed, photo.mask, names)))
+
+
+def _draw_renamed(mask: Mask, names: dict[str, str], numbers: Numbers) -> np.ndarray:
+    return mask.draw(lambda name: numbers(names.get(name, "")))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,39 +11,33 @@ from PIL import Image
 
 from edge.core.errors import UserError, say
 from edge.core.frame import Turn
-from edge.data import LabelledBox, Outline, Part, Sample, Skipped
+from edge.data import LabelledBox, Mask, Numbers, Outline, Sample, Skipped
 from edge.data.boxes.dataset import read_dataset
 from edge.data.boxes.geometry import MOST_SHARE
 from edge.data.fetched import is_labelled_part
 from edge.data.formats.runs import lengths_of, pixels_of
 from edge.data.masks import BACKGROUND, FORMATS, MaskSet
+from edge.data.merge import each_photo
 from edge.data.names import BACKGROUND_NAMES
 from edge.data.parsing import MALFORMED, cause_of
 from edge.imaging.header import header_of
 
 
-@dataclass(frozen=True, eq=False)
-class OutlinedMask:
-    classes: frozenset[str]
-    objects: Sequence[LabelledBox]
-    # The upright picture's.
-    size: tuple[int, int]
-
-    def draw(self, numbers: Callable[[str], int]) -> np.ndarray:
-        """Small objects lie on top. Where there is only a box, nothing is known of its pixels."""
-        mask = np.full(self.size[::-1], numbers(BACKGROUND), np.uint8)
-        by_area = sorted(self.objects, key=lambda b: (b.right - b.left) * (b.bottom - b.top), reverse=True)
-        for box in sorted(by_area, key=lambda box: bool(box.outline)):
-            number = numbers("" if box.difficult or not box.outline else box.label)
-            if box.outline and box.outline.rle:
-                window = _in_shares(box.outline)[0] if box.outline.polygons else np.array([[0, 0], [1, 1]])
-                pixels = upright(pixels_of(box.outline.rle), box.outline.turn)
-                _paste(mask, pixels, window * self.size, number)
-                continue
-            around = np.array(box[1:5])[[0, 1, 2, 1, 2, 3, 0, 3]].reshape(4, 2)
-            for corners in _in_shares(box.outline) if box.outline else [around]:
-                _fill(mask, corners.clip(-1, 2) * self.size, number)
-        return mask
+def _draw(objects: Sequence[LabelledBox], size: tuple[int, int], numbers: Numbers) -> np.ndarray:
+    """Small objects lie on top. Where there is only a box, nothing is known of its pixels."""
+    mask = np.full(size[::-1], numbers(BACKGROUND), np.uint8)
+    by_area = sorted(objects, key=lambda b: (b.right - b.left) * (b.bottom - b.top), reverse=True)
+    for box in sorted(by_area, key=lambda box: bool(box.outline)):
+        number = numbers("" if box.difficult or not box.outline else box.label)
+        if box.outline and box.outline.rle:
+            window = _in_shares(box.outline)[0] if box.outline.polygons else np.array([[0, 0], [1, 1]])
+            pixels = upright(pixels_of(box.outline.rle), box.outline.turn)
+            _paste(mask, pixels, window * size, number)
+            continue
+        around = np.array(box[1:5])[[0, 1, 2, 1, 2, 3, 0, 3]].reshape(4, 2)
+        for corners in _in_shares(box.outline) if box.outline else [around]:
+            _fill(mask, corners.clip(-1, 2) * size, number)
+    return mask
 
 
 def upright(mask: np.ndarray, turn: Turn) -> np.ndarray:
@@ -83,12 +77,8 @@ def read_outlined(data: Path, skipped: Skipped, labels: Sequence[str]) -> MaskSe
         raise UserError(f"{data} has boxes, but no masks or polygons. {FORMATS} Or give --task detect.")
     if boxes:
         say(f"{boxes:,} of the {len(objects):,} objects have only a box. The pixels in those are left out.")
-    parts = {
-        role: Part([its for its in (_sample(photo, skipped) for photo in photos) if its], origin)
-        for role, (photos, origin) in found.parts.items()
-    }
     classes = [name for name in found.labels if not BACKGROUND_NAMES.fullmatch(name)]
-    return MaskSet([BACKGROUND, *classes], parts)
+    return MaskSet([BACKGROUND, *classes], each_photo(found.parts, lambda photo: _sample(photo, skipped)))
 
 
 def _sample(photo: Sample, skipped: Skipped) -> Sample | None:
@@ -102,7 +92,8 @@ def _sample(photo: Sample, skipped: Skipped) -> Sample | None:
         skipped.add(photo.path, f"one of its outlines is broken ({cause_of(error)})")
         return None
     classes = frozenset(box.label for box in photo.boxes if box.outline and not box.difficult)
-    return photo._replace(boxes=(), mask=OutlinedMask(classes | {BACKGROUND}, photo.boxes, header.upright))
+    mask = Mask(classes | {BACKGROUND}, partial(_draw, photo.boxes, header.upright))
+    return photo._replace(boxes=(), mask=mask)
 
 
 def _in_shares(outline: Outline) -> list[np.ndarray]:

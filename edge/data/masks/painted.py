@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -15,7 +15,7 @@ from PIL import Image
 from edge.core.errors import UserError, say
 from edge.core.frame import Turn
 from edge.core.pretrained import VOC_CLASSES
-from edge.data import Sample, Skipped
+from edge.data import Mask, Numbers, Sample, Skipped
 from edge.data.boxes.dataset import by_role, roles_of
 from edge.data.formats import Entry
 from edge.data.formats.class_names import Names, names_for
@@ -28,7 +28,7 @@ from edge.data.masks.outlined import upright
 from edge.data.masks.palette import Palette, Survey, palette_of
 from edge.data.names import is_storage, split_of
 from edge.data.parsing import text_in
-from edge.imaging.header import header_of
+from edge.imaging.header import Header, header_of
 from edge.imaging.loading import UnreadablePicture
 from edge.util.cores import available_cores
 from edge.util.files import as_given
@@ -40,36 +40,23 @@ MOST_NAMED_SKIPS = 10
 MUCH = 0.4
 
 
-class Layer(NamedTuple):
-    path: Path
-    # For each of the palette's codes.
-    names: tuple[str, ...]
+def _draw(palette: Palette, layers: dict[Path, list[str]], turn: Turn, numbers: Numbers) -> np.ndarray:
+    """Each file has a name for each of the palette's codes. The further ones are painted over the first."""
+
+    def drawn(path: Path) -> np.ndarray:
+        runs, table = read_runs(path), np.array([*map(numbers, layers[path]), numbers("")], np.uint8)
+        return table[palette.places(runs.values, runs.colours())].repeat(runs.lengths).reshape(runs.shape)
+
+    first, *more = layers
+    mask = drawn(first)
+    for path in more:
+        over = np.asarray(Image.fromarray(drawn(path)).resize(mask.shape[::-1], 0))
+        mask = np.where(over == numbers(layers[path][0]), mask, over)
+    return upright(mask, turn)
 
 
-@dataclass(frozen=True, eq=False)
-class PaintedMask:
-    """Each further layer is painted over the first. With none, it is all of its one class."""
-
-    classes: frozenset[str]
-    palette: Palette
-    layers: Sequence[Layer]
-    # Of a picture that has no layer.
-    shape: Sequence[int]
-    turn: Turn
-
-    def draw(self, numbers: Callable[[str], int]) -> np.ndarray:
-        if not self.layers:
-            return np.full(self.shape, numbers(*self.classes), np.uint8)
-        mask, *more = (self._layer(layer, numbers) for layer in self.layers)
-        for over, layer in zip(more, self.layers[1:]):
-            over = np.asarray(Image.fromarray(over).resize(mask.shape[::-1], 0))
-            mask = np.where(over == numbers(layer.names[0]), mask, over)
-        return upright(mask, self.turn)
-
-    def _layer(self, layer: Layer, numbers: Callable[[str], int]) -> np.ndarray:
-        runs, table = read_runs(layer.path), np.array([*map(numbers, layer.names), numbers("")], np.uint8)
-        places = self.palette.places(runs.values, runs.colours())
-        return table[places].repeat(runs.lengths).reshape(runs.shape)
+def _draw_plain(shape: Sequence[int], name: str, numbers: Numbers) -> np.ndarray:
+    return np.full(shape, numbers(name), np.uint8)
 
 
 def read_painted(listing: Listing, pairs: Pairs, skipped: Skipped, labels: Sequence[str]) -> MaskSet:
@@ -101,16 +88,24 @@ def read_painted(listing: Listing, pairs: Pairs, skipped: Skipped, labels: Seque
     background = BACKGROUND if BACKGROUND in order else order[0]
     samples = []
     for picture in roles:
-        layers: list[Layer] = []
+        layers: dict[Path, list[str]] = {}
         classes: set[str] = set()
         for path, survey in surveys.get(picture, {}).items():
-            its = tuple(own[path] if code and own else by_code[path].get(code, "") for code in palette.codes)
-            layers.append(Layer(path, its))
+            its = [own[path] if code and own else by_code[path].get(code, "") for code in palette.codes]
+            layers[path] = its
             classes.update(its[n] for n in np.unique(palette.places(survey.values, survey.colours)) if n >= 0)
-        shape = files[layers[0].path].shape if layers else None
-        if (layers or picture in clean) and (fit := _fitted(picture, shape, skipped)):
-            shows = frozenset(classes - {""} if layers else [background])
-            samples.append(Sample(picture, "", mask=PaintedMask(shows, palette, layers, *fit)))
+        if not layers and picture not in clean:
+            continue
+        if not (header := header_of(picture)):
+            skipped.add(picture, "it cannot be read as a picture")
+        elif not layers:
+            draw = partial(_draw_plain, header.upright[::-1], background)
+            samples.append(Sample(picture, "", mask=Mask(frozenset([background]), draw)))
+        elif (turn := _turn_for(files[next(iter(layers))].shape, header)) is None:
+            skipped.add(picture, "its mask lies across it, so one of them was turned after it was labelled")
+        else:
+            draw = partial(_draw, palette, layers, turn)
+            samples.append(Sample(picture, "", mask=Mask(frozenset(classes - {""}), draw)))
     return MaskSet(list(dict.fromkeys(filter(None, order))), by_role(samples, roles, listing.data))
 
 
@@ -202,18 +197,10 @@ def _classes_by_folder(surveys: dict[Path, dict[Path, Survey]]) -> dict[Path, st
     return {mask: label_of(name) for mask, name in names.items()} if every else {}
 
 
-def _fitted(
-    picture: Path, shape: Sequence[int] | None, skipped: Skipped
-) -> tuple[Sequence[int], Turn] | None:
-    """The upright picture's shape, and the turn that its mask needs. One of another size is stretched."""
-    if not (header := header_of(picture)):
-        skipped.add(picture, "it cannot be read as a picture")
-        return None
+def _turn_for(shape: Sequence[int], header: Header) -> Turn | None:
+    """What makes a mask fit its upright picture, if anything does. One of another size is stretched."""
     width, height = header.upright
-    lies_across = shape and math.isclose(shape[0] / shape[1], width / height, rel_tol=0.01)
+    lies_across = math.isclose(shape[0] / shape[1], width / height, rel_tol=0.01)
     if not lies_across or math.isclose(width, height, rel_tol=0.01):
-        return (height, width), Turn()
-    if header.turn.transpose:
-        return (height, width), header.turn
-    skipped.add(picture, "its mask lies across it, so one of them was turned after it was labelled")
-    return None
+        return Turn()
+    return header.turn if header.turn.transpose else None
