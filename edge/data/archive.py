@@ -44,20 +44,14 @@ def unpacked(archive: Path) -> Path:
         return archive
     try:
         return cached_copy(archive, "unpacked", _unpack)
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
-        raise _damaged(archive, error) from error
     except (RuntimeError, NotImplementedError) as error:
         raise UserError(f"{archive} has a password or an unusual compression. {BY_HAND}") from error
-    except OSError as error:
-        # Only the decompressors' errors have no number.
-        if error.errno is None:
-            raise _damaged(archive, error) from error
-        fault = f"Cannot unpack {archive} into {cache_folder()}: {error.strerror}"
-        raise UserError(f"{fault}. {UNPACK}") from error
-
-
-def _damaged(archive: Path, error: Exception) -> UserError:
-    return UserError(f"{archive} is damaged or cut off ({error}). Download or make it again.")
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError) as error:
+        # The system's errors have a number, and the decompressors' have none.
+        if isinstance(error, OSError) and error.errno is not None:
+            fault = f"Cannot unpack {archive} into {cache_folder()}: {error.strerror}"
+            raise UserError(f"{fault}. {UNPACK}") from error
+        raise UserError(f"{archive} is damaged or cut off ({error}). Download or make it again.") from error
 
 
 def _unpack(archive: Path, folder: Path) -> None:
@@ -78,7 +72,7 @@ def _unpack(archive: Path, folder: Path) -> None:
         with module.open(archive, "rb") as file:
             _untar(_Bounded(file), archive, folder)
     except getattr(module, "LZMAError", EOFError) as error:
-        raise _damaged(archive, error) from error
+        raise tarfile.ReadError(error) from error
 
 
 def unzip(archive: Path, folder: Path) -> None:
