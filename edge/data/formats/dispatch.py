@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.data.archive import is_archive
-from edge.data.formats import Reading, hubs
+from edge.data.formats import Entry, Reading, hubs
 from edge.data.formats.cells import text_of
 from edge.data.formats.coco import read_coco
 from edge.data.formats.cvat import read_cvat
@@ -36,11 +36,11 @@ DOCUMENTS: list[tuple[set[str], Callable[[Path, Any], Reading | None]]] = [
     ({"samples"}, hubs.read_fiftyone_samples),
     ({"labels"}, hubs.read_fiftyone),
 ]
-RECORDS: list[tuple[set[str], Callable[[Path, Any], Reading]]] = [
-    ({"imageGcsUri"}, hubs.read_vertex_ai),
-    ({"source-ref"}, hubs.read_sagemaker),
-    ({"image", "annotations"}, hubs.read_create_ml),
-    ({"imagefilename"}, hubs.read_create_ml),
+RECORDS: list[tuple[set[str], str, Callable[[Path, Any], Entry]]] = [
+    ({"imageGcsUri"}, "Vertex AI", hubs.vertex_ai_entry),
+    ({"source-ref"}, "SageMaker", hubs.sagemaker_entry),
+    ({"image", "annotations"}, "Create ML", hubs.create_ml_entry),
+    ({"imagefilename"}, "Create ML", hubs.create_ml_entry),
 ]
 
 
@@ -92,8 +92,9 @@ def _read_json(path: Path, content: Any, files: NamedFiles) -> Reading | None:
         return None
     if isinstance(content[0].get("data"), dict):
         return read_label_studio(path, content, files)
-    if read := next((read for keys, read in RECORDS if keys <= content[0].keys()), None):
-        return read(path, content)
+    for keys, tool, entry_of in RECORDS:
+        if keys <= content[0].keys():
+            return Reading(path, [entry_of(path, record) for record in content], tool)
     # The rows of a table: Hugging Face's metadata.jsonl, Label Studio's JSON-MIN.
     header = list(dict.fromkeys(key for record in content for key in record))
     if not 0 < len(header) <= MOST_TITLES:

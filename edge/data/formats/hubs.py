@@ -77,41 +77,32 @@ def read_fiftyone_samples(path: Path, content: Any) -> Reading | None:
     return Reading(path, entries, "FiftyOne")
 
 
-def read_create_ml(path: Path, records: Any) -> Reading:
+def create_ml_entry(path: Path, record: Any) -> Entry:
     def box(mark: Any) -> LabelledBox:
         return centred(class_name(mark["label"]), *(mark["coordinates"][key] for key in XYWH))
 
-    entries = []
-    for record in records:
-        marks = record.get("annotations") or record.get("annotation") or []
-        boxes = [mark for mark in marks if isinstance(mark, dict) and "coordinates" in mark]
-        labels = [mark["label"] if isinstance(mark, dict) else mark for mark in marks if mark not in boxes]
-        entry = entry_of(record.get("image") or record["imagefilename"], labels)
-        entries.append(with_shapes(entry, boxes, box, UNSTATED))
-    return Reading(path, entries, "Create ML")
+    marks = record.get("annotations") or record.get("annotation") or []
+    boxes = [mark for mark in marks if isinstance(mark, dict) and "coordinates" in mark]
+    labels = [mark["label"] if isinstance(mark, dict) else mark for mark in marks if mark not in boxes]
+    entry = entry_of(record.get("image") or record["imagefilename"], labels)
+    return with_shapes(entry, boxes, box, UNSTATED)
 
 
-def read_vertex_ai(path: Path, records: Any) -> Reading:
+def vertex_ai_entry(path: Path, record: Any) -> Entry:
     def box(mark: Any) -> LabelledBox:
         # It leaves out a coordinate that is 0.
         left, top, right, bottom = (float(mark.get(key, 0)) for key in ("xMin", "yMin", "xMax", "yMax"))
         return LabelledBox(class_name(mark["displayName"]), left, top, right, bottom)
 
-    entries = []
-    for record in records:
-        marks = [record.get("classificationAnnotation", {}), *record.get("classificationAnnotations", [])]
-        split = record.get("dataItemResourceLabels", {}).get("aiplatform.googleapis.com/ml_use", "")
-        labels = [mark.get("displayName") for mark in marks]
-        entry = entry_of(record["imageGcsUri"], labels, split_named(split, str(path)))
-        entries.append(with_shapes(entry, record.get("boundingBoxAnnotations"), box))
-    return Reading(path, entries, "Vertex AI")
+    marks = [record.get("classificationAnnotation", {}), *record.get("classificationAnnotations", [])]
+    split = record.get("dataItemResourceLabels", {}).get("aiplatform.googleapis.com/ml_use", "")
+    labels = [mark.get("displayName") for mark in marks]
+    entry = entry_of(record["imageGcsUri"], labels, split_named(split, str(path)))
+    return with_shapes(entry, record.get("boundingBoxAnnotations"), box)
 
 
-def read_sagemaker(path: Path, records: Any) -> Reading:
-    entries = []
-    for record in records:
-        jobs = [value for key, value in record.items() if key.endswith("-metadata")]
-        whole = [job for job in jobs if "classification" in job.get("type", "classification")]
-        labels = [n for job in whole for n in (job.get("class-name"), *job.get("class-map", {}).values())]
-        entries.append(entry_of(record["source-ref"], labels, unread=whole != jobs))
-    return Reading(path, entries, "SageMaker")
+def sagemaker_entry(path: Path, record: Any) -> Entry:
+    jobs = [value for key, value in record.items() if key.endswith("-metadata")]
+    whole = [job for job in jobs if "classification" in job.get("type", "classification")]
+    labels = [n for job in whole for n in (job.get("class-name"), *job.get("class-map", {}).values())]
+    return entry_of(record["source-ref"], labels, unread=whole != jobs)
