@@ -24,14 +24,15 @@ def read_dataset(data: Path, skipped: Skipped, labels: Sequence[str]) -> BoxSet:
     """`labels` are a model's classes, which name the class numbers of a YOLO set that has no names."""
     found = scan(data)
     annotations, readings = annotations_of(found, skipped)
-    if unnamed := {each.path for each in readings if each.tool == "YOLO" and not each.classes and each.drawn}:
+    numbered = (each for each in readings if each.tool == "YOLO" and not each.classes and each.drawn)
+    if unnamed := {entry.source for each in numbered for entry in each.entries}:
         taken = "The model's classes are used, in their order" if labels else "Their numbers are used"
         cure = "To name them, put a classes.txt with one name a line at the top of the set."
         say(f"{as_given(data)} does not name its classes. {taken}. {cure}")
     # A model that learned from bare numbers has those as its names.
     if not all(map(str.isdecimal, labels)):
         for picture, entry in annotations.items():
-            annotations[picture] = _named(entry, labels) if entry.source.parent in unnamed else entry
+            annotations[picture] = _named(entry, labels) if entry.source in unnamed else entry
     annotations.update(dict.fromkeys(_backgrounds(found, readings, set(annotations), skipped), Entry("")))
     faults = [f": in {e.source}, {e.fault}" for e in annotations.values() if e.drawn and e.fault]
     if not annotations or (faults and not any(e.boxes and not e.fault for e in annotations.values())):

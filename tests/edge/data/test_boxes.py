@@ -493,3 +493,8 @@ def test_a_classifier_points_to_detection():
     write(ROBOFLOW)
     with pytest.raises(UserError, match="--task detect"):
         find_dataset(Path("d"), Skipped())
+
+
+def test_a_model_names_only_the_numbers_in_a_folder_of_two_formats():
+    write({**pictures("a", "b"), "a.txt": CAT, "b.xml": voc("dog")})
+    assert found(labels=["cat", "dog"]) == WHOLE
