@@ -106,7 +106,8 @@ def read_names(path: Path, used: Collection[int] | None = None) -> Names | None:
         # A table of labels may have such a name too.
         if not text.strip() or any(map(looks_like_picture, re.split(r"""[\s,;"']+""", text[:2000]))):
             return None
-        return _from_json(path, json_of(text)) if path.suffix == ".json" else _from_text(path, text, used)
+        is_json = path.suffix.lower() == ".json"
+        return _from_json(path, json_of(text)) if is_json else _from_text(path, text, used)
 
 
 def _from_yaml(path: Path, fields: Any) -> Names:

@@ -105,6 +105,7 @@ def test_binary_masks(name, mask):
         (TRUTH, "masks/_classes.csv", "Pixel Value, Class\n0, background\n1, weeds\n2, sugar beet"),
         (TRUTH, "classes.csv", "\ufeffname;id\r\nbackground;0\r\nsugar beet;2\r\nweeds;1\r\n;\r\n"),
         (TRUTH, "id2label.json", json.dumps(dict(enumerate(NAMES)))),
+        (TRUTH, "CLASSES.JSON", json.dumps(NAMES)),
         (TRUTH, "data.yaml", "names: [background, weeds, sugar beet]"),
         (TRUTH.astype(np.uint16), "classes.txt", "\n".join(NAMES)),
         (TRUTH * 120, "classes.txt", "\n".join(NAMES)),
