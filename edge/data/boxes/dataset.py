@@ -56,7 +56,7 @@ def _named(entry: Entry, labels: Sequence[str]) -> Entry:
 
 def by_role(samples: Sequence[Sample], roles: dict[Path, tuple[str, Path]], data: Path) -> dict[str, Part]:
     parts = {}
-    for role in {roles[sample.path][0] for sample in samples}:
+    for role in sorted({roles[sample.path][0] for sample in samples}):
         its = sorted((sample for sample in samples if roles[sample.path][0] == role), key=lambda s: s.path)
         origins = list(dict.fromkeys(roles[sample.path][1] for sample in its))
         parts[role] = Part(its, " and ".join(map(as_given, origins)) if len(origins) < 4 else as_given(data))

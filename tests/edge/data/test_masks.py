@@ -1,7 +1,10 @@
 """Masks and polygons in the forms that tools export. Each must give the same pixels."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -198,6 +201,23 @@ def test_ignored_pixels(value, files, ignore):
 def test_a_background_named_unlabeled_is_learned():
     write({"images/a.jpg": PHOTO, "masks/a.png": TRUTH, "classes.txt": "unlabeled\nweeds\nsugar beet"})
     assert read()[0] == NAMES
+
+
+def test_every_process_judges_a_void_class_alike():
+    """It covers half of the set, of which only a sample is measured."""
+    for role, value in (("train", 0), ("val", 1)):
+        mask = np.full_like(TRUTH, value)
+        mask[:2] = 2
+        for n in range(11):
+            write({f"{role}/images/{n}.jpg": PHOTO, f"{role}/masks/{n}.png": mask})
+    write({"classes.txt": "void\nweeds\nsugar beet"})
+    program = "from tests.edge.data.test_masks import read; print(read()[0])"
+    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[3])}
+    labels = {
+        subprocess.check_output([sys.executable, "-c", program], env={**environment, "PYTHONHASHSEED": seed})
+        for seed in "03"
+    }
+    assert len(labels) == 1
 
 
 def test_a_model_names_the_numbers():
