@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,9 @@ class Checkpoint:
     seed: int = 0
     # Whether the "val" photos were also trained on, after the score was taken.
     learned_val: bool = False
+
+    def with_metadata(self, **fields: Any) -> Checkpoint:
+        return replace(self, metadata=replace(self.metadata, **fields))
 
 
 def photos_folder(data: Path) -> Path:

@@ -5,8 +5,19 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from training.engine.loop import Row
+
+
+def curve_files(
+    model: Path, histories: Mapping[str, Sequence[Row]], scores: Mapping[str, str]
+) -> dict[Path, bytes]:
+    return {
+        model.with_suffix(".metrics.csv"): as_csv(histories, scores),
+        # Not a PNG, which a later run in the photos' own folder would take for a photo.
+        model.with_suffix(".metrics.svg"): as_plot(histories, scores, "svg"),
+    }
 
 
 def as_csv(histories: Mapping[str, Sequence[Row]], scores: Iterable[str]) -> bytes:

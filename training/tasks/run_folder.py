@@ -10,10 +10,12 @@ from edge.util.files import replace_keeping_earlier
 from training.data.dataset import Dataset, fingerprint
 from training.data.workspace import remember_data
 from training.engine import distributed
-from training.engine.curves import as_csv, as_plot
+from training.engine.checkpoint import Checkpoint
+from training.engine.curves import curve_files
 from training.engine.loop import Row
 from training.engine.resume import ResumeState, start_afresh
-from training.tasks.protocol import TrainSettings
+from training.tasks.protocol import Summary, TrainSettings
+from training.tasks.report import Report
 
 
 class RunFolder:
@@ -40,16 +42,14 @@ class RunFolder:
     def later_state(self, name: str) -> ResumeState:
         return ResumeState(self.path.with_name(self._later.replace("*", name)), self.first_state.job, True)
 
-    def finish(self, checkpoint: bytes, report: bytes, history: list[Row], scores: Mapping[str, str]) -> None:
-        """For rank 0. `scores` has the titles of the history's columns."""
-        path, histories = self.path, {self.path.stem: history}
-        files = {
-            path: checkpoint,
-            path.with_suffix(".metrics.csv"): as_csv(histories, scores),
-            # Not a PNG, which a later run in the photos' own folder would take for a photo.
-            path.with_suffix(".metrics.svg"): as_plot(histories, scores, "svg"),
-            path.with_suffix(".report.html"): report,
-        }
-        replace_keeping_earlier(files)
-        for finished in (self.first_state.path, *path.parent.glob(self._later)):
-            finished.unlink(missing_ok=True)
+    def finish(
+        self, saved: Checkpoint, report: Report, history: list[Row], scores: Mapping[str, str]
+    ) -> Summary:
+        """`scores` has the titles of the history's columns."""
+        path = self.path
+        if distributed.is_rank_zero():
+            curves = curve_files(path, {path.stem: history}, scores)
+            replace_keeping_earlier(report.files(path, saved) | curves)
+            for finished in (self.first_state.path, *path.parent.glob(self._later)):
+                finished.unlink(missing_ok=True)
+        return report.summary(path, saved)

@@ -16,6 +16,7 @@ from training.data.sampling import at_most
 from training.data.synthetic import is_synthetic
 from training.data.workspace import refuse_to_displace_real_model
 from training.engine import distributed
+from training.engine.checkpoint import checkpoint_bytes
 from training.engine.device import choose_device
 from training.engine.resume import ResumeState
 from training.experiments.compare.contenders import Contender
@@ -24,7 +25,7 @@ from training.models.network import Network
 from training.models.pretrained import SHIPPED_WEIGHTS
 from training.tasks.classify.dataset import read_dataset, require_known_classes
 from training.tasks.classify.evaluation import is_correct
-from training.tasks.classify.ood import Calibrator, with_rejection
+from training.tasks.classify.ood import Calibrator
 from training.tasks.classify.trainer import Recipe, Trainer
 from training.tasks.classify.tunable import tunable
 from training.tasks.classify.unlabelled.labelling import label
@@ -142,5 +143,7 @@ class Trials:
         """As it was scored, without the second stage that trains on the validation photos."""
         path, data = self.out / f"{network.arch}.pt", replace(self.data, set_aside=False)
         rejection = Calibrator(data).calibrate(tunable(network)).rejection
-        checkpoint = describe(network, data, [self.root], seed, path)
-        replace_keeping_earlier({path: with_rejection(checkpoint, rejection)})
+        saved = describe(network, data, [self.root], seed, path).with_metadata(
+            rejection=rejection.to_stored()
+        )
+        replace_keeping_earlier({path: checkpoint_bytes(saved)})

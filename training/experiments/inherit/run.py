@@ -16,7 +16,7 @@ from edge.imaging.preprocessing import stretch
 from edge.util.files import replace_keeping_earlier, sha256
 from training.data.dataset import readable
 from training.engine import distributed
-from training.engine.curves import as_csv, as_plot
+from training.engine.curves import curve_files
 from training.engine.device import choose_device
 from training.engine.loop import Row
 from training.engine.resume import ResumeState
@@ -82,12 +82,7 @@ def inherit(folders: Sequence[Path], weights: Path, settings: InheritSettings) -
         plan.title: distil(student, teacher, photos, plan, steps, settings.seed, measure, resume_states[plan])
         for plan, steps in rounds.items()
     }
-    files = {
-        weights: weights_bytes(student),
-        weights.with_suffix(".metrics.csv"): as_csv(histories, SCORES),
-        weights.with_suffix(".metrics.svg"): as_plot(histories, SCORES, "svg"),
-    }
-    replace_keeping_earlier(files)
+    replace_keeping_earlier({weights: weights_bytes(student), **curve_files(weights, histories, SCORES)})
     for resume_state in resume_states.values():
         resume_state.path.unlink()
     return [*histories.values()][-1][-1]["agreement"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator
 
 import numpy as np
 from PIL import ImageOps
@@ -11,29 +11,37 @@ from edge.core.frame import Frame
 from edge.data import Sample
 from edge.pipeline.result import Item, Result
 from edge.report.chart import Line, chart, legend
-from edge.report.markup import box, figure, page, table, tag
+from edge.report.markup import box, figure, table, tag
 from edge.sinks.overlay import draw_result
 from edge.tasks.anomaly.evaluation import rows
 from edge.tasks.anomaly.learning import Learned
 from edge.tasks.anomaly.memory import GOOD
 from edge.tasks.anomaly.prediction import Inspection
+from edge.util.table import aligned
 from training.data.dataset import Dataset
-from training.tasks import report
+from training.tasks.report import Report, gallery
 
 SHOWN_PHOTOS, PICTURE_SIZE = 6, (440, 330)
 RATES = (0.01, 0.02, 0.05, 0.1, 0.2)
 
 
-def training_report(title: str, data: Dataset, learned: Learned, findings: Sequence[str]) -> bytes:
+def training_report(data: Dataset, learned: Learned, unseen: Collection[np.ndarray]) -> Report:
+    """`unseen` has the features of the good validation photos."""
+    findings, scores = learned.findings(), rows(learned.figures)
+    if unseen:
+        alarms = sum(learned.memory.map(features).max() > 1 for features in unseen)
+        findings.append(f"It calls {alarms} of the {len(unseen)} unseen good validation photos defects.")
+    text = aligned(scores) if learned.figures["defects"] else None
+    return Report(
+        data, learned.as_json(), text, scores, findings, learned.warnings(), _sections(data, learned)
+    )
+
+
+def _sections(data: Dataset, learned: Learned) -> Iterator[str]:
     scores, memory = learned.scores, learned.memory
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     good, defects = ([p for p in ranked if (p.target == GOOD) == kind] for kind in (True, False))
     found, missed = ([p for p in defects if (scores[p] > 1) == kind] for kind in (True, False))
-
-    def gallery(heading: str, photos: list[Sample], advice: str) -> list[str]:
-        return report.gallery(
-            heading, advice, "", (_picture(data, learned, p) for p in photos[:SHOWN_PHOTOS])
-        )
 
     def spread(photos: list[Sample]) -> list[Sample]:
         return photos[:: max(1, len(photos) // SHOWN_PHOTOS)]
@@ -51,21 +59,20 @@ def training_report(title: str, data: Dataset, learned: Learned, findings: Seque
         [f"{rate:.0%}", f"{score:.2f}", f"{share_above(defects, score):.0%}" if defects else "-"]
         for rate, score in thresholds.items()
     ]
-    parts = [
-        *report.opening(findings, learned.warnings(), rows(learned.figures)),
-        tag("p", "Each good photo was scored by a model that had seen neither it nor its near-duplicates."),
-        box("charts", [box("chart", [chart("% of photos above a score", "score", lines), legend([*kinds])])]),
-        tag("h2", "Other thresholds"),
-        tag("p", "Give --false-alarms to the camera to use one. It needs no new training."),
-        table([["--false-alarms", "threshold", "defects found"], *trade]),
-        *gallery(
-            "The strangest good photos", good,
-            "If one shows a defect, move it away and train again. If it is good, add more like it.",
-        ),
-        *gallery("Defects that it finds", spread(found), "Check that each mark lies on the defect."),
-        *gallery("Defects that it misses", spread(missed), "A larger --size finds smaller defects."),
-    ]  # fmt: skip
-    return page(title, parts)
+    yield tag("p", "Each good photo was scored by a model that had seen neither it nor its near-duplicates.")
+    yield box(
+        "charts", [box("chart", [chart("% of photos above a score", "score", lines), legend([*kinds])])]
+    )
+    yield tag("h2", "Other thresholds")
+    yield tag("p", "Give --false-alarms to the camera to use one. It needs no new training.")
+    yield table([["--false-alarms", "threshold", "defects found"], *trade])
+    strange = "If one shows a defect, move it away and train again. If it is good, add more like it."
+    for heading, photos, advice in (
+        ("The strangest good photos", good, strange),
+        ("Defects that it finds", spread(found), "Check that each mark lies on the defect."),
+        ("Defects that it misses", spread(missed), "A larger --size finds smaller defects."),
+    ):
+        yield from gallery(heading, advice, "", (_picture(data, learned, p) for p in photos[:SHOWN_PHOTOS]))
 
 
 def _picture(data: Dataset, learned: Learned, photo: Sample) -> str:

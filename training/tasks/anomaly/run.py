@@ -14,16 +14,14 @@ from edge.core.pretrained import ANOMALY_FOLDER
 from edge.data import Sample
 from edge.imaging.loading import load_picture
 from edge.imaging.preprocessing import preprocess
-from edge.tasks.anomaly.evaluation import rows
-from edge.tasks.anomaly.learning import Learned, learn
+from edge.tasks.anomaly.learning import learn
 from edge.tasks.anomaly.memory import FEATURES, GOOD
 from edge.tasks.anomaly.shapes import input_for
 from edge.util.files import keep_in_runs, replace_keeping_earlier
-from edge.util.table import aligned
 from training.data.dataset import Dataset
 from training.data.workspace import remember_data
 from training.engine import distributed
-from training.engine.checkpoint import Checkpoint, checkpoint_bytes
+from training.engine.checkpoint import Checkpoint
 from training.engine.progress import progress
 from training.engine.torch_backend import batched_outputs
 from training.models.extractor import FeatureExtractor
@@ -49,38 +47,26 @@ def pretrained_extractor() -> FeatureExtractor:
 def train(roots: Sequence[Path], out: Path, settings: TrainSettings) -> Summary:
     data, path = read_dataset(roots, settings.size_px), out / f"{settings.arch}.pt"
     saved = describe(pretrained_extractor(), for_converting(data), roots, settings.seed, path)
-    saved = replace(saved, metadata=replace(saved.metadata, task="anomaly", outputs=[FEATURES]))
     spec = input_for(saved.metadata, (photo.path for photo in data.train))
-    saved = replace(saved, metadata=replace(saved.metadata, input=spec))
+    saved = saved.with_metadata(task="anomaly", outputs=[FEATURES], input=spec)
     features = _features(saved, data)
-    unseen = {photo: features.pop(photo) for photo in data.val if photo.target == GOOD}
+    unseen = [features.pop(photo) for photo in data.val if photo.target == GOOD]
 
     def run(pixels: np.ndarray) -> dict[str, np.ndarray]:
         return {FEATURES: batched_outputs(saved, [pixels])[FEATURES][0]}
 
     learned = learn(features, settings.false_alarms, saved.metadata, run)
-    metadata = replace(saved.metadata, memory=learned.memory.to_stored())
-    findings, report = learned.findings() + _real_rate(learned, unseen), path.with_suffix(".report.html")
+    saved = replace(saved.with_metadata(memory=learned.memory.to_stored()), learned_val=True)
+    report = training_report(data, learned, unseen)
     if distributed.is_rank_zero():
         out.mkdir(parents=True, exist_ok=True)
         remember_data(out, settings.data or roots)
-        page = training_report(f"{path.name}, trained on {metadata.provenance}", data, learned, findings)
-        checkpoint = checkpoint_bytes(replace(saved, metadata=metadata, learned_val=True))
-        replace_keeping_earlier({path: checkpoint, report: page})
+        replace_keeping_earlier(report.files(path, saved))
         if curves := sorted(out.glob(f"{path.stem}.metrics.*")):
             keep_in_runs(curves)
             for earlier in curves:
                 earlier.unlink()
-    lines = [
-        *[aligned(rows(learned.figures))] * bool(learned.figures["defects"]),
-        *findings,
-        *(f"Warning: {each}" for each in learned.warnings()),
-        f"Wrote {path}, and a report in {report}",
-    ]
-    passed_over = {"skipped": data.skipped.files, "ignored": data.skipped.ignored}
-    return Summary(
-        path, metadata, {**learned.as_json(), **passed_over, "report": str(report)}, "\n".join(lines)
-    )
+    return report.summary(path, saved)
 
 
 def for_converting(data: Dataset) -> Dataset:
@@ -104,10 +90,3 @@ def _features(checkpoint: Checkpoint, data: Dataset) -> dict[Sample, np.ndarray]
         got = batched_outputs(checkpoint, [pixels(photo.path) for photo in some])
         features.update(zip(some, got[FEATURES].astype(np.float16)))
     return features
-
-
-def _real_rate(learned: Learned, unseen: dict[Sample, np.ndarray]) -> list[str]:
-    memory = learned.memory
-    alarms = sum(memory.map(features).max() > 1 for features in unseen.values())
-    line = f"It calls {alarms} of the {len(unseen)} unseen good validation photos defects."
-    return [line] * bool(unseen)

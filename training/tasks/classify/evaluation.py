@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from edge.data import Sample
-from edge.tasks.classify.metrics import Scores, best_five, score_ranked
+from edge.tasks.classify.metrics import best_five
 from training.engine.batches import Loader, outputs
 from training.models.network import Network, device_of
 from training.tasks.classify.dataset import ClassDataset, class_numbers
@@ -27,15 +27,6 @@ def top_five(network: nn.Module, load: Loader, count: int) -> np.ndarray:
 def is_correct(model: Tunable, data: ClassDataset, photos: Sequence[Sample]) -> np.ndarray:
     best = top_five(model, lambda number: data.inputs.plain(photos[number].path), len(photos))[:, 0]
     return best == class_numbers(photos, data.labels)
-
-
-def scores_of(
-    scores: np.ndarray, data: ClassDataset, photos: Sequence[Sample]
-) -> tuple[Scores, np.ndarray, np.ndarray]:
-    """Gives the figures, each photo's predicted class, and each photo's score for its true class."""
-    truth, best = class_numbers(photos, data.labels), best_five(scores)
-    figures = score_ranked(best, truth, data.labels, [photo.group for photo in photos])
-    return figures, best[:, 0], scores[np.arange(len(scores)), truth]
 
 
 def embed(model: Tunable, data: ClassDataset, photos: Sequence[Sample]) -> Tensor:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from edge.tasks.classify.ood import KnownPhotos, Rejection, is_grey, left_out_re
 from training.data.augment import greyed
 from training.data.outliers import draw_outlier
 from training.data.sampling import at_most
-from training.engine.checkpoint import Checkpoint, checkpoint_bytes
 from training.tasks.classify.classifier import head_of
 from training.tasks.classify.dataset import ClassDataset, class_numbers
 from training.tasks.classify.evaluation import embed, embed_inputs
@@ -135,13 +134,6 @@ class Calibrator:
         return teach_grey(
             (p.target, self._data.inputs.plain(p.path)) for p in self._sample(self._data.learned)
         )
-
-
-def with_rejection(
-    checkpoint: Checkpoint, rejection: Rejection, cascade: dict[str, Any] | None = None
-) -> bytes:
-    metadata = replace(checkpoint.metadata, rejection=rejection.to_stored(), cascade=cascade)
-    return checkpoint_bytes(replace(checkpoint, metadata=metadata))
 
 
 def teach_grey(photos: Iterable[tuple[str, np.ndarray]]) -> bool:

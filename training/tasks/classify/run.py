@@ -17,10 +17,8 @@ from training.engine.device import choose_device
 from training.models.pretrained import pretrained_network
 from training.tasks.classify.cascade import DEFAULT, FASTEST, CascadeSearch
 from training.tasks.classify.dataset import read_dataset
-from training.tasks.classify.evaluation import scores_of
-from training.tasks.classify.ood import Calibrator, with_rejection
+from training.tasks.classify.ood import Calibrator
 from training.tasks.classify.report import training_report
-from training.tasks.classify.trained import Trained
 from training.tasks.classify.trainer import Recipe, Trainer
 from training.tasks.classify.tunable import tunable
 from training.tasks.classify.unlabelled.labelling import label
@@ -49,8 +47,7 @@ def train(roots: Sequence[Path], out: Path, settings: TrainSettings) -> Summary:
     model_labelled, unrelated = (labelling.final, labelling.unrelated) if labelling else ([], [])
     job = {"model-labelled photos": fingerprint(data.train + model_labelled) if model_labelled else None}
     folder = RunFolder(out, roots, given, settings, **job, **asdict(recipe))
-    path, later_state = folder.path, folder.later_state
-    taught = distributed.on_rank_zero(lambda: publish(labelling, given, path) if labelling else None)
+    taught = distributed.on_rank_zero(lambda: publish(labelling, given, folder.path) if labelling else None)
 
     say(f"Training {settings.arch} at {data.inputs.size_px} px on {device.type}")
     calibrator = Calibrator(data, fine_tuned=recipe.epochs != 0, unrelated=unrelated)
@@ -58,15 +55,12 @@ def train(roots: Sequence[Path], out: Path, settings: TrainSettings) -> Summary:
     trainer = Trainer(tunable(network), data, recipe, seed)
     history = trainer.fit(folder.first_state)
     final = copy.deepcopy(network)
-    saved = describe(final, given, roots, seed, path, model_labelled)
-    replace(trainer, model=tunable(final), data=later).learn_set_aside(later_state("final"))
+    saved = describe(final, given, roots, seed, folder.path, model_labelled)
+    replace(trainer, model=tunable(final), data=later).learn_set_aside(folder.later_state("final"))
     calibration = calibrator.calibrate(tunable(network))
     search = CascadeSearch(tunable(network), data, goal, unrelated).run()
     rejection = calibrator.recalibrate(tunable(final), calibration, later.learned)
-    content = with_rejection(saved, rejection, search.stored(tunable(final), later.learned))
-
-    scored = scores_of(search.val_scores, data, data.val)
-    trained = Trained(path, saved.metadata, given, *scored, calibration, left_out, taught, search)
-    if distributed.is_rank_zero():
-        folder.finish(content, training_report(trained, network, history), history, SCORES)
-    return Summary(path, saved.metadata, *trained.summary())
+    cascade = search.stored(tunable(final), later.learned)
+    report = training_report(given, saved.metadata, network, search, calibration, left_out, taught, history)
+    saved = saved.with_metadata(rejection=rejection.to_stored(), cascade=cascade)
+    return folder.finish(saved, report, history, SCORES)

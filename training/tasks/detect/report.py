@@ -2,71 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from edge.core.frame import Transform
 from edge.imaging.drawing import draw_boxes
 from edge.report.chart import COLOURS, Line, chart, legend
-from edge.report.markup import box, figure, page, tag
+from edge.report.markup import box, figure, tag
 from edge.tasks.detect.metrics import RECALLS, RIGHT, WRONG, corners, precision_curve
 from training.engine.loop import Row
-from training.tasks import report
 from training.tasks.detect.dataset import BoxDataset
 from training.tasks.detect.evaluation import Validation
+from training.tasks.report import Report, curves, dense_figures, gallery
 
 WORST_PICTURES, PICTURE_PX, MOST_CHARTS = 6, 480, 6
 FOUND, MISSED, FALSE_ALARM = "#3ecf8e", "#ffd23f", "#ff6b6b"
 KEY = legend(["found", "missed", "false alarm"], [FOUND, MISSED, FALSE_ALARM])
 
 
-def summary(path: Path, data: BoxDataset, validation: Validation) -> tuple[dict[str, Any], str]:
-    thresholds = dict(zip(data.labels, validation.thresholds))
-    notes = _findings(data, validation), _warnings(data, validation)
-    return report.summary(path, data, data.counts(), validation.scores, thresholds, *notes)
-
-
-def _findings(data: BoxDataset, validation: Validation) -> list[str]:
-    lines = [
-        f"{validation.scores.summary('validation pictures')}.",
+def training_report(data: BoxDataset, validation: Validation, history: Sequence[Row]) -> Report:
+    scores = validation.scores
+    findings = [
+        f"{scores.summary('validation pictures')}.",
         "They also set each class's threshold, which flatters precision and recall a little, but not mAP.",
     ]
-    return lines + [report.LEARNED_AFTERWARDS] * data.set_aside
-
-
-def _warnings(data: BoxDataset, validation: Validation) -> list[str]:
+    if data.set_aside:
+        findings.append("They were unseen when they were scored, and were then trained on too.")
     little = (
         "The detector finds little. Look at the report for objects without a box, and label more pictures. "
         "If the objects are small, give a larger --size."
     )
-    return data.warnings + [little] * (validation.scores.map50 < 0.3)
+    warnings = data.warnings + [little] * (scores.map50 < 0.3)
+    thresholds = dict(zip(data.labels, map(str, validation.thresholds)))
+    titles, *classes, whole = scores.rows()
+    rows = [[*titles, "threshold"], *([*row, thresholds[row[0]]] for row in classes), [*whole, ""]]
+    figures = dense_figures(data, scores, validation.thresholds)
+    return Report(
+        data, figures, scores.table(), rows, findings, warnings, _sections(data, validation, history)
+    )
 
 
-def training_report(title: str, data: BoxDataset, validation: Validation, history: Sequence[Row]) -> bytes:
+def _sections(data: BoxDataset, validation: Validation, history: Sequence[Row]) -> Iterator[str]:
+    yield tag("h2", "Precision and recall")
+    yield box("charts", _precision_charts(data, validation))
     missed = [float((~its.found).sum()) for its in validation.matches]
     alarms = [float(its.confidence[its.outcomes[:, 0] == WRONG].sum()) for its in validation.matches]
-
-    def gallery(heading: str, badness: list[float], advice: str) -> list[str]:
+    for heading, badness, advice in (
+        ("The most misses", missed, "Label more objects like the missed ones."),
+        ("The worst false alarms", alarms, "A false alarm is often an object that has no box."),
+    ):
         # Of a burst, only the worst picture is shown.
         worst = {data.val[n].group or n: int(n) for n in np.argsort(badness, kind="stable") if badness[n]}
         shown = sorted(worst.values(), key=badness.__getitem__, reverse=True)[:WORST_PICTURES]
-        return report.gallery(heading, advice, KEY, (_picture(data, validation, number) for number in shown))
-
-    thresholds = dict(zip(data.labels, map(str, validation.thresholds)))
-    titles, *rows, whole = validation.scores.rows()
-    scores = [[*titles, "threshold"], *([*row, thresholds[row[0]]] for row in rows), [*whole, ""]]
-    parts = [
-        *report.opening(_findings(data, validation), _warnings(data, validation), scores),
-        tag("h2", "Precision and recall"),
-        box("charts", _precision_charts(data, validation)),
-        *gallery("The most misses", missed, "Label more objects like the missed ones."),
-        *gallery("The worst false alarms", alarms, "A false alarm is often an object that has no box."),
-        *report.curves(history, "val_map50", "mAP50 on a sample of validation"),
-    ]
-    return page(title, parts)
+        yield from gallery(heading, advice, KEY, (_picture(data, validation, number) for number in shown))
+    yield from curves(history, "val_map50", "mAP50 on a sample of validation")
 
 
 def _precision_charts(data: BoxDataset, validation: Validation) -> list[str]:

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import torch
 
 from edge.core.errors import say
 from edge.tasks.detect.decode import OUTPUTS
-from training.engine import distributed
-from training.engine.checkpoint import checkpoint_bytes
 from training.engine.device import choose_device
 from training.models.detector import Detector
 from training.tasks.describe import describe
 from training.tasks.detect.dataset import BoxDataset, read_dataset
 from training.tasks.detect.evaluation import validate
 from training.tasks.detect.pretrained import from_coco
-from training.tasks.detect.report import summary, training_report
+from training.tasks.detect.report import training_report
 from training.tasks.detect.trainer import Recipe, Trainer
 from training.tasks.protocol import Summary, TrainSettings
 from training.tasks.run_folder import RunFolder
@@ -42,10 +40,8 @@ def train_from(
     recipe: Recipe,
 ) -> Summary:
     """The scores and thresholds are the first stage's. The saved model also learns the held-out pictures."""
-    folder, device = (
-        RunFolder(out, roots, data, settings, classes=data.labels, **asdict(recipe)),
-        choose_device(),
-    )
+    folder = RunFolder(out, roots, data, settings, classes=data.labels, **asdict(recipe))
+    device = choose_device()
     torch.manual_seed(settings.seed)
     epochs = recipe.steps(data) * recipe.batch / len(data.train)
     say(f"Training a detector for {epochs:.0f} epochs on {device.type}")
@@ -54,9 +50,5 @@ def train_from(
     validation = validate(network, data, recipe.least_threshold)
     trainer.learn_set_aside(folder.later_state("final"))
     saved = describe(network, data, roots, settings.seed, folder.path)
-    metadata = replace(saved.metadata, task="detect", outputs=OUTPUTS, thresholds=validation.thresholds)
-    if distributed.is_rank_zero():
-        title = f"{folder.path.name}, trained on {metadata.provenance}"
-        report = training_report(title, data, validation, history)
-        folder.finish(checkpoint_bytes(replace(saved, metadata=metadata)), report, history, SCORES)
-    return Summary(folder.path, metadata, *summary(folder.path, data, validation))
+    saved = saved.with_metadata(task="detect", outputs=OUTPUTS, thresholds=validation.thresholds)
+    return folder.finish(saved, training_report(data, validation, history), history, SCORES)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from edge.data.masks import BACKGROUND, IGNORED
 from edge.report.chart import legend
-from edge.report.markup import figure, page
+from edge.report.markup import figure
 from edge.tasks.false_alarms import needed_for
 from edge.tasks.segment.classes import colours_of, tinted
 from edge.tasks.segment.decode import resized
@@ -20,7 +18,7 @@ from edge.tasks.segment.prediction import percent
 from training.data.class_warnings import listed
 from training.engine.loop import Row
 from training.models.segmenter import Segmenter
-from training.tasks import report
+from training.tasks.report import Report, curves, dense_figures, gallery
 from training.tasks.segment.dataset import MaskDataset
 from training.tasks.segment.evaluation import Validation, logits_of, mask_of
 
@@ -32,10 +30,16 @@ LEARNED_AFTERWARDS = (
 KEY = "The true mask is on the left, and the model's on the right."
 
 
-def summary(path: Path, data: MaskDataset, validation: Validation) -> tuple[dict[str, Any], str]:
-    limits = {label: limit.share for label, limit in zip(data.labels, validation.limits)}
+def training_report(
+    data: MaskDataset, validation: Validation, pictures: list[str], history: Sequence[Row]
+) -> Report:
+    scores, shares = validation.scores, [limit.share for limit in validation.limits]
+    limits = dict(zip(data.labels, map(percent, shares))) | {BACKGROUND: ""}
+    titles, *classes = scores.rows()
+    rows = [[*titles, "present above"], *([*row, limits[row[0]]] for row in classes)]
     notes = _findings(data, validation), _warnings(data, validation)
-    return report.summary(path, data, data.counts(), validation.scores, limits, *notes)
+    sections = pictures + curves(history, "val_miou", "mIoU on a sample of validation")
+    return Report(data, dense_figures(data, scores, shares), scores.table(), rows, *notes, sections)
 
 
 def _findings(data: MaskDataset, validation: Validation) -> list[str]:
@@ -94,7 +98,7 @@ def worst_pictures(network: Segmenter, data: MaskDataset, tally: Tally) -> list[
             )
             for n, sample, logits in zip(numbers, samples, logits_of(network, data, samples))
         ]
-        parts += report.gallery(heading, KEY, _key(data.labels), figures, "photos wide")
+        parts += gallery(heading, KEY, _key(data.labels), figures, "photos wide")
     return parts
 
 
@@ -113,16 +117,3 @@ def _side_by_side(
 def _key(labels: Sequence[str]) -> str:
     pairs = ((label, colour) for label, colour in zip(labels, colours_of(labels)) if label != BACKGROUND)
     return legend(*zip(*pairs))
-
-
-def training_report(
-    title: str, data: MaskDataset, validation: Validation, pictures: list[str], history: Sequence[Row]
-) -> bytes:
-    limits = {label: percent(limit.share) for label, limit in zip(data.labels, validation.limits)} | {
-        BACKGROUND: ""
-    }
-    titles, *rows = validation.scores.rows()
-    scores = [[*titles, "present above"], *([*row, limits[row[0]]] for row in rows)]
-    opening = report.opening(_findings(data, validation), _warnings(data, validation), scores)
-    curves = report.curves(history, "val_miou", "mIoU on a sample of validation")
-    return page(title, [*opening, *pictures, *curves])

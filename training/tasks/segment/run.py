@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -12,8 +11,6 @@ from edge.core.errors import say
 from edge.tasks.false_alarms import FALSE_ALARMS
 from edge.tasks.segment.decode import OUTPUT
 from edge.tasks.segment.metrics import Scores
-from training.engine import distributed
-from training.engine.checkpoint import checkpoint_bytes
 from training.engine.device import choose_device
 from training.models.segmenter import Segmenter
 from training.tasks.describe import describe
@@ -23,7 +20,7 @@ from training.tasks.run_folder import RunFolder
 from training.tasks.segment.dataset import read_dataset
 from training.tasks.segment.evaluation import Validation, tallied
 from training.tasks.segment.limits import limits_of, setting_no_limit
-from training.tasks.segment.report import summary, training_report, worst_pictures
+from training.tasks.segment.report import training_report, worst_pictures
 from training.tasks.segment.trainer import Trainer, epochs_of
 
 SCORES = {"val_miou": "validation mIoU"}
@@ -57,11 +54,7 @@ def train(roots: Sequence[Path], out: Path, settings: TrainSettings) -> Summary:
     limits = limits_of(final, data.val, false_alarms)
     shares = [limit.share for limit in limits]
     validation = Validation(Scores.of(tally, data.labels, shares), limits, false_alarms)
-    saved = describe(network, data, roots, settings.seed, folder.path)
-    metadata = replace(saved.metadata, task="segment", outputs=[OUTPUT], thresholds=shares)
-    metadata = replace(metadata, ignored_labels=list(settings.ignore) or None)
-    if distributed.is_rank_zero():
-        title = f"{folder.path.name}, trained on {metadata.provenance}"
-        report = training_report(title, data, validation, pictures, history)
-        folder.finish(checkpoint_bytes(replace(saved, metadata=metadata)), report, history, SCORES)
-    return Summary(folder.path, metadata, *summary(folder.path, data, validation))
+    saved = describe(network, data, roots, settings.seed, folder.path).with_metadata(
+        task="segment", outputs=[OUTPUT], thresholds=shares, ignored_labels=list(settings.ignore) or None
+    )
+    return folder.finish(saved, training_report(data, validation, pictures, history), history, SCORES)
