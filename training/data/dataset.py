@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from edge.util.read_ahead import read_ahead
 from training.data.duplicates import Duplicates
 from training.data.inputs import Inputs
 from training.engine import distributed
+from training.engine.batches import Loader
 from training.engine.progress import progress
 
 GREY_SHARE = 0.2
@@ -41,6 +43,19 @@ class Dataset:
     def learned(self) -> list[Sample]:
         """The photos that the final model learns from."""
         return self.train + self.val if self.set_aside else self.train
+
+    @staticmethod
+    def count(samples: Iterable[Sample]) -> Counter[str]:
+        """How many examples of each class they hold."""
+        return Counter(sample.target for sample in samples)
+
+    def counts(self, samples: Iterable[Sample] | None = None) -> dict[str, int]:
+        """For every label in order, and by default in the training and validation photos."""
+        found = self.count(self.train + self.val if samples is None else samples)
+        return {label: found[label] for label in self.labels}
+
+    def loader(self, samples: Sequence[Sample]) -> Loader:
+        return lambda number: self.inputs.plain(samples[number].path)
 
 
 def fingerprint(photos: Sequence[Sample]) -> str:
@@ -102,7 +117,7 @@ def readable(photos: Sequence[Sample], read: Callable[[Path], object], skipped: 
     # Nothing else runs yet, so every core reads.
     reading = read_ahead(fault, mine, available_cores() // distributed.on_this_machine())
     found = progress(reading, "Reading", total=len(mine), unit="photo", leave=False, delay=2)
-    faults = [reason for part in distributed.gather(list(found)) for reason in part]
+    faults = distributed.concatenated(found)
     for photo, reason in zip(photos, faults):
         if reason is not None:
             skipped.add(photo.path, reason)

@@ -1,4 +1,4 @@
-"""Stratified sampling: which samples are drawn for training, and in what order."""
+"""Stratified sampling: which samples are drawn for training, and in what order. A target is a stratum."""
 
 from __future__ import annotations
 
@@ -11,15 +11,10 @@ import numpy as np
 from edge.data import Sample
 
 
-def stratum(sample: Sample) -> str:
-    """The key by which splitting and sampling are stratified."""
-    return sample.target
-
-
 def by_stratum(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
     strata: dict[str, list[Sample]] = {}
     for sample in samples:
-        strata.setdefault(stratum(sample), []).append(sample)
+        strata.setdefault(sample.target, []).append(sample)
     return strata
 
 
@@ -28,8 +23,8 @@ def at_most(photos: Sequence[Sample], each: int, seed: int) -> np.ndarray:
     taken: Counter[str] = Counter()
     chosen = []
     for index in np.random.default_rng(seed).permutation(len(photos)):
-        taken[stratum(photos[index])] += 1
-        if taken[stratum(photos[index])] <= each:
+        taken[photos[index].target] += 1
+        if taken[photos[index].target] <= each:
             chosen.append(index)
     return np.sort(chosen)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.data import Sample
 from edge.util.union_find import union_find
-from training.data.sampling import by_stratum, stratum
+from training.data.sampling import by_stratum
 
 VAL_SHARE = 0.15
 # A group is never set aside if that leaves a stratum less than this share to learn from.
@@ -39,12 +39,12 @@ def split(
     cut = []
 
     def fits(unit: list[Sample], share: float) -> bool:
-        counts = Counter(map(stratum, unit))
+        counts = Counter(photo.target for photo in unit)
         return all(taken[key] + n <= max(1, share * len(strata[key])) for key, n in counts.items())
 
     def hold(members: list[Sample]) -> None:
         held.update(members)
-        taken.update(map(stratum, members))
+        taken.update(photo.target for photo in members)
 
     for key, members in sorted(strata.items()):
         shuffled = [members[index] for index in rng.permutation(len(members))]
@@ -62,7 +62,7 @@ def split(
                     hold(unit)
         if not taken[key] and len(units) > 1:
             smallest = min(units, key=len)
-            hold(smallest if all(stratum(photo) == key for photo in smallest) else [])
+            hold(smallest if all(photo.target == key for photo in smallest) else [])
         if not taken[key]:
             # One stretch, which in a video is further from the rest than scattered frames are.
             start = min(members.index(shuffled[0]), len(members) - wanted)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,8 +21,8 @@ from training.models.pretrained import load_weights
 FORMAT_VERSION = 4
 # A .pt file stores the metadata, except for what follows from the weights or from conversion.
 DERIVED_KEYS = {"checkpoint_hash", "precision", "check", "head", "pruned", "format_version"}
-# Builds the task's network from its width, layout and weights, and completes the metadata from it.
-Restore = Callable[[ModelMetadata, float, Layout | None, dict[str, Any]], tuple[Backbone, ModelMetadata]]
+# Makes a task's untrained network from the metadata, the width, the layout and the names of the weights.
+Build = Callable[[ModelMetadata, float, Layout | None, Collection[str]], Backbone]
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def checkpoint_bytes(checkpoint: Checkpoint) -> bytes:
     return saved_bytes(stored)
 
 
-def read_checkpoint(path: Path, tasks: Mapping[str, Restore]) -> Checkpoint:
+def read_checkpoint(path: Path, tasks: Mapping[str, Build]) -> Checkpoint:
     """A .pt from `train`, or a .safetensors of ImageNet weights from `inherit`."""
     with _opened(path) as content:
         if path.suffix == ".safetensors":
@@ -74,7 +74,8 @@ def read_checkpoint(path: Path, tasks: Mapping[str, Restore]) -> Checkpoint:
         layout = Layout(**stored["layout"]) if stored["format_version"] >= 2 else None
         if metadata.task not in tasks:
             raise UserError(f"{path} is for the task {metadata.task}, which needs a newer smobilenet.")
-        network, metadata = tasks[metadata.task](metadata, stored["width"], layout, stored["state_dict"])
+        network = tasks[metadata.task](metadata, stored["width"], layout, stored["state_dict"])
+        network.load_state_dict(stored["state_dict"])
         roots = [Path(root) for root in (stored["data_root"], *stored.get("more_data_roots", []))]
         learned_val = stored.get("learned_val", False)
         return Checkpoint(network.eval(), metadata, roots, stored["split"], stored["seed"], learned_val)

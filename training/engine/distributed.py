@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from datetime import timedelta
 from importlib import import_module
@@ -90,6 +90,11 @@ def gather(mine: T) -> list[T]:
     if _has_joined():
         dist.all_gather_object(values, mine)
     return values
+
+
+def concatenated(mine: Iterable[T]) -> list[T]:
+    """Every process's items, so that the results for each `share` are back in order."""
+    return [item for part in gather(list(mine)) for item in part]
 
 
 def on_rank_zero(work: Callable[[], T]) -> T:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,9 @@ import torch
 
 from edge.runtime.backends import from_channels_first
 from edge.runtime.model import Model
-from training.engine.batches import plain_batches
+from training.engine.batches import Loader, plain_batches
 from training.engine.checkpoint import Checkpoint
-from training.models.network import Backbone, normalise
+from training.models.network import Backbone, device_of, normalise
 
 
 class TorchBackend:
@@ -33,6 +33,14 @@ class TorchBackend:
 def as_model(path: Path, checkpoint: Checkpoint) -> Model:
     backend = TorchBackend(checkpoint.network)
     return Model(path, checkpoint.metadata, backend, small_backend=backend)
+
+
+@torch.no_grad()
+def each_outputs(network: Backbone, load: Loader, numbers: range) -> Iterator[dict[str, np.ndarray]]:
+    """The outputs for each sample in turn, channels last."""
+    for batch in plain_batches(load, numbers, device_of(network.eval())):
+        maps = {name: x.movedim(1, -1).cpu().numpy() for name, x in network.outputs(batch).items()}
+        yield from (dict(zip(maps, one)) for one in zip(*maps.values()))
 
 
 @torch.no_grad()

@@ -38,4 +38,7 @@ def train(given: Sequence[Path], out: Path, task: str | None, settings: TrainSet
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
-    return read_checkpoint(path, {name: task.restore for name, task in TASKS.items()})
+    checkpoint = read_checkpoint(path, {name: task.build for name, task in TASKS.items()})
+    if path.suffix == ".safetensors":
+        return checkpoint
+    return checkpoint.with_metadata(**TASKS[checkpoint.metadata.task].derived(checkpoint.network))

@@ -13,7 +13,7 @@ from edge.core.metadata import ModelMetadata
 from edge.data import Sample
 from edge.runtime.model import Model
 from training.data.dataset import Dataset
-from training.engine.checkpoint import Restore
+from training.engine.checkpoint import Build
 
 # By name, each with a row for every sample.
 Outputs = Mapping[str, np.ndarray]
@@ -97,7 +97,7 @@ class Task(NamedTuple):
     options: Collection[str]
     # From the data and the output folder.
     train: Callable[[Sequence[Path], Path, TrainSettings], Summary]
-    restore: Restore
+    build: Build
     # Reads photos for a trained model, splits them by a seed, and refuses those that do not fit the model.
     dataset_for: Callable[[ModelMetadata, Sequence[Path], int], Dataset]
     # Names what the model has learned that none of the samples shows.
@@ -106,3 +106,5 @@ class Task(NamedTuple):
     reference: Callable[[Model, Outputs, ConversionPhotos], Reference]
     # The titles of a verdict's figures that `convert` prints. They are shares from 0 to 1.
     columns: Mapping[str, str]
+    # The fields of the metadata that follow from the network, and so are not in its .pt file.
+    derived: Callable[[Any], dict[str, Any]] = lambda network: {}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from edge.core.metadata import ModelMetadata
 from edge.data import Sample
@@ -12,19 +11,10 @@ from edge.tasks.anomaly.memory import GOOD
 from edge.tasks.anomaly.photos import is_good_alone
 from training.data.dataset import Dataset
 from training.models.extractor import FeatureExtractor
-from training.models.network import Layout
 from training.tasks.anomaly.dataset import read_dataset
 from training.tasks.anomaly.run import for_converting, train
 from training.tasks.anomaly.verify import AnomalyReference
 from training.tasks.protocol import Task
-
-
-def _restore(
-    metadata: ModelMetadata, width: float, layout: Layout | None, weights: dict[str, Any]
-) -> tuple[FeatureExtractor, ModelMetadata]:
-    network = FeatureExtractor(metadata.arch, layout)
-    network.load_state_dict(weights)
-    return network, metadata
 
 
 def _dataset_for(metadata: ModelMetadata, roots: Sequence[Path], seed: int) -> Dataset:
@@ -39,7 +29,7 @@ ANOMALY = Task(
     fits=is_good_alone,
     options=("--false-alarms",),
     train=train,
-    restore=_restore,
+    build=lambda metadata, width, layout, names: FeatureExtractor(metadata.arch, layout),
     dataset_for=_dataset_for,
     missing=_missing,
     reference=AnomalyReference,

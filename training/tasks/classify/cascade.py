@@ -14,10 +14,11 @@ from torch.nn import functional as F
 from edge.data import Sample
 from edge.tasks.classify.postprocess import softmax
 from edge.util.intervals import units_of
+from training.data.dataset import Dataset
 from training.data.sampling import balanced_order
 from training.models.network import device_of
 from training.tasks.classify.classifier import head_of
-from training.tasks.classify.dataset import ClassDataset, class_numbers
+from training.tasks.classify.dataset import class_numbers
 from training.tasks.classify.evaluation import embed_inputs
 from training.tasks.classify.ood import Calibration, Calibrator
 from training.tasks.classify.trainer import refit
@@ -63,7 +64,7 @@ class Candidate(NamedTuple):
 class CascadeSearch:
     """For a network that has not been trained on the validation photos."""
 
-    def __init__(self, model: Tunable, data: ClassDataset, goal: Goal, unrelated: Sequence[Sample]) -> None:
+    def __init__(self, model: Tunable, data: Dataset, goal: Goal, unrelated: Sequence[Sample]) -> None:
         self._model, self._data, self._goal, self._unrelated = model, data, goal, unrelated
         self._calibrated: dict[int, tuple[Calibrator, Calibration]] = {}
         self._truth = class_numbers(data.val, data.labels)
@@ -105,14 +106,14 @@ class CascadeSearch:
             "rejection": calibrator.recalibrate(model, calibration, learned).to_stored(),
         }
 
-    def _small(self, model: Tunable, photos: list[Sample], size_px: int) -> tuple[Tunable, ClassDataset]:
+    def _small(self, model: Tunable, photos: list[Sample], size_px: int) -> tuple[Tunable, Dataset]:
         """The same layers, with a classifier that is fitted at that size."""
         small = Tunable(model.frozen, model.trained, copy.deepcopy(model.classifier))
         data = replace(self._data, inputs=self._data.inputs.at_size(size_px))
         refit(small, replace(data, train=photos))
         return small, data
 
-    def _look(self, model: Tunable, data: ClassDataset, count: int) -> tuple[np.ndarray, np.ndarray]:
+    def _look(self, model: Tunable, data: Dataset, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The embeddings and logits of the first views, which show the same at any size."""
 
         def view(number: int) -> np.ndarray:

@@ -2,27 +2,17 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from edge.tasks.classify.postprocess import Head
-from training.data.sampling import at_most
 from training.models.network import Network
-from training.tasks.classify.dataset import ClassDataset
 from training.tasks.classify.tunable import Tunable
 
 LABEL_SMOOTHING = 0.1
 DECAY = 0.1
-MOST_FITTED_PHOTOS = 20_000
-
-
-def fitting_sample(data: ClassDataset) -> np.ndarray:
-    """The numbers of the training photos that a classifier is fitted to: few enough to bound memory."""
-    return at_most(data.train, math.ceil(MOST_FITTED_PHOTOS / len(data.labels)), seed=0)
 
 
 def head_of(network: Network | Tunable) -> Head:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from edge.core.errors import UserError, say
+from edge.core.metadata import ModelMetadata
 from edge.data import LAYOUT, Part, Sample, Skipped
 from edge.data.find import find_datasets
+from edge.data.names import as_spelt_in
 from training.data.class_warnings import CUT, MORE_PHOTOS, UNSCORED, class_warnings, listed
 from training.data.dataset import Dataset, describe_split, read_samples, require_training_part
 from training.data.duplicates import grouped
@@ -21,19 +23,12 @@ from training.data.split import split
 FEW_GROUPS = 5
 
 
-@dataclass(frozen=True)
-class ClassDataset(Dataset):
-    def counts(self) -> dict[str, int]:
-        found = Counter(photo.target for photo in self.train + self.val)
-        return {label: found[label] for label in self.labels}
-
-
 def class_numbers(photos: Iterable[Sample], labels: Sequence[str]) -> np.ndarray:
     number = {label: index for index, label in enumerate(labels)}
     return np.array([number[photo.target] for photo in photos], dtype=np.int64)
 
 
-def read_dataset(roots: Path | Sequence[Path], size_px: int, seed: int, grey: bool = False) -> ClassDataset:
+def read_dataset(roots: Path | Sequence[Path], size_px: int, seed: int, grey: bool = False) -> Dataset:
     roots, skipped = [roots] if isinstance(roots, Path) else roots, Skipped()
     parts = find_datasets(roots, skipped)
     require_training_part(roots, parts)
@@ -57,9 +52,21 @@ def read_dataset(roots: Path | Sequence[Path], size_px: int, seed: int, grey: bo
     train, val, cut = split(found["train"], seed) if set_aside else (found["train"], found["val"], [])
     test = found.get("test", [])
     warnings = duplicates.warnings() + _class_warnings(train, val, test, cut)
-    data = ClassDataset(train, val, skipped, inputs, test, duplicates, warnings, set_aside, labels)
+    data = Dataset(train, val, skipped, inputs, test, duplicates, warnings, set_aside, labels)
     _describe(data, parts)
     return data
+
+
+def dataset_for(metadata: ModelMetadata, roots: Sequence[Path], seed: int) -> Dataset:
+    data = read_dataset(roots, metadata.input.side_px, seed)
+    spelling = dict(zip(as_spelt_in(data.labels, metadata.labels), metadata.labels))
+    if sorted(spelling) != data.labels:
+        raise UserError(
+            f"{roots[0]} has the classes {', '.join(data.labels)}, but the checkpoint's are "
+            f"{', '.join(metadata.labels)}. Name photos of those with --data."
+        )
+    train, val = ([p._replace(target=spelling[p.target]) for p in part] for part in (data.train, data.val))
+    return replace(data, train=train, val=val, labels=metadata.labels)
 
 
 def _independent(photos: Iterable[Sample]) -> Counter[str]:
@@ -81,7 +88,7 @@ def _class_warnings(train: list[Sample], val: list[Sample], test: list[Sample], 
     return class_warnings({warning: sorted(labels) for warning, labels in warnings.items()})
 
 
-def _describe(data: ClassDataset, parts: dict[str, Part]) -> None:
+def _describe(data: Dataset, parts: dict[str, Part]) -> None:
     groups = _independent(data.train + data.val)
     classes = [
         f"{label} ({count}{f', {groups[label]} independent' * (groups[label] < count)})"

@@ -10,9 +10,10 @@ from torch import Tensor, nn
 
 from edge.data import Sample
 from edge.tasks.classify.metrics import best_five
+from training.data.dataset import Dataset
 from training.engine.batches import Loader, outputs
 from training.models.network import Network, device_of
-from training.tasks.classify.dataset import ClassDataset, class_numbers
+from training.tasks.classify.dataset import class_numbers
 from training.tasks.classify.tunable import Tunable
 
 
@@ -24,13 +25,13 @@ def top_five(network: nn.Module, load: Loader, count: int) -> np.ndarray:
     return ranked
 
 
-def is_correct(model: Tunable, data: ClassDataset, photos: Sequence[Sample]) -> np.ndarray:
-    best = top_five(model, lambda number: data.inputs.plain(photos[number].path), len(photos))[:, 0]
+def is_correct(model: Tunable, data: Dataset, photos: Sequence[Sample]) -> np.ndarray:
+    best = top_five(model, data.loader(photos), len(photos))[:, 0]
     return best == class_numbers(photos, data.labels)
 
 
-def embed(model: Tunable, data: ClassDataset, photos: Sequence[Sample]) -> Tensor:
-    return embed_inputs(model, lambda number: data.inputs.plain(photos[number].path), len(photos))
+def embed(model: Tunable, data: Dataset, photos: Sequence[Sample]) -> Tensor:
+    return embed_inputs(model, data.loader(photos), len(photos))
 
 
 def embed_inputs(model: Tunable | Network, load: Loader, count: int) -> Tensor:

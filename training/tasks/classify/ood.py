@@ -15,10 +15,11 @@ from edge.data import Sample
 from edge.tasks.classify.few_shot.fit import shows_grey
 from edge.tasks.classify.ood import KnownPhotos, Rejection, is_grey, left_out_rejected
 from training.data.augment import greyed
+from training.data.dataset import Dataset
 from training.data.outliers import draw_outlier
 from training.data.sampling import at_most
 from training.tasks.classify.classifier import head_of
-from training.tasks.classify.dataset import ClassDataset, class_numbers
+from training.tasks.classify.dataset import class_numbers
 from training.tasks.classify.evaluation import embed, embed_inputs
 from training.tasks.classify.tunable import Tunable
 
@@ -46,7 +47,7 @@ class Calibrator:
 
     def __init__(
         self,
-        data: ClassDataset,
+        data: Dataset,
         fine_tuned: bool = True,
         unrelated: Sequence[Sample] = (),
         small: bool = False,
@@ -75,7 +76,8 @@ class Calibrator:
         known, val = self._known(model, data.train), self._sample(data.val)
         unseen = embed(model, data, val).numpy()
         shift = known.shift_for(unseen)
-        truth, grey_top1, names_grey = class_numbers(val, data.labels), None, self._has_grey_photos
+        truth, grey_top1 = class_numbers(val, data.labels), None
+        names_grey = teach_grey((p.target, data.inputs.plain(p.path)) for p in self._sample(data.learned))
         if data.inputs.grey_share:
             rngs = np.random.default_rng
             in_grey = embed_inputs(model, lambda n: greyed(data.inputs.plain(val[n].path), rngs(n)), len(val))
@@ -128,12 +130,6 @@ class Calibrator:
             known.rejection(shift, outliers, self._small) for outliers in (self._outliers(model), *real)
         )
         return min(rejections, key=lambda each: each.thresholds[0])
-
-    @property
-    def _has_grey_photos(self) -> bool:
-        return teach_grey(
-            (p.target, self._data.inputs.plain(p.path)) for p in self._sample(self._data.learned)
-        )
 
 
 def teach_grey(photos: Iterable[tuple[str, np.ndarray]]) -> bool:

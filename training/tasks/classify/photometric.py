@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from edge.core.errors import say
-from edge.data import Sample
+from training.data.dataset import Dataset
 from training.data.sampling import at_most
-from training.tasks.classify.dataset import ClassDataset, class_numbers
+from training.tasks.classify.dataset import class_numbers
 from training.tasks.classify.evaluation import top_five
 from training.tasks.classify.tunable import Tunable
 
@@ -18,12 +18,14 @@ TRIED_PHOTOS, LEAST_A_CLASS = 200, 4
 GENTLE = 0.2
 
 
-def photometric_strength(model: Tunable, data: ClassDataset) -> float:
+def photometric_strength(model: Tunable, data: Dataset) -> float:
     """The classifier must already have been fitted to the photos without augmentation.
 
     Each class is brightened to the level of the next brighter one, to see if it is then taken for that.
     """
-    photos, targets = _tried(data)
+    each = max(LEAST_A_CLASS, TRIED_PHOTOS // len(data.labels))
+    photos = [data.train[number] for number in at_most(data.train, each, seed=0)]
+    targets = class_numbers(photos, data.labels)
     brightness = [data.inputs.plain(photo.path).mean() + 1 for photo in photos]
     levels = np.bincount(targets, brightness) / np.bincount(targets)
     order = levels.argsort()
@@ -42,9 +44,3 @@ def photometric_strength(model: Tunable, data: ClassDataset) -> float:
             say(f"Brightness tells {names}, so augmentation changes it only slightly.")
             return GENTLE
     return 1.0
-
-
-def _tried(data: ClassDataset) -> tuple[list[Sample], np.ndarray]:
-    each = max(LEAST_A_CLASS, TRIED_PHOTOS // len(data.labels))
-    photos = [data.train[number] for number in at_most(data.train, each, seed=0)]
-    return photos, class_numbers(photos, data.labels)

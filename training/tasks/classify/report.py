@@ -19,12 +19,13 @@ from edge.report.markup import figure, table, table_of_cells, tag
 from edge.runtime.model import Model
 from edge.tasks.classify.metrics import best_five, score_ranked
 from edge.tasks.classify.postprocess import Postprocessor, softmax
+from training.data.dataset import Dataset
 from training.engine.loop import Row
 from training.engine.torch_backend import TorchBackend
 from training.models.network import Network
 from training.tasks.classify.cascade import CascadeSearch
 from training.tasks.classify.classifier import head_of
-from training.tasks.classify.dataset import ClassDataset, class_numbers
+from training.tasks.classify.dataset import class_numbers
 from training.tasks.classify.ood import Calibration
 from training.tasks.classify.unlabelled.report import TeacherReport
 from training.tasks.report import Report, curves, data_figures, gallery
@@ -37,7 +38,7 @@ KEY = legend(["the areas that led to the prediction"], [HEAT_COLOUR])
 
 
 def training_report(
-    data: ClassDataset,
+    data: Dataset,
     metadata: ModelMetadata,
     network: Network,
     search: CascadeSearch,
@@ -90,9 +91,7 @@ def training_report(
     return Report(data, figures, scores.table(), scores.rows(), findings, warnings, sections)
 
 
-def _mistakes(
-    data: ClassDataset, metadata: ModelMetadata, network: Network, scores: np.ndarray
-) -> Iterator[str]:
+def _mistakes(data: Dataset, metadata: ModelMetadata, network: Network, scores: np.ndarray) -> Iterator[str]:
     metadata = replace(metadata, head=head_of(network).to_stored())
     model = Model(Path(), metadata, TorchBackend(copy.deepcopy(network).cpu()))
     val, truth = data.val, class_numbers(data.val, data.labels)
@@ -133,7 +132,7 @@ def _confusions(labels: Sequence[str], counts: Counter[tuple[int, int]]) -> str:
     return table_of_cells(rows) + legend(["right", "taken for another class"], [RIGHT_COLOUR, WRONG_COLOUR])
 
 
-def _photo(model: Model, data: ClassDataset, photo: Sample, truth: int, best: int) -> str:
+def _photo(model: Model, data: Dataset, photo: Sample, truth: int, best: int) -> str:
     outputs = model.outputs(data.inputs.plain(photo.path), model.heat_outputs)
     scores = softmax(outputs["logits"])
     shares = Postprocessor(model.metadata).activation_map(outputs["features"], best)

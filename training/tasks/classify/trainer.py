@@ -11,15 +11,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from training.data.sampling import balanced_order
+from training.data.dataset import Dataset
+from training.data.sampling import at_most, balanced_order
 from training.engine import distributed
 from training.engine.batches import Loader, augmented_batch
 from training.engine.loop import Row, TrainingSpec, learn
 from training.engine.optimise import muon_with_adam
 from training.engine.resume import ResumeState
 from training.models.network import device_of, normalise
-from training.tasks.classify.classifier import class_weights, fit_classifier, fitting_sample, weighted_loss
-from training.tasks.classify.dataset import ClassDataset, class_numbers
+from training.tasks.classify.classifier import class_weights, fit_classifier, weighted_loss
+from training.tasks.classify.dataset import class_numbers
 from training.tasks.classify.evaluation import embed, embed_inputs, is_correct, top_five
 from training.tasks.classify.photometric import photometric_strength
 from training.tasks.classify.tunable import Tunable
@@ -31,6 +32,8 @@ ROWS = 5
 INTERPOLATIONS = ((0.125, 0.005), (0.25, 0.005), (0.5, 0.005), (0.75, 0.02), (1.0, 1.0))
 # So many augmented samples measure that, and join the photos when a classifier is fitted.
 AUGMENTED_SAMPLES = 512
+# Few enough to bound memory.
+MOST_FITTED_PHOTOS = 20_000
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ class Trainer:
     """Trains `model` in place."""
 
     model: Tunable
-    data: ClassDataset
+    data: Dataset
     recipe: Recipe
     seed: int
     wise_ft: bool = True
@@ -141,12 +144,13 @@ class Trainer:
         return history
 
 
-def refit(model: Tunable, data: ClassDataset, augmented: bool = True) -> None:
+def refit(model: Tunable, data: Dataset, augmented: bool = True) -> None:
     """Fits the classifier to the photos, and as a rule to augmented samples of them too.
 
     Those keep what augmentation taught about other light, and about grey.
     """
-    photos = [data.train[number] for number in fitting_sample(data)]
+    each = math.ceil(MOST_FITTED_PHOTOS / len(data.labels))
+    photos = [data.train[number] for number in at_most(data.train, each, seed=0)]
     embeddings, targets = embed(model, data, photos), class_numbers(photos, data.labels)
     if augmented:
         drawn = balanced_order(targets, min(AUGMENTED_SAMPLES, 8 * len(photos)), np.random.default_rng(0))

@@ -24,12 +24,8 @@ def split_dataset(
     """It is stratified by each picture's rarest class."""
     found, inputs = read_samples(parts, size, grey, skipped)
     found, duplicates = grouped(found, inputs)
-    train, val, test, set_aside = (
-        found["train"],
-        found.get("val", []),
-        found.get("test", []),
-        "val" not in parts,
-    )
+    train, val, test = (found.get(role, []) for role in ("train", "val", "test"))
+    set_aside = "val" not in parts
     cut: list[str] = []
     if set_aside:
         # A class's only picture has to train.

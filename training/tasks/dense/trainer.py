@@ -28,6 +28,8 @@ UNHURRIED_STEPS, MOST_HURRY = 1000, 3.5
 SECOND_STEPS, SECOND_RATES = 0.1, 0.25
 # What a task draws for each sample before training starts, such as a picture.
 Drawn = TypeVar("Drawn")
+# The pixels, the truth, and whether they are mirrored.
+Augmented = tuple[np.ndarray, np.ndarray, bool]
 
 
 class Objective(nn.Module):
@@ -63,10 +65,13 @@ class DenseTrainer(ABC, Generic[Drawn]):
     def order(self, samples: Sequence[Sample], count: int, rng: np.random.Generator) -> list[Drawn]: ...
 
     @abstractmethod
-    def batch(
-        self, order: Sequence[Drawn], rngs: dict[int, np.random.Generator], progress: float
-    ) -> list[Tensor]:
-        """Of the samples with these places in `order`. `progress` goes from 0 to 1."""
+    def sample(
+        self, order: Sequence[Drawn], number: int, progress: float, rng: np.random.Generator
+    ) -> Augmented:
+        """For that place in `order`. `progress` goes from 0 to 1."""
+
+    def collate(self, samples: Sequence[Augmented]) -> list[Tensor]:
+        return [torch.from_numpy(np.stack(parts)) for parts in zip(*samples)]
 
     @abstractmethod
     def measure(self, samples: Sequence[Sample]) -> Row: ...
@@ -101,11 +106,11 @@ class DenseTrainer(ABC, Generic[Drawn]):
         distributed.require_even_shares(self._batch)
 
         def batch(step: int) -> list[Tensor]:
-            rngs = {
-                step * self._batch + place: np.random.default_rng([self._seed, second, step, place])
-                for place in distributed.share(self._batch)
-            }
-            return self.batch(order, rngs, 1.0 if second else step / steps)
+            progress, samples = 1.0 if second else step / steps, []
+            for place in distributed.share(self._batch):
+                rng = np.random.default_rng([self._seed, second, step, place])
+                samples.append(self.sample(order, step * self._batch + place, progress, rng))
+            return self.collate(samples)
 
         self._objective.network.train()
         title = "Adding the validation pictures" if second else "Training"

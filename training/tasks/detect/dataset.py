@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.core.errors import UserError, say
+from edge.core.metadata import ModelMetadata
 from edge.data import Sample, Skipped
 from edge.data.boxes.find import BoxSet, find_boxes
 from training.data.class_warnings import UNSCORED, class_warnings, listed
@@ -28,13 +29,9 @@ class BoxDataset(Dataset):
         rows = [(*box[1:5], self.labels.index(box.label), box.counts) for box in sample.boxes]
         return self.inputs.source_pixels(sample.path), np.array(rows).reshape(-1, 6)
 
-    def counts(self) -> dict[str, int]:
-        found = box_counts(self.train + self.val)
-        return {label: found[label] for label in self.labels}
-
-
-def box_counts(samples: Iterable[Sample]) -> Counter[str]:
-    return Counter(box.label for sample in samples for box in sample.boxes if box.counts)
+    @staticmethod
+    def count(samples: Iterable[Sample]) -> Counter[str]:
+        return Counter(box.label for sample in samples for box in sample.boxes if box.counts)
 
 
 def read_dataset(roots: Sequence[Path], size_px: int | None, seed: int, grey: bool) -> BoxDataset:
@@ -43,6 +40,18 @@ def read_dataset(roots: Sequence[Path], size_px: int | None, seed: int, grey: bo
     found = find_boxes(roots, skipped)
     require_training_part(roots, found.parts)
     return dataset_of(found, choose_size(found.parts["train"].photos, size_px), seed, grey, skipped)
+
+
+def dataset_for(metadata: ModelMetadata, roots: Sequence[Path], seed: int) -> BoxDataset:
+    skipped = Skipped()
+    found = find_boxes(roots, skipped, metadata.labels)
+    require_training_part(roots, found.parts)
+    if unknown := sorted(set(found.labels) - set(metadata.labels)):
+        raise UserError(
+            f"{roots[0]} has boxes of {', '.join(unknown)}, but the checkpoint's classes are "
+            f"{', '.join(metadata.labels)}. Name pictures of those with --data."
+        )
+    return dataset_of(found, (metadata.input.width, metadata.input.height), seed, False, skipped)
 
 
 def dataset_of(
@@ -55,7 +64,7 @@ def dataset_of(
 ) -> BoxDataset:
     parts = given.parts
     data = BoxDataset(**vars(split_dataset(given.labels, parts, size, seed, grey, skipped, val_share)))
-    learned, scored = box_counts(data.train), box_counts(data.val)
+    learned, scored = data.count(data.train), data.count(data.val)
     for role, counts in (("training", learned), ("validation", scored)):
         if not counts:
             origin = parts["train" if counts is learned or data.set_aside else "val"].origin

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from edge.core.frame import Transform
-from edge.data import Sample
+from edge.data import LabelledBox, Sample
 from edge.tasks.detect.decode import decode_for_map, select
 from edge.tasks.detect.detections import Detections
 from edge.tasks.detect.metrics import RIGHT, WRONG, Matches, Scores, match
 from training.engine import distributed
-from training.engine.batches import plain_batches
+from training.engine.torch_backend import each_outputs
 from training.models.detector import Detector
-from training.models.network import device_of
 from training.tasks.detect.dataset import BoxDataset
 
 # Gives boxes in shares of the picture.
@@ -38,36 +36,29 @@ class Validation(NamedTuple):
 
 
 def validate(network: Detector, data: BoxDataset, least_threshold: float = 0.0) -> Validation:
-    found = detect(network, data, data.val)
-    ranked = matches_of(found, data, data.val)
+    found, truth = detect(network, data, data.val), [sample.boxes for sample in data.val]
+    ranked = matches_of(found, truth, data.labels)
     joined = Matches.joined(ranked)
     thresholds = [max(each, least_threshold) for each in choose_thresholds(joined, len(data.labels))]
-    sure = [shown(its, thresholds) for its in found]
-    matches = matches_of(sure, data, data.val)
+    sure = shown(found, thresholds)
+    matches = matches_of(sure, truth, data.labels)
     return Validation(Scores.of(ranked, matches, data.labels), thresholds, joined, sure, matches)
 
 
-def shown(ranked: Detections, thresholds: Sequence[float]) -> Detections:
-    return select(ranked, np.array(thresholds))[0]
+def shown(found: Sequence[Detections], thresholds: Sequence[float]) -> list[Detections]:
+    return [select(its, np.array(thresholds))[0] for its in found]
 
 
-@torch.no_grad()
 def detect(network: Detector, data: BoxDataset, samples: Sequence[Sample]) -> list[Detections]:
     """All that mAP ranks. The pictures are shared among the ranks."""
-    mine, found = distributed.share(len(samples)), []
-    for batch in plain_batches(lambda n: data.inputs.plain(samples[n].path), mine, device_of(network.eval())):
-        maps = {name: x.movedim(1, -1).cpu().numpy() for name, x in network.outputs(batch).items()}
-        found += decode_batch(maps)
-    return [detections for part in distributed.gather(found) for detections in part]
+    mine = each_outputs(network, data.loader(samples), distributed.share(len(samples)))
+    return distributed.concatenated(decode_for_map(maps, IN_SHARES) for maps in mine)
 
 
-def decode_batch(maps: Mapping[str, np.ndarray]) -> list[Detections]:
-    """From maps with a row for each picture."""
-    return [decode_for_map(dict(zip(maps, one)), IN_SHARES) for one in zip(*maps.values())]
-
-
-def matches_of(found: Sequence[Detections], data: BoxDataset, samples: Sequence[Sample]) -> list[Matches]:
-    return [match(its, sample.boxes, data.labels, IN_SHARES) for its, sample in zip(found, samples)]
+def matches_of(
+    found: Sequence[Detections], truth: Iterable[Sequence[LabelledBox]], labels: Sequence[str]
+) -> list[Matches]:
+    return [match(its, boxes, labels, IN_SHARES) for its, boxes in zip(found, truth)]
 
 
 def choose_thresholds(matches: Matches, classes: int) -> list[float]:

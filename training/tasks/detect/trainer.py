@@ -21,7 +21,7 @@ from training.engine.loop import Row
 from training.models.detector import Detector
 from training.models.network import device_of, run_layer
 from training.tasks.dense.input_size import in_steps
-from training.tasks.dense.trainer import DenseTrainer, Objective
+from training.tasks.dense.trainer import Augmented, DenseTrainer, Objective
 from training.tasks.detect.augment import Labelled, augment_boxes, mirrored
 from training.tasks.detect.dataset import BoxDataset
 from training.tasks.detect.evaluation import detect, matches_of
@@ -98,13 +98,11 @@ class Trainer(DenseTrainer[Sample]):
         return [pool[number] for number in balanced_order(strata, count, rng)]
 
     def measure(self, samples: Sequence[Sample]) -> Row:
-        matches = matches_of(detect(self.network, self.data, samples), self.data, samples)
+        found = detect(self.network, self.data, samples)
+        matches = matches_of(found, (sample.boxes for sample in samples), self.data.labels)
         return {"val_map50": mean_average_precision(Matches.joined(matches))[0]}
 
-    def batch(
-        self, order: Sequence[Sample], rngs: dict[int, np.random.Generator], progress: float
-    ) -> list[Tensor]:
-        samples = [self._sample(order, number, progress / MOSAIC_UNTIL, rng) for number, rng in rngs.items()]
+    def collate(self, samples: Sequence[Augmented]) -> list[Tensor]:
         pixels, boxes, is_mirrored = zip(*samples)
         truth = np.concatenate([np.insert(rows, 0, picture, 1) for picture, rows in enumerate(boxes)])
         if device_of(self.network).type == "cuda":
@@ -112,10 +110,11 @@ class Trainer(DenseTrainer[Sample]):
             truth = np.pad(truth, ((0, 2 ** len(truth).bit_length() - len(truth)), (0, 0)))
         return [torch.from_numpy(np.stack(pixels)), torch.from_numpy(truth), torch.tensor(is_mirrored)]
 
-    def _sample(
+    def sample(
         self, order: Sequence[Sample], number: int, progress: float, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray, bool]:
-        """At a `progress` of 1, the mosaics end and the input has its whole size."""
+    ) -> Augmented:
+        # At 1, the mosaics end and the input has its whole size.
+        progress /= MOSAIC_UNTIL
         data, scale = self.data, float(np.interp(progress, (0, 1), (self.recipe.first_scale, 1)))
         size = in_steps(*(side * scale for side in data.inputs.size))
 

@@ -11,11 +11,14 @@ import numpy as np
 from PIL import Image
 
 from edge.core.errors import UserError, say
+from edge.core.metadata import ModelMetadata
 from edge.data import Sample, Skipped
 from edge.data.masks import BACKGROUND, MaskSet, classes_in, numbering
 from edge.data.masks.find import find_masks
+from edge.data.names import require_classes
 from edge.tasks.false_alarms import FALSE_ALARMS
 from edge.tasks.segment.decode import resized
+from edge.tasks.segment.evaluation import lacked
 from training.data.class_warnings import UNSCORED, class_warnings, listed
 from training.data.dataset import Dataset, describe_split, require_training_part
 from training.tasks.dense.dataset import split_dataset
@@ -47,14 +50,10 @@ class MaskDataset(Dataset):
                 self._kept[sample.path] = mask
         return picture, mask
 
-    def counts(self) -> dict[str, int]:
-        found = picture_counts(self.train + self.val)
-        return {label: found[label] for label in self.labels}
-
-
-def picture_counts(samples: Iterable[Sample]) -> Counter[str]:
-    """How many show each class."""
-    return Counter(name for sample in samples for name in classes_in(sample))
+    @staticmethod
+    def count(samples: Iterable[Sample]) -> Counter[str]:
+        """How many pictures show each class."""
+        return Counter(name for sample in samples for name in classes_in(sample))
 
 
 def read_dataset(
@@ -74,6 +73,14 @@ def read_dataset(
     return dataset_of(found, size, seed, grey, skipped, false_alarms)
 
 
+def dataset_for(metadata: ModelMetadata, roots: Sequence[Path], seed: int) -> MaskDataset:
+    skipped = Skipped()
+    found = find_masks(roots, skipped, metadata.labels, metadata.ignored_labels or ())
+    require_training_part(roots, found.parts)
+    require_classes(lacked(metadata, found.parts["train"].photos), metadata.labels, "masks' classes")
+    return dataset_of(found, (metadata.input.width, metadata.input.height), seed, False, skipped)
+
+
 def dataset_of(
     given: MaskSet,
     size: tuple[int, int],
@@ -84,11 +91,7 @@ def dataset_of(
 ) -> MaskDataset:
     data = MaskDataset(**vars(split_dataset(given.labels, given.parts, size, seed, grey, skipped)))
     data = with_unmarked_held_out(data, false_alarms, seed)
-    learned, scored, origin = (
-        picture_counts(data.train),
-        picture_counts(data.val),
-        given.parts["train"].origin,
-    )
+    learned, scored, origin = data.count(data.train), data.count(data.val), given.parts["train"].origin
     if len(learned) < 2:
         raise UserError(
             f"The training masks of {origin} show {f'only {listed(learned)}' if learned else 'nothing'}, and "

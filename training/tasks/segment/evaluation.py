@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from edge.data import Sample
 from edge.tasks.segment.decode import OUTPUT, shares_of, upsampled
 from edge.tasks.segment.metrics import Scores, Tally
 from training.engine import distributed
-from training.engine.batches import plain_batches
-from training.models.network import device_of
+from training.engine.torch_backend import each_outputs
 from training.models.segmenter import Segmenter
 from training.tasks.segment.dataset import MaskDataset
 from training.tasks.segment.limits import Limit
@@ -26,13 +24,8 @@ class Validation(NamedTuple):
     false_alarms: float
 
 
-@torch.no_grad()
 def logits_of(network: Segmenter, data: MaskDataset, samples: Sequence[Sample]) -> Iterator[np.ndarray]:
-    batches = plain_batches(
-        lambda n: data.inputs.plain(samples[n].path), range(len(samples)), device_of(network)
-    )
-    for batch in batches:
-        yield from network.eval().outputs(batch)[OUTPUT].movedim(1, -1).cpu().numpy()
+    return (maps[OUTPUT] for maps in each_outputs(network, data.loader(samples), range(len(samples))))
 
 
 def tallied(
@@ -40,10 +33,8 @@ def tallied(
 ) -> Tally:
     """The pictures are shared among the ranks."""
     mine = [samples[number] for number in distributed.share(len(samples))]
-    tallies = [
-        tally_of(logits, truth(sample)) for logits, sample in zip(logits_of(network, data, mine), mine)
-    ]
-    return Tally.joined([tally for part in distributed.gather(tallies) for tally in part])
+    tallies = map(tally_of, logits_of(network, data, mine), map(truth, mine))
+    return Tally.joined(distributed.concatenated(tallies))
 
 
 def mask_of(logits: np.ndarray, like: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

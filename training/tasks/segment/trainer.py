@@ -18,7 +18,7 @@ from training.engine.loop import Row
 from training.models.network import run_layer
 from training.models.segmenter import FINE_STAGE, Segmenter
 from training.tasks.dense.input_size import in_steps
-from training.tasks.dense.trainer import DenseTrainer, Objective
+from training.tasks.dense.trainer import Augmented, DenseTrainer, Objective
 from training.tasks.segment.augment import STRETCH, SURFACE_STRETCH, crop
 from training.tasks.segment.dataset import MaskDataset
 from training.tasks.segment.evaluation import tallied
@@ -97,14 +97,10 @@ class Trainer(DenseTrainer[Drawn]):
             "val_miou": tallied(self.network, self.data, samples, lambda s: self.data.labelled(s)[1]).miou()
         }
 
-    def batch(
-        self, order: Sequence[Drawn], rngs: dict[int, np.random.Generator], progress: float
-    ) -> list[Tensor]:
-        samples = [self._sample(order[number], rng) for number, rng in rngs.items()]
-        return [torch.from_numpy(np.stack(parts)) for parts in zip(*samples)]
-
-    def _sample(self, drawn: Drawn, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, bool]:
-        (sample, around), inputs = drawn, self.data.inputs
+    def sample(
+        self, order: Sequence[Drawn], number: int, progress: float, rng: np.random.Generator
+    ) -> Augmented:
+        (sample, around), inputs = order[number], self.data.inputs
         stretch = SURFACE_STRETCH if self._is_surface else STRETCH
         pixels, mask = crop(self.data.labelled(sample), around, inputs.size, self._size, rng, stretch)
         pixels = photometric(pixels, rng, 1.0)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,9 +14,10 @@ from edge.data import Sample
 from edge.imaging.loading import load_picture
 from edge.imaging.preprocessing import stretch
 from edge.util.intervals import wilson
+from training.data.dataset import Dataset
 from training.engine import distributed
 from training.models.network import Network
-from training.tasks.classify.dataset import ClassDataset, class_numbers
+from training.tasks.classify.dataset import class_numbers
 from training.tasks.classify.evaluation import embed_inputs
 from training.tasks.classify.unlabelled.decide import LEARNED, UNSURE, Decisions, cross_validate, decide
 from training.tasks.classify.unlabelled.pool import Pool
@@ -49,19 +49,15 @@ class Labelling:
     clusters: list[int]
     review: Review
 
-    def stages(self, data: ClassDataset) -> tuple[ClassDataset, ClassDataset]:
+    def stages(self, data: Dataset) -> tuple[Dataset, Dataset]:
         """In the second, the photos whose model label is new or changed are added like the held-out ones."""
         earlier = set(self.scored)
         same, new = ([p for p in self.final if (p in earlier) == is_same] for is_same in (True, False))
         first = replace(data, train=data.train + self.scored)
         return first, replace(data, train=data.train + same, val=data.val + new)
 
-    def counts(self, labels: Sequence[str]) -> dict[str, int]:
-        found = Counter(photo.target for photo in self.final)
-        return {label: found[label] for label in labels}
 
-
-def label(data: ClassDataset, pool: Pool, teacher: Teacher, network: Network) -> Labelling:
+def label(data: Dataset, pool: Pool, teacher: Teacher, network: Network) -> Labelling:
     """`network` has not been fine-tuned yet."""
     train, val = (sorted(part, key=lambda p: (p.group, p.path)) for part in (data.train, data.val))
     sources: dict[str, Embed] = {
@@ -106,7 +102,7 @@ def label(data: ClassDataset, pool: Pool, teacher: Teacher, network: Network) ->
     return distributed.on_rank_zero(labelling)
 
 
-def _own_embeddings(network: Network, data: ClassDataset, photos: Sequence[Path]) -> np.ndarray:
+def _own_embeddings(network: Network, data: Dataset, photos: Sequence[Path]) -> np.ndarray:
     def load(number: int) -> np.ndarray:
         return stretch(load_picture(photos[number], data.inputs.grey_bits), data.inputs.size_px)
 

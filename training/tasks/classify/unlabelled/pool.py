@@ -19,10 +19,9 @@ from edge.data.videos import MOST_UNLABELLED_FRAMES, frames_of
 from edge.imaging.loading import is_picture, is_video, visible_files
 from edge.imaging.preprocessing import stretch
 from edge.util.files import as_given, sha256
-from training.data.dataset import readable
+from training.data.dataset import Dataset, readable
 from training.data.similarity import DUPLICATE, INPUT_PX, VERY_NEAR, Looks, leaders
 from training.engine.progress import progress
-from training.tasks.classify.dataset import ClassDataset
 
 # So many are looked at, and so many of those that are left go to the teacher, which takes far longer.
 MOST_READ, MOST_EMBEDDED = 10_000, 3_000
@@ -68,7 +67,7 @@ def _photos_in(path: Path, skipped: Skipped) -> Iterator[Sample]:
             skipped.ignore(file, "it is an archive in a folder; name it after --unlabelled to use it")
 
 
-def read_pool(paths: Sequence[Path], roots: Sequence[Path], data: ClassDataset) -> Pool:
+def read_pool(paths: Sequence[Path], roots: Sequence[Path], data: Dataset) -> Pool:
     """`roots` are those of `data`."""
     found = find_unlabelled(paths, data.skipped)
     labelled = {place_of(photo.path) for photo in (*data.train, *data.val, *data.test)}
@@ -85,7 +84,7 @@ def read_pool(paths: Sequence[Path], roots: Sequence[Path], data: ClassDataset) 
     return replace(pool, refused=negatives, found=len(found))
 
 
-def pool_of(found: Sequence[Sample], data: ClassDataset) -> Pool:
+def pool_of(found: Sequence[Sample], data: Dataset) -> Pool:
     if not found:
         return Pool([], np.zeros(0, bool), np.zeros(0, int), [], 0, Counter())
     users, photos = data.val + data.test + data.train, [found[n] for n in _sample(found, MOST_READ)]

@@ -15,7 +15,7 @@ from edge.data.review import FIRST_ROW, ReviewRow, write_review
 from edge.imaging.loading import load_picture
 from edge.report.markup import box, figure, table, tag
 from edge.util.files import as_given
-from training.tasks.classify.dataset import ClassDataset
+from training.data.dataset import Dataset
 from training.tasks.classify.unlabelled.decide import LEARNED, NO_CLASS, REPEAT, UNSURE
 from training.tasks.classify.unlabelled.labelling import Labelling
 from training.tasks.classify.unlabelled.review import NEXT, WRONG
@@ -44,7 +44,7 @@ class TeacherReport:
     html: list[str]
 
 
-def publish(labelling: Labelling, data: ClassDataset, checkpoint: Path) -> TeacherReport:
+def publish(labelling: Labelling, data: Dataset, checkpoint: Path) -> TeacherReport:
     """Writes the review table. This comes before training, so that the user can start on it."""
     rows, pool = [row for row, _ in labelling.review], labelling.pool
     path = write_review(checkpoint.with_suffix(".review.csv"), rows) if rows else None
@@ -57,7 +57,7 @@ def publish(labelling: Labelling, data: ClassDataset, checkpoint: Path) -> Teach
         "cross_validated": labelling.cross_validated,
         "labelled_by": labelling.labelled_by,
         "found": pool.found,
-        "model_labelled": labelling.counts(data.labels),
+        "model_labelled": data.counts(labelling.final),
         "not_used": {reason: unused[reason] for reason in REASONS},
         "look_wrong": [
             {"file": as_given(row.path), "label": row.earlier_label, "model_label": row.model_label}
@@ -71,7 +71,7 @@ def publish(labelling: Labelling, data: ClassDataset, checkpoint: Path) -> Teach
     return TeacherReport(labelling.val_top1, figures, findings, _warnings(labelling, data), html)
 
 
-def _findings(labelling: Labelling, data: ClassDataset, figures: dict[str, Any]) -> list[str]:
+def _findings(labelling: Labelling, data: Dataset, figures: dict[str, Any]) -> list[str]:
     lines = [f"The teacher scores {labelling.val_top1:.1%} on the validation photos."]
     if figures["found"]:
         unused = ", ".join(f"{n} {REASONS[reason]}" for reason, n in figures["not_used"].items() if n)
@@ -99,7 +99,7 @@ def _findings(labelling: Labelling, data: ClassDataset, figures: dict[str, Any])
     return lines
 
 
-def _warnings(labelling: Labelling, data: ClassDataset) -> list[str]:
+def _warnings(labelling: Labelling, data: Dataset) -> list[str]:
     teacher, own = (f"{labelling.cross_validated[name]:.0%}" for name in ("teacher", "own"))
     scores = f"In cross-validation on your labels it gets {teacher}, and the network's own features {own}."
     if labelling.labelled_by is None:
@@ -111,7 +111,7 @@ def _warnings(labelling: Labelling, data: ClassDataset) -> list[str]:
     return warnings
 
 
-def _html(labelling: Labelling, data: ClassDataset, path: Path | None) -> list[str]:
+def _html(labelling: Labelling, data: Dataset, path: Path | None) -> list[str]:
     numbered = [(number, *entry) for number, entry in enumerate(labelling.review, FIRST_ROW)]
 
     def thumbnail(number: int, row: ReviewRow) -> str:
@@ -143,7 +143,7 @@ def _html(labelling: Labelling, data: ClassDataset, path: Path | None) -> list[s
         ),
     ]
     if labelling.final:
-        counts, yours = labelling.counts(data.labels), data.counts()
+        counts, yours = data.counts(labelling.final), data.counts()
         rows = [[label, str(yours[label]), str(count)] for label, count in counts.items()]
         parts += [
             tag("h2", "Model-labelled photos"),

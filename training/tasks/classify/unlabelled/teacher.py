@@ -21,7 +21,7 @@ from training.engine.progress import progress
 from training.models.hub import hub_model, input_px_of, timm_name
 from training.models.network import PIXEL_MEAN, PIXEL_STD
 
-DEFAULT_TEACHER = "vit_small_patch14_dinov2.lvd142m"
+DEFAULT_TEACHER = "dinov2-small"
 CACHE_VERSION = 1
 # An interruption loses at most so many embeddings.
 SAVED_AT_ONCE = 64
