@@ -53,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     require_training_packages()
     from convert.run import convert
+    from training.engine.device import training_process
     from training.experiments.compare.contenders import MOBILENET_V2, s_mobilenet, with_teacher
     from training.experiments.compare.table import lines, table
     from training.experiments.compare.trials import CompareSettings, Trials
@@ -63,9 +64,10 @@ def run(arguments: argparse.Namespace) -> int:
     stem, size_px = stem_and_size(arguments)
     ours = s_mobilenet(stem)
     settings = CompareSettings(size_px, arguments.seeds, amounts, Recipe(arguments.epochs), stem)
-    trials = Trials(data, arguments.out, settings, arguments.resume)
     taught = [with_teacher(ours, arguments.teacher)] if arguments.teacher else []
-    results = lines(trials.run([ours, MOBILENET_V2, *taught]))
+    with training_process(alone="compare"):
+        trials = Trials(data, arguments.out, settings, arguments.resume)
+        results = lines(trials.run([ours, MOBILENET_V2, *taught]))
     outcomes = [
         outcome
         for arch in ARCHITECTURES

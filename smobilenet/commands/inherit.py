@@ -33,12 +33,14 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.refine_steps and not STEPS[stem]["refine_steps"]:
         raise UserError(f"The {stem} stem has no refining round. Give --distil-steps instead.")
     require_training_packages()
+    from training.engine.device import training_process
     from training.experiments.inherit.run import InheritSettings, inherit
     from training.models.pretrained import WEIGHTS_NAMES
 
     steps = {name: getattr(arguments, name) or default for name, default in STEPS[stem].items()}
     weights = arguments.out / WEIGHTS_NAMES[stem]
-    agreement = inherit(arguments.photos, weights, InheritSettings(stem, seed=arguments.seed, **steps))
+    with training_process(alone="inherit"):
+        agreement = inherit(arguments.photos, weights, InheritSettings(stem, seed=arguments.seed, **steps))
     text = f"Wrote {weights}. It agrees with the teacher on {agreement:.1%} of the held-out photos."
     report(arguments, {"weights": str(weights), "agreement": agreement}, text)
     return 0

@@ -26,12 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     require_training_packages()
-    from training.engine import device, distributed
+    from training.engine.device import training_process
     from training.experiments.pretrain import pretrain
 
     roots = labelled_only(arguments.data)
-    device.limit_threads()
-    with distributed.joined():
+    with training_process():
         path, _, figures, text = pretrain(
             roots,
             arguments.out,

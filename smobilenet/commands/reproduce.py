@@ -46,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     require_training_packages()
     from training.engine import distributed
+    from training.engine.device import training_process
     from training.experiments.reproduce.protocols import PROTOCOLS
     from training.experiments.reproduce.run import reproduce
 
@@ -54,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     protocol = replace(
         usual, epochs=arguments.epochs or usual.epochs, batch=batch, rate=usual.rate * batch / usual.batch
     )
-    with distributed.joined():
+    with training_process():
         experiment = reproduce(
             arguments.dataset, arguments.data, arguments.out, protocol, arguments.seeds, arguments.resume
         )

@@ -64,7 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     stem = stem_and_size(arguments, arguments.arch)[0]
     require_training_packages()
-    from training.engine import device, distributed
+    from training.engine.device import training_process
     from training.tasks import train
     from training.tasks.protocol import TrainSettings
 
@@ -73,8 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.teacher, arguments.fastest, arguments.grey, arguments.resume, arguments.false_alarms,
         arguments.unlabelled, arguments.ignore,
     )  # fmt: skip
-    device.limit_threads()
-    with distributed.joined():
+    with training_process():
         path, metadata, figures, text = train(arguments.data, arguments.out, arguments.task, settings)
         result = {
             "checkpoint": str(path),

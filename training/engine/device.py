@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 
-from edge.core.errors import say
+from edge.core.errors import UserError, say
 from edge.system.board import detect_board
 from edge.system.nvidia_card import find_card, unused_card_note
 from edge.util.memory import keep_freed_memory
@@ -19,8 +20,14 @@ from training.models.network import Network, normalise
 MOST_THREADS = 8
 
 
-def limit_threads() -> None:
+@contextmanager
+def training_process(alone: str = "") -> Iterator[None]:
+    """Every command trains within this. One that torchrun cannot share out gives its name as `alone`."""
+    if alone and distributed.under_torchrun():
+        raise UserError(f"`{alone}` runs as one process. Start it without torchrun.")
     torch.set_num_threads(min(torch.get_num_threads(), MOST_THREADS))
+    with distributed.joined():
+        yield
 
 
 def choose_device() -> torch.device:

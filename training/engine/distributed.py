@@ -25,7 +25,7 @@ TIMEOUT = timedelta(hours=2)
 def joined() -> Iterator[None]:
     """Within this only rank 0 prints. An error that leaves it is still printed by its process."""
     with ExitStack() as stack:
-        if _under_torchrun():
+        if under_torchrun():
             if torch.cuda.is_available():
                 if on_this_machine() > torch.cuda.device_count():
                     raise UserError("There are more processes than GPUs. Give torchrun --nproc-per-node gpu.")
@@ -42,17 +42,12 @@ def joined() -> Iterator[None]:
         yield
 
 
-def _under_torchrun() -> bool:
+def under_torchrun() -> bool:
     return dist.is_available() and dist.is_torchelastic_launched()
 
 
-def refuse_torchrun(command: str) -> None:
-    if _under_torchrun():
-        raise UserError(f"`{command}` runs as one process. Start it without torchrun.")
-
-
 def on_this_machine() -> int:
-    return int(os.environ["LOCAL_WORLD_SIZE"]) if _under_torchrun() else 1
+    return int(os.environ["LOCAL_WORLD_SIZE"]) if under_torchrun() else 1
 
 
 def _has_joined() -> bool:

@@ -195,6 +195,22 @@ def test_training_that_diverges_stops_and_saves_no_model(cli, colours, tmp_path,
     assert not list(tmp_path.glob("smobilenet.*"))
 
 
+@pytest.mark.parametrize("command", ["train", "pretrain", "reproduce cifar10 --data", "compare", "inherit"])
+def test_every_command_that_trains_takes_at_most_eight_threads(command, cli, tmp_path, monkeypatch):
+    taken = []
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 64)
+    monkeypatch.setattr(torch, "set_num_threads", taken.append)
+    (tmp_path / "empty").mkdir()
+    cli(*command.split(), "empty")
+    assert taken == [8]
+
+
+@pytest.mark.parametrize("command", ["compare", "inherit"])
+def test_a_command_for_one_process_refuses_torchrun(command, cli, colours, monkeypatch):
+    monkeypatch.setenv("TORCHELASTIC_RUN_ID", "0")
+    assert cli(command, colours).refused(f"`{command}` runs as one process")
+
+
 def test_torchs_threads_sleep_while_they_wait():
     """OpenMP's own report of its settings, which it reads once, as torch loads."""
     environment = {name: value for name, value in os.environ.items() if name != "OMP_WAIT_POLICY"}

@@ -15,7 +15,6 @@ from training.data.dataset import fingerprint
 from training.data.sampling import at_most
 from training.data.synthetic import is_synthetic
 from training.data.workspace import refuse_to_displace_real_model
-from training.engine import distributed
 from training.engine.checkpoint import checkpoint_bytes
 from training.engine.device import choose_device
 from training.engine.resume import ResumeState
@@ -57,7 +56,6 @@ class Trials:
     """Each finished trial is saved, so an interrupted comparison loses at most one."""
 
     def __init__(self, root: Path, out: Path, settings: CompareSettings, resume: bool) -> None:
-        distributed.refuse_torchrun("compare")
         self.root, self.out, self.settings = root, out, settings
         self.synthetic = is_synthetic(root)
         if self.synthetic:

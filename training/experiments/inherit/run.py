@@ -15,7 +15,6 @@ from edge.imaging.loading import find_pictures, load_picture
 from edge.imaging.preprocessing import stretch
 from edge.util.files import replace_keeping_earlier, sha256
 from training.data.dataset import readable
-from training.engine import distributed
 from training.engine.curves import curve_files
 from training.engine.device import choose_device
 from training.engine.loop import Row
@@ -44,7 +43,6 @@ class InheritSettings:
 
 def inherit(folders: Sequence[Path], weights: Path, settings: InheritSettings) -> float:
     """Writes the weights. Gives their agreement with the teacher on the photos set aside."""
-    distributed.refuse_torchrun("inherit")
     set_aside, photos = _split([path for folder in folders for path in find_pictures(folder)], settings.seed)
     torch.manual_seed(settings.seed)
     device = choose_device()
