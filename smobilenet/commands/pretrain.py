@@ -28,17 +28,13 @@ def run(arguments: argparse.Namespace) -> int:
     require_training_packages()
     from training.engine.device import training_process
     from training.experiments.pretrain import pretrain
+    from training.tasks.protocol import TrainSettings
 
     roots = labelled_only(arguments.data)
+    settings = TrainSettings(
+        "smobilenet", "fused", None, arguments.seed, arguments.epochs, arguments.batch, arguments.resume
+    )
     with training_process():
-        path, _, figures, text = pretrain(
-            roots,
-            arguments.out,
-            arguments.epochs,
-            arguments.batch,
-            arguments.seed,
-            arguments.resume,
-            arguments.from_imagenet,
-        )
+        path, _, figures, text = pretrain(roots, arguments.out, settings, arguments.from_imagenet)
         report(arguments, {"checkpoint": str(path), **figures}, text)
     return 0

@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     settings = TrainSettings(
         arguments.arch, stem, arguments.size, arguments.seed, arguments.epochs, arguments.batch,
-        arguments.teacher, arguments.fastest, arguments.grey, arguments.resume, arguments.false_alarms,
+        arguments.resume, arguments.teacher, arguments.fastest, arguments.grey, arguments.false_alarms,
         arguments.unlabelled, arguments.ignore,
     )  # fmt: skip
     with training_process():

@@ -41,9 +41,7 @@ RECIPE = Recipe(
 )
 
 
-def pretrain(
-    roots: Sequence[Path], out: Path, epochs: int, batch: int, seed: int, resume: bool, afresh: bool
-) -> Summary:
+def pretrain(roots: Sequence[Path], out: Path, settings: TrainSettings, afresh: bool) -> Summary:
     """It also writes the weights in the form that ships."""
     skipped = Skipped()
     labels, parts = find_boxes(roots, skipped)
@@ -51,15 +49,12 @@ def pretrain(
     require_training_part(roots, parts)
     photos = [photo for role in ("train", "val") if role in parts for photo in parts[role].photos]
     together = BoxSet(labels, {"train": Part(photos, " and ".join(map(str, roots)))})
-    data = replace(dataset_of(together, SIZE, seed, True, skipped, VAL_SHARE), set_aside=False)
+    data = replace(dataset_of(together, SIZE, settings.seed, True, skipped, VAL_SHARE), set_aside=False)
     data.inputs.most_bytes = KEPT_BYTES
-    torch.manual_seed(seed)
+    torch.manual_seed(settings.seed)
     network = from_imagenet(len(labels)) if afresh else from_coco(labels)
-    rate = 1.0 if afresh else min(1.0, epochs / FULL_RATE_EPOCHS)
-    recipe = replace(RECIPE, epochs=epochs, batch=batch, rate=rate)
-    settings = TrainSettings(
-        network.arch, "fused", max(SIZE), seed, epochs, batch, None, False, False, resume
-    )
+    rate = 1.0 if afresh or not settings.epochs else min(1.0, settings.epochs / FULL_RATE_EPOCHS)
+    recipe = replace(RECIPE, epochs=settings.epochs, batch=settings.batch, rate=rate)
     summary = train_from(network, data, roots, out, settings, recipe)
     if distributed.is_rank_zero():
         replace_keeping_earlier({out / DETECTOR_WEIGHTS.name: weights_bytes(network)})

@@ -27,10 +27,10 @@ class TrainSettings(NamedTuple):
     seed: int
     epochs: int | None
     batch: int
-    teacher: str | None
-    fastest: bool
-    grey: bool
     resume: bool
+    teacher: str | None = None
+    fastest: bool = False
+    grey: bool = False
     # The share of good parts that may be called defects. None leaves it to the task.
     false_alarms: float | None = None
     unlabelled: Sequence[Path] = ()

@@ -122,10 +122,8 @@ class Trials:
         network = contender.build(len(data.labels)).to(self._device)
         start_s = time.monotonic()
         if contender.teacher:
-            given, teacher = (
-                replace(self.data, train=train, set_aside=False),
-                Teacher(contender.teacher, self._device),
-            )
+            given = replace(self.data, train=train, set_aside=False)
+            teacher = Teacher(contender.teacher, self._device)
             rest = [photo._replace(target="") for photo in sorted(set(self.data.train) - set(train))]
             data = replace(data, train=train + label(given, pool_of(rest, given), teacher, network).scored)
         model = contender.parts(network)

@@ -61,11 +61,8 @@ class _Objective(nn.Module):
         early = [student.stem, *(block for stage in range(EARLY_STAGES) for block in student.blocks(stage))]
         frozen = frozen_blocks and frozen_blocks + 1
         self.frozen, self.early = nn.Sequential(*early[:frozen]), nn.Sequential(*early[frozen:])
-        self.late, self.head, self.classifier = (
-            student.stages[EARLY_STAGES:],
-            student.head,
-            student.classifier,
-        )
+        self.late = student.stages[EARLY_STAGES:]
+        self.head, self.classifier = student.head, student.classifier
         for part in (self.frozen, self.classifier):
             part.requires_grad_(False)
 

@@ -90,7 +90,7 @@ def reproduce(
         top1_difference=paired_difference(*(np.stack([run.top1 for run in r]) for r in runs.values())),
         top5_difference=paired_difference(*(np.stack([run.top5 for run in r]) for r in runs.values())),
     )
-    histories = {f"{arch} seed {run.seed}": run.history for arch in runs for run in runs[arch]}
+    histories = {f"{arch} seed {seed}": runs[arch][seed].history for arch in runs for seed in range(seeds)}
     return Experiment(results, histories, list(checkpoints.values()))
 
 

@@ -26,7 +26,6 @@ from training.tasks.classify.evaluation import top_five
 @dataclass(frozen=True)
 class Run:
     network: Network
-    seed: int
     # One row an epoch. Its test scores choose nothing: the last epoch's network is the result.
     history: list[Row]
     # For each test photo, whether the best class is right, and whether one of the best five is.
@@ -86,4 +85,4 @@ def train_from_scratch(
     spec = TrainingSpec(f"{arch}, seed {seed}", batch, measure, rows=protocol.epochs)
     history = learn(objective, optimiser, spec, ResumeState(progress_file, job, resume=True))
     top1, top5 = hits()
-    return Run(network.cpu().eval(), seed, history, top1, top5)
+    return Run(network.cpu().eval(), history, top1, top5)
