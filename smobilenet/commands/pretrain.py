@@ -26,20 +26,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     require_training_packages()
-    from training.engine import device, distributed
+    from training.engine.device import training_process
     from training.experiments.pretrain import pretrain
+    from training.tasks.protocol import TrainSettings
 
     roots = labelled_only(arguments.data)
-    device.limit_threads()
-    with distributed.joined():
-        path, _, figures, text = pretrain(
-            roots,
-            arguments.out,
-            arguments.epochs,
-            arguments.batch,
-            arguments.seed,
-            arguments.resume,
-            arguments.from_imagenet,
-        )
+    settings = TrainSettings(
+        "smobilenet", "fused", None, arguments.seed, arguments.epochs, arguments.batch, arguments.resume
+    )
+    with training_process():
+        path, _, figures, text = pretrain(roots, arguments.out, settings, arguments.from_imagenet)
         report(arguments, {"checkpoint": str(path), **figures}, text)
     return 0

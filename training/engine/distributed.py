@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from datetime import timedelta
 from importlib import import_module
@@ -25,7 +25,7 @@ TIMEOUT = timedelta(hours=2)
 def joined() -> Iterator[None]:
     """Within this only rank 0 prints. An error that leaves it is still printed by its process."""
     with ExitStack() as stack:
-        if _under_torchrun():
+        if under_torchrun():
             if torch.cuda.is_available():
                 if on_this_machine() > torch.cuda.device_count():
                     raise UserError("There are more processes than GPUs. Give torchrun --nproc-per-node gpu.")
@@ -42,17 +42,12 @@ def joined() -> Iterator[None]:
         yield
 
 
-def _under_torchrun() -> bool:
+def under_torchrun() -> bool:
     return dist.is_available() and dist.is_torchelastic_launched()
 
 
-def refuse_torchrun(command: str) -> None:
-    if _under_torchrun():
-        raise UserError(f"`{command}` runs as one process. Start it without torchrun.")
-
-
 def on_this_machine() -> int:
-    return int(os.environ["LOCAL_WORLD_SIZE"]) if _under_torchrun() else 1
+    return int(os.environ["LOCAL_WORLD_SIZE"]) if under_torchrun() else 1
 
 
 def _has_joined() -> bool:
@@ -90,6 +85,11 @@ def gather(mine: T) -> list[T]:
     if _has_joined():
         dist.all_gather_object(values, mine)
     return values
+
+
+def concatenated(mine: Iterable[T]) -> list[T]:
+    """Every process's items, so that the results for each `share` are back in order."""
+    return [item for part in gather(list(mine)) for item in part]
 
 
 def on_rank_zero(work: Callable[[], T]) -> T:

@@ -15,7 +15,7 @@ from training.data.dataset import fingerprint
 from training.data.sampling import at_most
 from training.data.synthetic import is_synthetic
 from training.data.workspace import refuse_to_displace_real_model
-from training.engine import distributed
+from training.engine.checkpoint import checkpoint_bytes
 from training.engine.device import choose_device
 from training.engine.resume import ResumeState
 from training.experiments.compare.contenders import Contender
@@ -24,7 +24,7 @@ from training.models.network import Network
 from training.models.pretrained import SHIPPED_WEIGHTS
 from training.tasks.classify.dataset import read_dataset, require_known_classes
 from training.tasks.classify.evaluation import is_correct
-from training.tasks.classify.ood import Calibrator, with_rejection
+from training.tasks.classify.ood import Calibrator
 from training.tasks.classify.trainer import Recipe, Trainer
 from training.tasks.classify.tunable import tunable
 from training.tasks.classify.unlabelled.labelling import label
@@ -56,7 +56,6 @@ class Trials:
     """Each finished trial is saved, so an interrupted comparison loses at most one."""
 
     def __init__(self, root: Path, out: Path, settings: CompareSettings, resume: bool) -> None:
-        distributed.refuse_torchrun("compare")
         self.root, self.out, self.settings = root, out, settings
         self.synthetic = is_synthetic(root)
         if self.synthetic:
@@ -123,10 +122,8 @@ class Trials:
         network = contender.build(len(data.labels)).to(self._device)
         start_s = time.monotonic()
         if contender.teacher:
-            given, teacher = (
-                replace(self.data, train=train, set_aside=False),
-                Teacher(contender.teacher, self._device),
-            )
+            given = replace(self.data, train=train, set_aside=False)
+            teacher = Teacher(contender.teacher, self._device)
             rest = [photo._replace(target="") for photo in sorted(set(self.data.train) - set(train))]
             data = replace(data, train=train + label(given, pool_of(rest, given), teacher, network).scored)
         model = contender.parts(network)
@@ -142,5 +139,7 @@ class Trials:
         """As it was scored, without the second stage that trains on the validation photos."""
         path, data = self.out / f"{network.arch}.pt", replace(self.data, set_aside=False)
         rejection = Calibrator(data).calibrate(tunable(network)).rejection
-        checkpoint = describe(network, data, [self.root], seed, path)
-        replace_keeping_earlier({path: with_rejection(checkpoint, rejection)})
+        saved = describe(network, data, [self.root], seed, path).with_metadata(
+            rejection=rejection.to_stored()
+        )
+        replace_keeping_earlier({path: checkpoint_bytes(saved)})
