@@ -28,8 +28,7 @@ def time_pair(pair: Sequence[Model], rounds: int) -> Speeds:
     return Speeds(pair[0].runtime, round(ours_ms, 3), round(baseline_ms, 3), round(baseline_ms / ours_ms, 2))
 
 
-def for_timing(network: Backbone, spec: InputSpec, kind: str, precision: str) -> Model:
-    """On one thread. Only a float32 .tflite is ever timed without a conversion."""
-    assert (kind, precision) == (".tflite", "float32")
-    metadata = ModelMetadata([], spec, network.arch, "", "", False, precision)
-    return Model(Path(), metadata, CPU_BACKENDS[kind](write_float32(trace(network.cpu(), spec)), 1))
+def for_timing(network: Backbone, spec: InputSpec) -> Model:
+    """As a float32 .tflite file, on one thread."""
+    metadata = ModelMetadata([], spec, network.arch, "", "", False, "float32")
+    return Model(Path(), metadata, CPU_BACKENDS[".tflite"](write_float32(trace(network.cpu(), spec)), 1))

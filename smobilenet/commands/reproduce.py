@@ -69,7 +69,7 @@ def _publish(arguments: argparse.Namespace, experiment: Experiment) -> None:
     from training.engine.curves import as_csv, as_plot
 
     results = experiment.results
-    pair = [for_timing(c.network, c.metadata.input, ".tflite", "float32") for c in experiment.checkpoints]
+    pair = [for_timing(c.network, c.metadata.input) for c in experiment.checkpoints]
     speeds = time_pair(pair, rounds=60)
     ours, baseline = results.networks.values()
     savings = {"parameters": 1 - ours.parameters / baseline.parameters, "macs": 1 - ours.macs / baseline.macs}
