@@ -36,5 +36,11 @@ const more = oneAtATime(() => {
   return show();
 });
 
-on("state", ({ state }) => state.saved !== shownCount && show().catch(complain));
+// The next state asks again.
+function failed(error) {
+  shownCount = undefined;
+  complain(error);
+}
+
+on("state", ({ state }) => state.saved !== shownCount && show().catch(failed));
 $("download").onclick = oneAtATime(() => download("download"));

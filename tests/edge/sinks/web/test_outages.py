@@ -69,3 +69,14 @@ def test_a_slow_cameras_picture_stays_and_says_its_age(serve, visit, monkeypatch
         expect(tab.locator("#pulse")).to_have_text("Waiting")
         for part in ("#picture", "#answer", "#readings"):
             expect(tab.locator(part)).to_have_css("filter", "grayscale(1)")
+
+
+def test_saved_photos_that_an_outage_held_back_come_after_it(serve, visit):
+    with serve("--max-fps", 4) as page:
+        tab = visit(page, 390)
+        expect(tab.locator("#pulse")).to_have_text("Live")
+        tab.route("**/saved?*", lambda route: route.abort(), times=1)
+        page.json("/save", {})
+        expect(tab.locator("#toast")).to_contain_text("does not answer")
+        tab.route("**/live?*", lambda route: route.abort(), times=1)
+        expect(tab.locator("#saved-photos img")).to_have_count(1)
