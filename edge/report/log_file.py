@@ -14,7 +14,7 @@ import numpy as np
 from edge.core.errors import UserError, say
 from edge.core.metadata import require_known_version
 from edge.report.log_events import Stretch, stretches
-from edge.report.log_rows import NUMBERS, read_rows
+from edge.report.log_rows import FIGURES, NUMBERS, read_rows
 from edge.sinks.log import FORMAT_VERSION
 
 # A row that comes this much later than its own length explains follows a gap.
@@ -70,21 +70,21 @@ def read_log(path: Path) -> Run:
     with contextlib.suppress(OSError, ValueError, TypeError):
         context = dict(json.loads(path.with_suffix(".json").read_bytes()))
     require_known_version(context.get("format_version", 1), FORMAT_VERSION, path)
-    rows = read_rows(path, context)
-    order = rows.numbers["elapsed_s"].argsort(kind="stable")
-    numbers = {name: values[order] for name, values in rows.numbers.items()}
+    lines, columns = read_rows(path, context)
+    order = columns["elapsed_s"].argsort(kind="stable")
+    numbers = {name: columns[name][order] for name in NUMBERS}
     frames, fps = numbers["frames"], np.nan_to_num(numbers["fps"])
     own_s = np.divide(frames, fps, out=np.ones_like(fps), where=(frames != 0) & (fps != 0))
     since_s = np.diff(numbers["elapsed_s"], prepend=0)
     # A spreadsheet may have sorted one run's rows. Those of two runs overlap.
     if (np.diff(order) < 0).any():
-        for line in rows.lines[order][since_s < own_s - GAP_S]:
+        for line in lines[order][since_s < own_s - GAP_S]:
             raise UserError(f"{path}, line {line}: two rows cover the same time. Give each run its own file.")
     # A full disk leaves gaps, as do deleted rows; and a long run's later files start late.
     seconds = np.where(since_s > own_s + GAP_S, own_s, since_s)
-    timing = rows.times[order], numbers["elapsed_s"], seconds
-    said = {name: stretches(cells[order], *timing) for name, cells in rows.said.items()}
-    return Run(path, context, numbers, seconds, rows.throttling[order], said)
+    timing = columns["time"][order], numbers["elapsed_s"], seconds
+    said = {name: stretches(cells[order], *timing) for name, cells in columns.items() if name not in FIGURES}
+    return Run(path, context, numbers, seconds, columns["throttling"][order], said)
 
 
 def read_runs(paths: Sequence[Path]) -> list[Run]:

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from itertools import compress
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -36,20 +36,11 @@ FIGURES = (*NUMBERS, *MARKS, "throttling")
 THOUSANDS = {mark: re.compile(rf"[1-9]\d{{0,2}}([{mark}]\d{{3}})+([^{mark}\d]\d*)?") for mark in ",."}
 
 
-class LogRows(NamedTuple):
-    """By column, as a month has millions of rows."""
+def read_rows(path: Path, context: Mapping[str, Any]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Each row's line, and the cells by column, as a month has millions of rows.
 
-    lines: np.ndarray
-    # NaN for what was not measured.
-    numbers: dict[str, np.ndarray]
-    # Strings, which are empty where it was not measured.
-    throttling: np.ndarray
-    # Strings too: the times, and by column what was seen.
-    times: np.ndarray
-    said: dict[str, np.ndarray]
-
-
-def read_rows(path: Path, context: Mapping[str, Any]) -> LogRows:
+    What was not measured is NaN among the `NUMBERS`, and an empty string in the other columns.
+    """
     try:
         lines, columns = _columns(path, context)
     except csv.Error as error:
@@ -66,11 +57,11 @@ def read_rows(path: Path, context: Mapping[str, Any]) -> LogRows:
         lines, columns = lines[whole], {name: list(compress(cells, whole)) for name, cells in columns.items()}
     numbers = {name: _numbers(columns[name], "." if commas else ",", path, lines, name) for name in NUMBERS}
     numbers["frames"] = np.nan_to_num(numbers["frames"])
-    states = columns.get("throttling", [""] * len(lines))
-    lowered = {state: state.lower() for state in set(states)}
-    times = np.array(columns.get("time", [""] * len(lines)), object)
-    said = {name: np.array(cells, object) for name, cells in columns.items() if name not in FIGURES}
-    return LogRows(lines, numbers, np.array([lowered[state] for state in states], object), times, said)
+    columns = {**dict.fromkeys(("time", "throttling"), [""] * len(lines)), **columns}
+    lowered = {state: state.lower() for state in set(columns["throttling"])}
+    columns["throttling"] = [lowered[state] for state in columns["throttling"]]
+    texts = {name: np.array(cells, object) for name, cells in columns.items() if name not in NUMBERS}
+    return lines, {**numbers, **texts}
 
 
 def _columns(path: Path, context: Mapping[str, Any]) -> tuple[np.ndarray, dict[str, list[str]]]:

@@ -40,10 +40,11 @@ def runs_report(runs: Sequence[Run], seen: Iterable[str]) -> bytes:
         "A shaded stretch is one in which that run's board was throttled."
         + f" Not measured: {missing}." * bool(missing)
     )
-    key = legend(_names([run.path for run in runs])) if runs[1:] else ""
+    names = _names([run.path for run in runs])
+    key = legend(names) if runs[1:] else ""
     return page(
         "Camera runs" if runs[1:] else "Camera run",
-        [_summary(runs), tag("p", notes), key, box("charts", charts), *seen],
+        [_summary(runs, names), tag("p", notes), key, box("charts", charts), *seen],
     )
 
 
@@ -65,7 +66,7 @@ def _line(run: Run, name: str, unit_s: float) -> Line:
     return Line(points, marked)
 
 
-def _summary(runs: Sequence[Run]) -> str:
+def _summary(runs: Sequence[Run], names: Sequence[str]) -> str:
     forms = {
         "fps": ("FPS", "{:.1f}"), "latency_ms": ("latency", "{:.1f} ms"), "power_w": ("power", "{:.2f} W"),
         "joules_per_frame": ("energy a frame", "{:.3f} J"), "max_temperature_c": ("hottest", "{:.0f} °C"),
@@ -79,7 +80,6 @@ def _summary(runs: Sequence[Run]) -> str:
     }
     rows["throttling"] = [", ".join(its["throttling"]) for its in figures]
     rows.update({title: [_setting(run.context, key) for run in runs] for title, key in SETTINGS.items()})
-    names = _names([run.path for run in runs])
     titles = [tag("th", "log"), *(f"<th>{keyed(*pair)}</th>" for pair in enumerate(names))]
     body = [
         [tag("th", title), *(tag("td", cell) for cell in cells)]

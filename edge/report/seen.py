@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import date, timedelta
 from html import escape
 
@@ -44,9 +44,8 @@ def seen_parts(sightings: Sequence[Sightings]) -> Iterator[str]:
             yield table([[*COLUMNS[:-1], "mean stay, s"], *cells])
 
 
-def _leading(totals: Mapping[str, float]) -> dict[str, str]:
-    """The name under which each is drawn, the largest first. There are few colours."""
-    ranked = sorted(totals, key=lambda name: -totals[name])
+def _leading(ranked: Collection[str]) -> dict[str, str]:
+    """The name under which each class is drawn, given the commonest first. There are few colours."""
     own = len(COLOURS) - (len(ranked) > len(COLOURS))
     return {name: name if rank < own else OTHERS for rank, name in enumerate(ranked)}
 
@@ -99,21 +98,14 @@ def _calendar(days: Sequence[str]) -> list[str]:
 
 
 def _states(seen: Seen) -> Iterator[str]:
-    by_region: dict[str, dict[str, float]] = {}
-    totals: dict[str, float] = {}
-    for state in seen.states():
-        label, seconds = state["label"], state["seconds"]
-        if seconds:
-            by_region.setdefault(state["region"] or "whole frame", {})[label] = seconds
-            totals[label] = totals.get(label, 0) + seconds
-    if not totals:
+    if not (lasting := [state for state in seen.states() if state["seconds"]]):
         return
+    by_region: dict[str, dict[str, float]] = {}
+    for state in lasting:
+        by_region.setdefault(state["region"] or "whole frame", {})[state["label"]] = state["seconds"]
     # In the colours of the charts above, as far as they have them.
-    shown = _leading({label: seen.by_class().get(label, 0) for label in {**seen.by_class(), **totals}})
-    names, longest_s = (
-        list(dict.fromkeys(shown.values())),
-        max(map(max, map(dict.values, by_region.values()))),
-    )
+    shown = _leading(dict.fromkeys([*seen.by_class(), *(state["label"] for state in lasting)]))
+    names, longest_s = list(dict.fromkeys(shown.values())), max(state["seconds"] for state in lasting)
     rows = [[tag("th", title) for title in ("state", "time", f"0 to {_duration(longest_s)}")]]
     for region, states in by_region.items():
         if len(by_region) > 1 or region != "whole frame":
