@@ -15,17 +15,11 @@ export function address(path, query = {}, below = prefix) {
 }
 
 async function ask(url, options) {
-  const abort = new AbortController();
-  const timer = setTimeout(() => abort.abort(), TIMEOUT_MS[options.method]);
-  try {
-    const response = await fetch(url, { ...options, signal: abort.signal }).catch(() => {
-      throw new Error("The camera does not answer.");
-    });
-    if (!response.ok) throw new Error(await response.text());
-    return await response.json();
-  } finally {
-    clearTimeout(timer);
-  }
+  const response = await fetch(url, { ...options, signal: AbortSignal.timeout(TIMEOUT_MS[options.method]) }).catch(() => {
+    throw new Error("The camera does not answer.");
+  });
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
 }
 
 export const get = (path, query) => ask(address(path, query), { method: "GET" });

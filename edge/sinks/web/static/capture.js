@@ -12,6 +12,7 @@ let pressed = false;
 let resting;
 
 async function capture(button, labelOf) {
+  stopResting();
   pressed = true;
   const label = !now.holding && labelOf();
   if (!label) return;
@@ -37,31 +38,30 @@ async function capture(button, labelOf) {
   set({ holding: false });
 }
 
-function takeOne(button, labelOf) {
-  capture(button, labelOf);
-  pressed = false;
-}
-
 function stopResting() {
   clearTimeout(resting?.timer);
   resting = undefined;
 }
 
-function press(event, button, labelOf) {
+function release() {
+  pressed = false;
   stopResting();
-  if (event.pointerType === "mouse") return capture(button, labelOf);
-  const hold = () => {
-    stopResting();
-    capture(button, labelOf);
-  };
-  resting = { event, timer: setTimeout(hold, REST_MS) };
 }
 
 // `labelOf` gives the class to teach, or nothing if there is none yet.
 export function holdToTeach(button, labelOf) {
-  button.onpointerdown = (event) => event.button === 0 && press(event, button, labelOf);
+  const takeOne = () => {
+    capture(button, labelOf);
+    release();
+  };
+  button.onpointerdown = (event) => {
+    if (event.button) return;
+    stopResting();
+    if (event.pointerType === "mouse") capture(button, labelOf);
+    else resting = { event, timer: setTimeout(capture, REST_MS, button, labelOf) };
+  };
   button.onpointermove = ({ clientX, clientY }) => resting && Math.hypot(clientX - resting.event.clientX, clientY - resting.event.clientY) > REST_PX && stopResting();
-  button.onpointerup = () => resting && takeOne(button, labelOf);
+  button.onpointerup = () => resting && takeOne();
   // A finger that drifts during a hold must not scroll, which would end the hold.
   button.addEventListener("touchmove", (event) => pressed && event.cancelable && event.preventDefault(), { passive: false });
   button.onkeydown = (event) => {
@@ -70,14 +70,9 @@ export function holdToTeach(button, labelOf) {
     if (!event.repeat) capture(button, labelOf);
   };
   // A screen reader cannot hold a button, so each of its clicks takes one shot.
-  button.onclick = ({ detail }) => detail || now.holding || takeOne(button, labelOf);
+  button.onclick = ({ detail }) => detail || now.holding || takeOne();
   button.oncontextmenu = (event) => event.preventDefault();
   return button;
 }
 
-for (const name of ["pointerup", "pointercancel", "keyup", "blur"]) {
-  addEventListener(name, () => {
-    pressed = false;
-    stopResting();
-  });
-}
+for (const name of ["pointerup", "pointercancel", "keyup", "blur"]) addEventListener(name, release);

@@ -1,6 +1,6 @@
 // One day or all days, added up: what was seen by hour and by day, how long it lasted, and the crossings.
 
-import { $, at, duration, listed, make, mostFirst, plural, showIfChanged, swatch } from "./dom.js";
+import { $, at, duration, listed, make, mostFirst, plural, showIfChanged, sum, swatch } from "./dom.js";
 import { roundedUp, ticks } from "./plots.js";
 import { bar, bars, card } from "./readings.js";
 
@@ -13,7 +13,6 @@ const MOST_ROWS = 14;
 const OTHER = "#85909c";
 const HOURS = [...Array(24).keys()];
 
-const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
 const named = (hour) => `${String(hour).padStart(2, "0")}:00`;
 
 function chart({ seen, hours, states }, colourOf) {

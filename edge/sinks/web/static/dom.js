@@ -5,6 +5,7 @@ const SVG = "http://www.w3.org/2000/svg";
 export const $ = (id) => document.getElementById(id);
 export const at = (share) => `${100 * share}%`;
 export const clamp = (value, least = 0, most = 1) => Math.min(most, Math.max(least, value));
+export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
 export const percent = (share) => `${Math.round(100 * share)}%`;
 // A crack covers a thousandth of a picture.
 export const finePercent = (share) => (share >= 0.0995 ? percent(share) : `${Number((100 * share).toPrecision(2))}%`);
@@ -80,4 +81,10 @@ export function showEach(parent, items, keyOf, create, update = () => {}) {
 export function showIfChanged(parent, facts, children) {
   const shown = JSON.stringify(facts);
   if (parent.shown !== shown) Object.assign(parent, { shown }).replaceChildren(...children());
+}
+
+// Each option is a value and its title.
+export function offer(select, options, value = select.value) {
+  showIfChanged(select, options, () => options.map(([each, title]) => make("option", { value: each }, title)));
+  if (select.value !== value) select.value = value;
 }

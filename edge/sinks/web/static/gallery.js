@@ -31,9 +31,9 @@ const perform = oneAtATime(async (act) => {
   show(Math.min(index, photos.length - 1));
 });
 
-export function enlarge(all, photo) {
+export function enlarge(all, key) {
   photos = all;
-  show(all.indexOf(photo));
+  show(all.findIndex((photo) => photo.key === key));
   $("viewer").showModal();
 }
 
@@ -50,7 +50,7 @@ export function showThumbnails(parent, all, places, more, count = all.length) {
   const shown = count > places ? [...all.slice(0, places - 1), { key: "" }] : all;
   const create = ({ key, small }) => make("button", {}, key && make("img", { loading: "lazy", alt: "", src: small }));
   showEach(parent, shown, ({ key }) => key, create, (button, photo) => {
-    button.onclick = photo.key ? () => enlarge(all, photo) : more;
+    button.onclick = photo.key ? () => enlarge(all, photo.key) : more;
     if (!photo.key) button.textContent = `+${count - places + 1}`;
     button.setAttribute("aria-label", photo.key ? `Enlarge ${photo.title}, ${all.indexOf(photo) + 1} of ${count}` : `${button.textContent} more`);
   });

@@ -36,6 +36,7 @@ function ask(form, { title, picture, text, send }) {
 }
 
 export function askClass({ choices, mayAdd = true, ...question }) {
+  $("viewer").close();
   $("choices").replaceChildren(...choices.map((label) => make("button", { type: "button", className: "soft", onclick: () => answer(label) }, label)));
   $("naming").hidden = !mayAdd;
   ask("correcting", { title: "What is it?", ...question });

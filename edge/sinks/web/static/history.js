@@ -3,7 +3,7 @@
 import { confirmed, oneAtATime } from "./acts.js";
 import { address, download, get, post } from "./board.js";
 import { showDay } from "./day.js";
-import { $, duration, icon, make, plural, say, showEach, showIfChanged } from "./dom.js";
+import { $, duration, icon, make, offer, plural, say, showEach, showIfChanged } from "./dom.js";
 import { enlarge } from "./gallery.js";
 import { askClass, likelyClasses } from "./held.js";
 import { now, on } from "./store.js";
@@ -58,7 +58,6 @@ async function remove(event) {
 }
 
 function enrol(event) {
-  $("viewer").close();
   askClass({
     title: "Who is it?",
     picture: pictureOf("thumbnail", event),
@@ -83,7 +82,7 @@ function open(id, playing) {
       { title: "Delete", icon: "delete", danger: true, act: () => remove(event) },
     ],
   }));
-  enlarge(photos, photos.find(({ key }) => key === id));
+  enlarge(photos, id);
 }
 
 function showEvent(item, event) {
@@ -97,11 +96,6 @@ function showEvent(item, event) {
     return [make("button", { className: "event", onclick: () => open(id, false) }, still, words), ...(clip ? [play] : [])];
   });
   say(item.querySelector("small"), times);
-}
-
-function offer(select, options, value = select.value) {
-  showIfChanged(select, options, () => options.map(([each, title]) => make("option", { value: each }, title)));
-  if (select.value !== value) select.value = value;
 }
 
 // A choice stays on offer after its last event has gone.

@@ -1,6 +1,6 @@
 // What the model says of this frame, in figures: scores, shares of the picture, or counts.
 
-import { $, at, clamp, finePercent, listed, make, mostFirst, percent, showIfChanged, swatch } from "./dom.js";
+import { $, at, clamp, finePercent, listed, make, mostFirst, percent, showIfChanged, sum, swatch } from "./dom.js";
 import { chosenRegion, namesObjects, now, on, predictions } from "./store.js";
 
 const MOST_TILES = 12;
@@ -25,7 +25,7 @@ function tiles(entries) {
 }
 
 function total(title, byClass) {
-  const count = Object.values(byClass).reduce((sum, each) => sum + each, 0);
+  const count = sum(Object.values(byClass));
   return [title, count, "", count ? listed(byClass) : ""];
 }
 

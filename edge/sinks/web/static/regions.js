@@ -1,6 +1,6 @@
 // Choosing one of the regions that the model judges: in the picture, from their list, or in Teach.
 
-import { $, boxOf, clamp, make, showEach, showIfChanged, swatch } from "./dom.js";
+import { $, boxOf, clamp, make, offer, showEach, swatch } from "./dom.js";
 import { boxes, judgedRegions, now, on, set } from "./store.js";
 
 const NEAR_LINE_PX = 18;
@@ -56,7 +56,5 @@ on("frame chosen", ({ frame, chosen }) => {
   if (frame) names = frame.order ?? [];
   $("regions").hidden = $("teach-where").hidden = names.length < 2;
   showEach($("region-chips"), names, (name) => name, chip, showChip);
-  showIfChanged($("teach-region"), names, () => [make("option", { value: "" }, "Tap one in the picture"), ...names.map((value) => make("option", { value }, value))]);
-  const value = names.includes(chosen) ? chosen : "";
-  if ($("teach-region").value !== value) $("teach-region").value = value;
+  offer($("teach-region"), [["", "Tap one in the picture"], ...names.map((name) => [name, name])], names.includes(chosen) ? chosen : "");
 });

@@ -89,10 +89,7 @@ function photoOf({ id, time, region, reason, said, label }) {
 }
 
 function createFrame(group, frame) {
-  const open = () => {
-    const photos = shownIn(group).map(photoOf);
-    enlarge(photos, photos.find(({ key }) => key === frame.id));
-  };
+  const open = () => enlarge(shownIn(group).map(photoOf), frame.id);
   const onchange = ({ target }) => {
     ticks.set(tickOf(group, frame), target.checked);
     show();

@@ -37,15 +37,13 @@ const deleteAll = oneAtATime(async (label) => {
 // What can be done about a shot with a wrong label.
 function actionsOf(name, label) {
   const shots = [name];
-  const move = () => {
-    $("viewer").close();
+  const move = () =>
     askClass({
       picture: address("shot", { name, large: 1 }),
       text: `This shot is in ${label}.`,
       choices: likelyClasses([]).filter((other) => other !== label),
       send: async (other) => `Moved to ${(await post("move", { shots, label: other })).label}.`,
     });
-  };
   return [
     !now.state.hold_label && { title: "Move", icon: "edit", act: move },
     "to_review" in now.state && { title: "Back to Review", icon: "review", act: () => post("review/return", { shots }) },
