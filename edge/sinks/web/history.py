@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
-import sqlite3
 import tempfile
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from datetime import date
 from typing import Any
 
@@ -179,26 +177,15 @@ class HistoryRoutes:
         number = body()["id"]
         if type(number) is not int:
             raise TypeError(number)
-        with _explained():
-            return {"deleted": self._kept().delete(_id(number))}
+        return {"deleted": self._kept().delete(_id(number))}
 
     def _kept(self) -> Store:
         if self._store is None:
             raise UserError("This camera keeps no history. Start it without --no-log and --no-history.")
         return self._store
 
-    @contextlib.contextmanager
-    def _history(self) -> Iterator[History]:
-        with _explained(), reading(self._kept().folder, self._renamed) as history:
-            yield history
-
-
-@contextlib.contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        raise UserError(f"The history cannot be used ({error}). Check the board's free space.") from error
+    def _history(self) -> AbstractContextManager[History]:
+        return reading(self._kept().folder, self._renamed)
 
 
 def _id(given: str | int) -> int:

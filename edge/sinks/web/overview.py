@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import re
 import threading
 from collections.abc import Callable, Sequence
@@ -15,6 +14,7 @@ from edge.pipeline.captions import caption
 from edge.sinks.overlay import draw_result
 from edge.sinks.web.page import Page
 from edge.sinks.web.routes import Guard, Routes
+from edge.sinks.web.view import data_url
 
 TILE_PX = 560
 
@@ -48,7 +48,7 @@ def _tile(page: Page, shown: str | None) -> dict[str, Any]:
     (number, result), row, picture = page.view.shown, page.progress.row, None
     if result and str(number) != shown:
         drawn = draw_result(shrunk(result.frame.picture, TILE_PX), result)
-        picture = f"data:image/jpeg;base64,{base64.b64encode(as_jpeg(drawn, 70)).decode()}"
+        picture = data_url("jpeg", as_jpeg(drawn, 70))
     return {
         "name": page.name,
         "number": number,

@@ -140,9 +140,9 @@ class ReviewRoutes:
             for its, count in review.verdicts(frames).items()
             if not agrees(its)
         ]
-        notices = [f"Another phone has already marked {' and '.join(others)}, and that stands."] * bool(
-            others
-        )
+        notices = []
+        if others:
+            notices.append(f"Another phone has already marked {' and '.join(others)}, and that stands.")
         if gone := sum(review.frames.get(name) is None for name in set(frames)):
             notices.append(f"{plural(gone, 'frame')} had already made room for newer ones.")
         return {"done": done, "waiting": len(review.waiting()), "notice": " ".join(notices)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import secrets
+import sqlite3
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -65,6 +66,8 @@ class Guard:
                 return failure(400, str(error))
             except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
                 return failure(400, "The request is not one that the page sends. Reload the page.")
+            except sqlite3.Error as error:
+                return failure(400, f"The history cannot be used ({error}). Check the board's free space.")
             except OSError as error:
                 return failure(
                     507, f"The board cannot do that: {error.strerror or error}. Check its free space."
@@ -86,8 +89,13 @@ class Routes:
         self._last_shots: dict[str, Frame] = {}
         # Tells a page that the camera has restarted.
         self._run, self.app = secrets.token_hex(4), guard.app("index.html")
-        for handler in (self.live, self.status, self.state, self.shot, self.saved, self.photo, self.download):
-            self.app.get(f"/{handler.__name__}")(handler)
+        self.app.get("/live")(self.live)
+        self.app.get("/status")(self.status)
+        self.app.get("/state")(lambda: {**page.teaching.state(), "saved": len(page.saved.photos())})
+        self.app.get("/shot")(lambda: shown(page.teaching.shot(bottle.request.query.name)))
+        self.app.get("/saved")(lambda: {"photos": page.saved.newest(int(bottle.request.query.count))})
+        self.app.get("/photo")(lambda: shown(page.saved.picture(bottle.request.query.name)))
+        self.app.get("/download")(lambda: attachment(page.saved.archive(), "smobilenet-photos.zip"))
         self.app.post("/hold")(self.hold)
         self.app.post("/save")(lambda: self._once(self._save))
         self.app.post("/forget")(self.forget)
@@ -97,8 +105,7 @@ class Routes:
             mount(self.app)
 
     def live(self) -> dict[str, Any]:
-        query = bottle.request.query
-        picture = self._view.next(int(query.after or -1))
+        picture = self._view.next(int(bottle.request.query.after or -1))
         return {**self.status(), **picture}
 
     def status(self) -> dict[str, Any]:
@@ -112,24 +119,9 @@ class Routes:
             "trouble": self.page.progress and self.page.progress.trouble,
         }
 
-    def state(self) -> dict[str, Any]:
-        return {**self._teaching.state(), "saved": len(self._saved.photos())}
-
-    def shot(self) -> bytes:
-        return shown(self._teaching.shot(bottle.request.query.name))
-
-    def saved(self) -> dict[str, Any]:
-        return {"photos": self._saved.newest(int(bottle.request.query.count))}
-
-    def photo(self) -> bytes:
-        return shown(self._saved.picture(bottle.request.query.name))
-
     def forget(self) -> dict[str, Any]:
         self._saved.delete(text("name"))
         return {}
-
-    def download(self) -> Any:
-        return attachment(self._saved.archive(), "smobilenet-photos.zip")
 
     def hold(self) -> dict[str, Any]:
         result, key = self._result(""), secrets.token_hex(4)

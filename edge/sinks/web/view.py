@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from edge.core.results import Prediction, Row
 from edge.imaging.preprocessing import as_jpeg, as_png
 from edge.pipeline.captions import as_json, caption, region_counts
-from edge.pipeline.result import Result
+from edge.pipeline.result import Item, Result
 from edge.sinks.overlay import Mark, key_of, layer_of, marks
 
 MOST_FPS, WATCHED_FOR_S, WAIT_S = 15, 1.0, 1.0
@@ -119,19 +119,14 @@ def described(result: Result) -> dict[str, Any]:
     frame = {
         **(NOT_JUDGED if regions else _judged(result.prediction)),
         "caption": caption(result),
-        "picture": _data_url("jpeg", as_jpeg(picture, 75, SHOWN_PX)),
-        "layer": layer and _data_url("png", as_png(layer.pixels, compress_level=1)),
+        "picture": data_url("jpeg", as_jpeg(picture, 75, SHOWN_PX)),
+        "layer": layer and data_url("png", as_png(layer.pixels, compress_level=1)),
         "key": key_of(result, layer),
-        "region": None if regions else result.items[0].region,
     }
     if regions:
-        judged = {name: {**_judged(each.prediction), "xyxy": each.xyxy} for name, each in regions.items()}
-        frame.update(regions=judged, counts=region_counts(result), order=list(regions))
+        frame.update(regions=_each_judged(regions), counts=region_counts(result), order=list(regions))
     elif result.counts:
-        objects = {
-            name: {**_judged(each.prediction), "xyxy": each.xyxy} for name, each in result.objects.items()
-        }
-        frame.update(as_json(result.counts), names=result.counts.names, objects=objects)
+        frame.update(as_json(result.counts), names=result.counts.names, objects=_each_judged(result.objects))
     else:
         return frame
     # The marks of the regions and lines are in their order, and come before the boxes.
@@ -145,6 +140,10 @@ def described(result: Result) -> dict[str, Any]:
 def _mark(mark: Mark, name: str) -> dict[str, Any]:
     found = mark.found
     return {**mark._asdict(), "name": name, "found": found and {**found._asdict(), "title": found.title}}
+
+
+def _each_judged(items: dict[str, Item]) -> dict[str, Any]:
+    return {name: {**_judged(each.prediction), "xyxy": each.xyxy} for name, each in items.items()}
 
 
 def _judged(prediction: Prediction) -> dict[str, Any]:
@@ -163,5 +162,5 @@ def _judged(prediction: Prediction) -> dict[str, Any]:
     }
 
 
-def _data_url(kind: str, content: bytes) -> str:
+def data_url(kind: str, content: bytes) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,5 +1,6 @@
 import csv
 import io
+import sqlite3
 from datetime import date
 
 import av
@@ -67,3 +68,13 @@ def test_without_a_log_there_is_no_history(serve):
     with serve("--no-log") as page:
         assert page.json("/history") == {"enabled": False}
         assert b"--no-log" in page.ask("/history/events").content
+
+
+def test_a_history_that_cannot_be_read_is_explained(serve, monkeypatch):
+    def failing(*_):
+        raise sqlite3.OperationalError("disk I/O error")
+
+    monkeypatch.setattr("edge.sinks.web.history.reading", failing)
+    with serve() as page:
+        reply = page.ask("/history/events")
+    assert reply.status == 400 and b"The history cannot be used (disk I/O error)" in reply.content
