@@ -204,6 +204,8 @@ class Camera:
             limits = Limits(
                 settings.limits.frames - self._earlier.frames, settings.limits.seconds - self._earlier.seconds
             )
+            # Its model could else never close, when a new file takes its place.
+            del plan
             self.progress.start()
             if not self.stopping.is_set():
                 with guard(self.stop):

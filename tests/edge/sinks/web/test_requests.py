@@ -13,6 +13,7 @@ from urllib.parse import quote
 import pytest
 
 from edge.core.pretrained import PRETRAINED_FOLDER
+from edge.runtime.model import Model
 from edge.sinks.web import view
 from smobilenet import Classifier
 from tests.helpers import BLUE, RED, eventually, rows, stripes, tinted, write_classes
@@ -286,6 +287,17 @@ def test_no_json_causes_a_server_error(serve):
             for body in (*nested, b'{"a":' * 100_000 + b"1" + b"}" * 100_000, b"\xff", b"null"):
                 assert page.ask(f"/{path}", body).status == 400
         assert page.ask("/setup", huge).status == page.ask("/hold", {"region": "\ud800"}).status == 400
+
+
+def test_a_replaced_model_is_closed(serve, retrained, monkeypatch):
+    closed, close = [], Model.close
+    monkeypatch.setattr(Model, "close", lambda model: (closed.append(model.name), close(model)))
+    with serve("--threads", 1) as page:
+        page.says("red")
+        first = eventually(lambda: page.json("/live")["rows"])[-1]["model"]
+        closed.clear()
+        shutil.copy(retrained / "smobilenet.tflite", ".")
+        eventually(lambda: first in closed)
 
 
 def test_a_replaced_model_is_checked_and_then_swapped_in(serve, retrained, capfd):
