@@ -23,9 +23,10 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # OpenMP reads this as torch loads. Its threads otherwise spin while they wait for each other, and on
-    # a busy machine each then uses up the time that the other needs.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # OpenMP reads these as torch loads. By default its threads spin for long while they wait, and on a busy
+    # machine each then uses up the time that the other needs. With no spin, every small step waits to wake.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.update({"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "1000", **os.environ})
     # Spares the last garbage collections, which would walk all of torch's objects.
     atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv)

@@ -18,6 +18,8 @@ Loader = Callable[[int], np.ndarray]
 AugmentingLoader = Callable[[int, np.random.Generator], np.ndarray]
 # Few enough for the feature maps to stay in a CPU's cache.
 PIXELS_AT_ONCE = 4 * 224 * 224
+# A classifier's late maps are small, so its batches hold this many such pieces.
+CLASSIFIER_PIECES = 4
 
 
 def augmented_batch(
@@ -29,8 +31,8 @@ def augmented_batch(
     return torch.from_numpy(np.stack(pixels)), torch.from_numpy(numbers[places])
 
 
-def _at_once(side_px: int, device: torch.device) -> int:
-    return max(1, PIXELS_AT_ONCE // side_px**2) * (1 if device.type == "cpu" else 32)
+def _at_once(side_px: int, device: torch.device, cpu_pieces: int = 1) -> int:
+    return max(1, PIXELS_AT_ONCE // side_px**2) * (cpu_pieces if device.type == "cpu" else 32)
 
 
 def pieces(pictures: Tensor) -> tuple[Tensor, ...]:
@@ -38,11 +40,13 @@ def pieces(pictures: Tensor) -> tuple[Tensor, ...]:
     return pictures.split(_at_once(pictures.shape[2], pictures.device))
 
 
-def plain_batches(load: Loader, numbers: range, device: torch.device) -> Iterator[Tensor]:
+def plain_batches(
+    load: Loader, numbers: range, device: torch.device, cpu_pieces: int = 1
+) -> Iterator[Tensor]:
     """Normalised, and in order."""
     if not numbers:
         return
-    at_once = _at_once(len(load(numbers[0])), device)
+    at_once = _at_once(len(load(numbers[0])), device, cpu_pieces)
 
     def stack(start: int) -> Tensor:
         return torch.from_numpy(np.stack([load(number) for number in numbers[start : start + at_once]]))
@@ -62,7 +66,7 @@ def outputs(
     with progress(
         None, title, total=len(share), unit="photo", leave=False, delay=10, disable=not title
     ) as bar:
-        for batch in plain_batches(load, share, device):
+        for batch in plain_batches(load, share, device, CLASSIFIER_PIECES):
             part = function(batch)
             # One array: small ones kept among the feature maps would fragment the heap.
             mine = np.empty((len(share), *part.shape[1:]), part.dtype) if mine is None else mine

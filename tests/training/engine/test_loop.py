@@ -211,13 +211,13 @@ def test_a_command_for_one_process_refuses_torchrun(command, cli, colours, monke
     assert cli(command, colours).refused(f"`{command}` runs as one process")
 
 
-def test_torchs_threads_sleep_while_they_wait():
+def test_torchs_threads_spin_only_briefly_while_they_wait():
     """OpenMP's own report of its settings, which it reads once, as torch loads."""
-    environment = {name: value for name, value in os.environ.items() if name != "OMP_WAIT_POLICY"}
+    environment = {name: value for name, value in os.environ.items() if "OMP_" not in name}
     done = subprocess.run(
         [sys.executable, "-m", "smobilenet", "summary"],
         env={**environment, "OMP_DISPLAY_ENV": "VERBOSE"}, capture_output=True, text=True, cwd=CLONE,
     )  # fmt: skip
     if "GOMP_SPINCOUNT" not in done.stderr:
         pytest.skip("needs a torch that is built on GNU OpenMP")
-    assert set(re.findall(r"GOMP_SPINCOUNT = '(\w+)'", done.stderr)) == {"0"}
+    assert set(re.findall(r"GOMP_SPINCOUNT = '(\w+)'", done.stderr)) == {"1000"}
