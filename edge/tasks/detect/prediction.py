@@ -16,6 +16,7 @@ from edge.tasks.detect.background import Background
 from edge.tasks.detect.decode import select
 from edge.tasks.detect.detections import Detections, areas, intersections, iou
 from edge.tasks.detect.sightings import COLOURS, Sightings, colours_in
+from edge.tasks.detect.track import area
 
 # A detector's scores seldom come near 1, so only those close to the threshold count as uncertain.
 SHARPNESS = 4
@@ -23,6 +24,8 @@ SHARPNESS = 4
 IGNORED_IOU = 0.6
 # A box on the background is of scenery, unless its score is this much of the way from its threshold to 1.
 SURE_SHARE = 0.33
+# So is one that covers this much of the frame: a detector's guess at an empty scene.
+SCENE_SHARE = 0.9
 # An enlarged part's box replaces one that shares this much of the smaller, and is not this many times larger.
 REPLACED_SHARE, REPLACED_TIMES = 0.5, 4
 
@@ -61,7 +64,7 @@ class Detected(Prediction):
         return list(map(Found, labels, found.confidence.tolist(), shares))
 
     def sightings(self, background: Background, now_s: float) -> Sightings:
-        both = self.detections, self.weak
+        both, found = (self.detections, self.weak), self.objects() + self.objects(weak=True)
         scores = np.concatenate([each.confidence for each in both])
         least = np.concatenate([self.thresholds[each.class_id] for each in both])
         colours, scenery = np.zeros((len(scores), COLOURS)), np.zeros(len(scores), bool)
@@ -74,7 +77,8 @@ class Detected(Prediction):
             colours = colours_in(self.source.pixels, xyxy)
             if (unsure := (least <= scores) & (scores < least + SURE_SHARE * (1 - least))).any():
                 scenery[unsure] = background.is_in(self.source.pixels, xyxy[unsure], now_s)
-        return Sightings(self.objects() + self.objects(weak=True), scores / least, colours, scenery)
+                scenery |= unsure & [area(each.xyxy) >= SCENE_SHARE for each in found]
+        return Sightings(found, scores / least, colours, scenery)
 
     def adding(self, objects: Sequence[Found]) -> Detected:
         if not objects:

@@ -1,6 +1,9 @@
 import numpy as np
 
+from edge.core.frame import ModelInput, Transform
 from edge.tasks.detect.background import ABSORBED_S, Background
+from edge.tasks.detect.detections import Detections
+from edge.tasks.detect.prediction import Detected
 
 SCENE = np.random.default_rng(0).integers(60, 160, (8, 10, 3), np.uint8).repeat(16, 0).repeat(16, 1)
 LEFT_AND_RIGHT = np.array([[0.1, 0.2, 0.3, 0.8], [0.6, 0.2, 0.8, 0.8]])
@@ -30,3 +33,11 @@ def test_a_change_of_exposure_is_no_visitor():
 def test_a_shadow_that_creeps_in_is_no_visitor():
     steps = [(SCENE - np.uint8(level) * (VISITED == 250), 1) for level in range(50)]
     assert after(*steps) == [True, True]
+
+
+def test_a_doubtful_box_around_the_whole_frame_is_scenery_from_the_start():
+    whole = Transform(0, 0, 160, 128)
+    boxes = np.array([[0, 1, 158, 128], [0, 1, 158, 128], [0, 60, 160, 128]], float)
+    found = Detections(boxes, np.array([0.4, 0.9, 0.4]), np.zeros(3, int))
+    seen = Detected(["bowl"], found, found[:0], whole, None, np.array([0.3]), ModelInput(SCENE, whole))
+    assert seen.sightings(Background(), 0).scenery.tolist() == [True, False, False]
