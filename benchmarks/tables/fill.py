@@ -79,7 +79,8 @@ def _block(sources: str, table: Callable[..., Rows], results: Path) -> str:
 
 BLOCKS = {table.__name__: partial(_block, source, table) for source, its in TABLES.items() for table in its}
 BLOCKS |= {name: partial(_block, name, accuracy.cifar) for name in ("cifar10", "cifar100")}
-BLOCKS |= {f"rivals_{data}": partial(_block, f"rivals-{data}", speed.rivals) for data in ("flowers", "beans")}
+for data in ("flowers", "beans", "birds"):
+    BLOCKS[f"rivals_{data}"] = partial(_block, f"rivals-{data}", speed.rivals)
 
 
 def filled(text: str, results: Path = RESULTS) -> str:
