@@ -43,7 +43,6 @@ TABLES: dict[str, list[Callable[..., Rows]]] = {
     "lraspp": [segmentation.lraspp],
     "same_file": [detection.same_file],
     "imx500": [detection.imx500],
-    "own_networks": [speed.own_networks],
     "faces": [faces.faces, faces.face_groups],
     "face_student": [faces.face_student],
     "cameras folders": [live.several],

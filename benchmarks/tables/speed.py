@@ -59,15 +59,6 @@ def rivals(figures: Any) -> Rows:
     return rows
 
 
-def own_networks(figures: Any) -> Rows:
-    times_ms = {(row["network"], row["runtime"]): row["ms"] for row in figures}
-    networks, runtimes = (dict.fromkeys(its) for its in zip(*times_ms))
-    return [
-        ["runtime", *(f"{network}, ms" for network in networks)],
-        *([runtime, *(f"{times_ms[network, runtime]:.1f}" for network in networks)] for runtime in runtimes),
-    ]
-
-
 def leads(figures: Any) -> Rows:
     default, fastest, *others = figures["rows"]
     rows: Rows = [["model", "runtimes", "the quickest rival that is as accurate", "its time over ours"]]
