@@ -19,6 +19,8 @@ CLIP_PX, KEY_FRAME_EVERY, TICKS_A_SECOND = 640, 20, 90000
 ENCODER = "libx264"
 X264 = {"preset": "ultrafast", "tune": "zerolatency", "crf": "28", "threads": "1"}
 START_CODE = b"\0\0\0\1"
+# Of frames that could not be encoded. It has no key frames, so no clip holds it.
+GAP = Format()
 
 
 def require_encoder() -> None:
@@ -38,6 +40,15 @@ class Encoder:
         self._format, self._count = Format(), 0
 
     def add(self, picture: Picture, now_s: float) -> None:
+        try:
+            self._encode(picture, now_s)
+        except Exception:
+            # The tape's clock must run on, or a later event would get a clip of an earlier time.
+            self._codec = None
+            self._tape.add(GAP, b"", False, now_s)
+            raise
+
+    def _encode(self, picture: Picture, now_s: float) -> None:
         scale = min(1, CLIP_PX / max(picture.size))
         width, height = (max(2, int(side * scale) // 2 * 2) for side in picture.size)
         if self._codec is None or (self._codec.width, self._codec.height) != (width, height):

@@ -6,6 +6,7 @@ import av
 import numpy as np
 import pytest
 
+from edge.imaging.preprocessing import stretch
 from edge.sources.tape import Format, Tape
 from tests.device_scripts.test_camera import python_38
 from tests.edge.sinks.history import kept
@@ -92,6 +93,22 @@ def test_without_an_encoder_clips_are_copied_or_else_refused_at_the_start(cli, m
     assert cli(*CAMERA, encoded).refused("no libx264", "--pictures")
     assert cli(*CAMERA, copied, "--rotate", 90).refused("no libx264")
     assert cli(*CAMERA, copied).status == 0 and kept()[-1]["clip"].is_file()
+
+
+@pytest.mark.parametrize("failing", [range(20, 40), range(20, 256)])
+def test_an_event_gets_no_clip_of_the_time_before_the_encoder_failed(cli, models, monkeypatch, failing):
+    def stretch_or_fail(picture, width, height):
+        pixels = stretch(picture, width, height)
+        if int(pixels[4, 4, 0]) in failing:
+            raise MemoryError("no room")
+        return pixels
+
+    monkeypatch.setattr("edge.sinks.history.h264.stretch", stretch_or_fail)
+    assert "Encoding clips failed (no room)" in cli(*CAMERA, clips.record("a.avi", FRAMES, "mjpeg")).err
+    if 80 in failing:
+        assert kept()[-1]["clip"] is None
+    else:
+        assert blue_clip()
 
 
 def test_the_tape_is_bounded_and_a_new_format_ends_a_take(monkeypatch):
