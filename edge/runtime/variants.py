@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -56,7 +57,15 @@ def _time_all(candidates: Sequence[Candidate], notes: list[str]) -> tuple[str, M
     best: tuple[str, Model] | None = None
     times_ms: dict[str, float] = {}
     failures: dict[str, str] = {}
-    for candidate in candidates:
+
+    def challengers() -> Iterator[Candidate]:
+        yield from candidates
+        # A loser with the best time of all may have lost to a burst of other work, and gets a rematch.
+        quickest = min(candidates, key=lambda each: times_ms.get(each.name, math.inf))
+        if best and times_ms and times_ms[quickest.name] < times_ms[best[0]]:
+            yield quickest
+
+    for candidate in challengers():
         try:
             challenger = candidate.name, candidate.open()
         except (UserError, OSError) as error:

@@ -42,6 +42,18 @@ def test_the_choice_is_remembered_until_a_file_or_a_setting_changes(models, monk
     assert choice("smobilenet.tflite") == "smobilenet.tflite"
 
 
+def test_a_file_that_lost_to_a_burst_of_other_work_gets_a_rematch(models, monkeypatch):
+    upset = iter([{"smobilenet.tflite": 1.6, None: 1.5}])
+
+    def times(found, rounds):
+        names, usual = [m.path.name for m in found], {"smobilenet.tflite": 1, None: 2}
+        its = next(upset, usual) if "smobilenet.tflite" in names else usual
+        return [its.get(name, its[None]) for name in names]
+
+    monkeypatch.setattr("edge.runtime.variants.time_in_turn", times)
+    assert opened(".").path.name == "smobilenet.tflite"
+
+
 def test_an_engine_that_failed_once_is_tried_again(models, jetson, monkeypatch):
     monkeypatch.setattr(
         "edge.runtime.variants.time_in_turn", lambda found, rounds: [not m.on_gpu for m in found]
